@@ -1,0 +1,24 @@
+EXTENSION = ringkm
+MODULE_big = ringkm
+DATA = ringkm--1.0.sql
+
+CORE_OBJS = $(patsubst %.c,%.o,$(wildcard src/core/*.c src/kernels/*.c))
+OBJS = $(CORE_OBJS) $(patsubst %.c,%.o,$(wildcard src/pg/*.c))
+
+REGRESS = $(sort $(basename $(notdir $(wildcard sql/*.sql))))
+REGRESS_OPTS = --load-extension=ringkm
+
+include flags.mk
+PG_CPPFLAGS = -Isrc
+SHLIB_LINK = -pthread -lm
+EXTRA_CLEAN = build
+
+# PGXS would compile bitcode for the JIT without these flags.
+override with_llvm = no
+
+PG_CONFIG ?= pg_config
+include $(shell $(PG_CONFIG) --pgxs)
+
+override CFLAGS += $(RINGKM_CFLAGS)
+$(CORE_OBJS): override CFLAGS += -fvisibility=hidden
+$(OBJS): $(wildcard src/*/*.h)

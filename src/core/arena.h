@@ -1,0 +1,42 @@
+/*
+ * arena.h: memory that is counted against the host's limit and released together.
+ *
+ * The core frees nothing when a host call leaves by longjmp. The host destroys the top arena,
+ * which also stops the threads and gives back the file space of everything made in it.
+ */
+#ifndef RINGKM_ARENA_H
+#define RINGKM_ARENA_H
+
+#include "core/host.h"
+
+typedef struct RkArena RkArena;
+
+/* owner is passed on to the host's allocate. */
+RkArena *rk_arena_create(RkHost *host, void *owner);
+RkArena *rk_arena_child(RkArena *parent);
+
+/* Never fails, and never calls a host callback that can. */
+void rk_arena_destroy(RkArena *arena);
+
+/* Runs cleanup before the memory that the arena holds at this moment is released. */
+void rk_arena_defer(RkArena *arena, void (*cleanup)(void *), void *argument);
+
+RkHost *rk_arena_host(const RkArena *arena);
+
+/* Aligned to RK_ALIGNMENT. May move rows to the file to make room, so never call it in a pass. */
+void *rk_alloc(RkArena *arena, size_t bytes);
+void *rk_alloc_zero(RkArena *arena, size_t bytes);
+void rk_free(void *memory);
+
+#define RK_NEW(arena, type, count) ((type *)rk_alloc(arena, sizeof(type) * (size_t)(count)))
+#define RK_NEW_ZERO(arena, type, count)                                                            \
+    ((type *)rk_alloc_zero(arena, sizeof(type) * (size_t)(count)))
+
+/* How much more rk_alloc could give, were everything else moved to the file. */
+size_t rk_working_room(const RkHost *host);
+
+void rk_poll(RkHost *host);
+_Noreturn void rk_fail(RkHost *host, RkFailure failure, const char *hint, const char *format, ...)
+    __attribute__((format(printf, 4, 5)));
+
+#endif

@@ -1,0 +1,31 @@
+/*
+ * options.h: the options of a fit, already checked and with their defaults filled in.
+ */
+#ifndef RINGKM_OPTIONS_H
+#define RINGKM_OPTIONS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef enum RkMetric { RK_EUCLIDEAN, RK_COSINE, RK_PEARSON } RkMetric;
+typedef enum RkTransform { RK_NO_TRANSFORM, RK_SQRT, RK_LOG1P } RkTransform;
+typedef enum RkInvalid { RK_INVALID_ERROR, RK_INVALID_SKIP } RkInvalid;
+typedef enum RkInit { RK_INIT_AUTO, RK_INIT_KMEANS_PLUS_PLUS, RK_INIT_RANDOM } RkInit;
+
+typedef struct RkOptions {
+    RkMetric metric;
+    RkTransform transform;
+    bool unit_length;
+    int32_t split_at; /* 0: none; otherwise less than the number of dimensions */
+    bool standardize;
+
+    RkInvalid invalid;
+    int64_t seed;
+    RkInit init;
+    int32_t restarts;
+    int32_t max_k; /* 0: none */
+    int32_t max_iter;
+    double tolerance;
+} RkOptions;
+
+#endif
