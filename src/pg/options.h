@@ -1,0 +1,62 @@
+/*
+ * options.h: from the jsonb that a user gives to the checked options of a call.
+ *
+ * An option that is unknown, out of range or does not apply raises an error. Wherever a function
+ * takes a Jsonb, NULL stands for no options.
+ */
+#ifndef RINGKM_PG_OPTIONS_H
+#define RINGKM_PG_OPTIONS_H
+
+#include "utils/jsonb.h"
+
+#include "core/options.h"
+
+/* PostgreSQL 15 would otherwise share these names with every other library that it loads. */
+#pragma GCC visibility push(hidden)
+
+typedef enum ThresholdMethod { METHOD_SEQUENTIAL, METHOD_ROUNDS } ThresholdMethod;
+typedef enum RowOrder { ROW_ORDER_SHUFFLED, ROW_ORDER_INPUT } RowOrder;
+
+typedef struct DimNames {
+    int32 count; /* 0: none */
+    int32 bytes;
+    const char *text; /* the names one after another, each ending in a zero byte */
+} DimNames;
+
+typedef struct Options {
+    RkOptions core;
+    DimNames dim_names; /* not owned: see each function that returns Options */
+
+    double threshold; /* 0 for k-means, which uses none of the following */
+    ThresholdMethod method;
+    RowOrder row_order;
+    int32 absorb_below;
+    int32 round_size;
+    double sub_threshold;
+} Options;
+
+/* For a new model, fitted or built from centers. dim_names are in the current memory context. */
+Options options_for_kmeans(Jsonb *given);
+Options options_for_threshold(Jsonb *given, double threshold);
+
+/*
+ * For a call that starts from a model, whose options hold unless given anew; but a refined k-means
+ * model does not pass on max_iter and tolerance. dim_names may still point into the model.
+ */
+Options options_for_refine(Jsonb *given, const Options *model);
+Options options_for_extend(Jsonb *given, const Options *model);
+
+/* Checks split_at and dim_names against the length of the vectors. */
+void options_check_dims(const Options *options, int dims);
+
+/* Checks that k is positive, and no more than max_k. */
+void options_check_k(const Options *options, int64 k);
+
+const char *options_metric_name(const Options *options);
+
+/* "kmeans", or the threshold method. */
+const char *options_method_name(const Options *options);
+
+#pragma GCC visibility pop
+
+#endif
