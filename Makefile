@@ -11,14 +11,21 @@ REGRESS_OPTS = --load-extension=ringkm
 include flags.mk
 PG_CPPFLAGS = -Isrc
 SHLIB_LINK = -pthread -lm
-EXTRA_CLEAN = build
+EXTRA_CLEAN = build/pg*
 
 # PGXS would compile bitcode for the JIT without these flags.
 override with_llvm = no
 
 PG_CONFIG ?= pg_config
-include $(shell $(PG_CONFIG) --pgxs)
+PGXS := $(shell $(PG_CONFIG) --pgxs)
+include $(PGXS)
 
 override CFLAGS += $(RINGKM_CFLAGS)
 $(CORE_OBJS): override CFLAGS += -fvisibility=hidden
-$(OBJS): $(wildcard src/*/*.h)
+$(OBJS): $(wildcard src/*/*.h) flags.mk | have-xxhash
+
+.PHONY: have-xxhash
+have-xxhash:
+	@$(CC) $(CPPFLAGS) -E -include xxhash.h -x c /dev/null >/dev/null 2>&1 || { \
+		echo "ringkm needs xxhash.h: install libxxhash-dev (Debian, Ubuntu) or xxhash-devel" >&2; \
+		exit 1; }
