@@ -1,0 +1,233 @@
+/*
+ * host.c: memory, the temporary file, interrupts and errors, as the core asks for them.
+ */
+#include "postgres.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "commands/tablespace.h"
+#include "miscadmin.h"
+#include "storage/fd.h"
+#include "storage/ipc.h"
+#include "storage/pmsignal.h"
+#include "utils/resowner.h"
+#include "utils/wait_event.h"
+
+#include "pg/host.h"
+
+/* Memory */
+
+/* A fit that spills frees one huge page for each that it fills; reuse saves the page faults. */
+static void *spare_pages[4];
+static int spare_count;
+
+static size_t mapped_size(size_t bytes)
+{
+    return TYPEALIGN(sysconf(_SC_PAGESIZE), bytes);
+}
+
+/* The kernel gives huge pages only to aligned ranges, so map more and trim both ends. */
+static void *map_huge_pages(size_t bytes)
+{
+    size_t size = mapped_size(bytes);
+    char *mapped =
+        mmap(NULL, size + RK_HUGE_PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+    if (mapped == MAP_FAILED)
+        ereport(ERROR, errcode(ERRCODE_OUT_OF_MEMORY), errmsg("out of memory"),
+                errdetail("Failed to map %zu bytes: %m.", bytes),
+                errhint("With a lower ringkm.memory_limit, more rows go to a temporary file."));
+
+    size_t lead = TYPEALIGN(RK_HUGE_PAGE, mapped) - (uintptr_t)mapped;
+    char *memory = mapped + lead;
+
+    if (lead > 0)
+        munmap(mapped, lead);
+    munmap(memory + size, RK_HUGE_PAGE - lead);
+#ifdef MADV_HUGEPAGE
+    madvise(memory, size, MADV_HUGEPAGE);
+#endif
+    return memory;
+}
+
+static void *allocate(RkHost *host, void *owner, size_t bytes)
+{
+    /* Hash aggregation sees these, and so puts further groups aside before memory runs short. */
+    if (bytes < RK_HUGE_PAGE)
+        return MemoryContextAlloc(owner, bytes);
+    if (bytes == RK_HUGE_PAGE && spare_count > 0)
+        return spare_pages[--spare_count];
+    return map_huge_pages(bytes);
+}
+
+static void release(RkHost *host, void *memory, size_t bytes)
+{
+    if (bytes < RK_HUGE_PAGE)
+        pfree(memory);
+    else if (bytes == RK_HUGE_PAGE && spare_count < (int)lengthof(spare_pages))
+        spare_pages[spare_count++] = memory;
+    else
+        munmap(memory, mapped_size(bytes));
+}
+
+/* The temporary file */
+
+static File file = -1;
+
+/* A duplicate for the core's threads, since PostgreSQL may close the file's own at any time. */
+static int descriptor = -1;
+
+/*
+ * Fits in different portals and subtransactions share the file, so none of their resource owners
+ * may close it. It belongs to one that is never released; job.c closes it with the transaction.
+ */
+static File open_file(void)
+{
+    static ResourceOwner file_owner;
+    ResourceOwner caller = CurrentResourceOwner;
+
+    if (file_owner == NULL)
+        file_owner = ResourceOwnerCreate(NULL, "ringkm");
+    PrepareTempTablespaces();
+
+    CurrentResourceOwner = file_owner;
+    File opened = OpenTemporaryFile(false);
+    CurrentResourceOwner = caller;
+    return opened;
+}
+
+static int duplicate_descriptor(void)
+{
+    int duplicate = fcntl(FileGetRawDesc(file), F_DUPFD_CLOEXEC, 0);
+
+    if (duplicate >= 0 && !AcquireExternalFD()) {
+        close(duplicate);
+        duplicate = -1;
+        errno = EMFILE;
+    }
+    if (duplicate < 0)
+        ereport(ERROR, errcode_for_file_access(),
+                errmsg("could not open temporary file \"%s\": %m", FilePathName(file)));
+    return duplicate;
+}
+
+static int grow_file(RkHost *host, int64_t bytes)
+{
+    char last = 0;
+
+    if (file < 0)
+        file = open_file();
+
+    /* Writing the last byte counts the whole length against temp_file_limit. */
+    if (FileWrite(file, &last, 1, bytes - 1, WAIT_EVENT_BUFFILE_WRITE) != 1)
+        ereport(ERROR, errcode_for_file_access(),
+                errmsg("could not extend temporary file \"%s\": %m", FilePathName(file)));
+
+    /* The write has just made sure that the file is open. */
+    if (descriptor < 0)
+        descriptor = duplicate_descriptor();
+    return descriptor;
+}
+
+static void close_file(RkHost *host)
+{
+    if (descriptor >= 0) {
+        close(descriptor);
+        ReleaseExternalFD();
+        descriptor = -1;
+    }
+    if (file >= 0) {
+        File closing = file;
+
+        file = -1;
+        FileClose(closing);
+    }
+}
+
+/* Interrupts and errors */
+
+typedef struct Farewell {
+    void (*function)(void *);
+    void *argument;
+} Farewell;
+
+static void say_farewell(int code, Datum pointer)
+{
+    const Farewell *farewell = (const Farewell *)DatumGetPointer(pointer);
+
+    if (farewell->function != NULL)
+        farewell->function(farewell->argument);
+}
+
+static bool postmaster_died(void)
+{
+    return IsUnderPostmaster && !PostmasterIsAlive();
+}
+
+/* Many interrupts are no cancel. Only serving them tells, so the threads run on meanwhile. */
+static pg_noinline void serve_interrupts(Farewell farewell)
+{
+    PG_ENSURE_ERROR_CLEANUP(say_farewell, PointerGetDatum(&farewell));
+    {
+        if (postmaster_died())
+            ereport(FATAL, errcode(ERRCODE_ADMIN_SHUTDOWN),
+                    errmsg("terminating connection due to unexpected postmaster exit"));
+        CHECK_FOR_INTERRUPTS();
+    }
+    PG_END_ENSURE_ERROR_CLEANUP(say_farewell, PointerGetDatum(&farewell));
+}
+
+static void poll_interrupts(RkHost *host, void (*before_leaving)(void *), void *argument)
+{
+    if (INTERRUPTS_PENDING_CONDITION() || postmaster_died())
+        serve_interrupts((Farewell){before_leaving, argument});
+}
+
+static void fail(RkHost *host, RkFailure failure, const char *message, const char *hint)
+{
+    switch (failure) {
+    case RK_FAIL_MEMORY_LIMIT:
+        ereport(ERROR, errcode(ERRCODE_CONFIGURATION_LIMIT_EXCEEDED), errmsg("%s", message),
+                errdetail("The memory limit is %zu kB.", host->memory_limit / 1024),
+                errhint("%s", hint ? hint : "Raise ringkm.memory_limit."));
+    case RK_FAIL_FILE:
+        ereport(ERROR, errcode_for_file_access(), errmsg("%s: %m", message),
+                hint ? errhint("%s", hint) : 0);
+    case RK_FAIL_THREAD:
+        ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_RESOURCES), errmsg("%s: %m", message),
+                errhint("%s", hint ? hint : "Lower ringkm.threads."));
+    case RK_FAIL_LIMIT:
+    case RK_FAIL_RANGE:
+        ereport(ERROR,
+                errcode(failure == RK_FAIL_LIMIT ? ERRCODE_PROGRAM_LIMIT_EXCEEDED
+                                                 : ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE),
+                errmsg("%s", message), hint ? errhint("%s", hint) : 0);
+    }
+    pg_unreachable();
+}
+
+/* The hosts */
+
+#define CALLBACKS                                                                                  \
+    .allocate = allocate, .release = release, .grow_file = grow_file, .close_file = close_file,    \
+    .poll = poll_interrupts, .fail = fail
+
+RkHost fit_host = {CALLBACKS};
+RkHost labeler_host = {CALLBACKS, .threads = 1, .max_threads = 1};
+
+void host_release_if_idle(void)
+{
+    if (fit_host.ledger.held > 0)
+        return;
+
+    while (spare_count > 0)
+        munmap(spare_pages[--spare_count], RK_HUGE_PAGE);
+
+    /* The core knows nothing of a file whose first growth failed. */
+    if (file >= 0) {
+        close_file(&fit_host);
+        fit_host.ledger = (RkLedger){0};
+    }
+}

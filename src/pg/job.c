@@ -1,0 +1,64 @@
+/*
+ * job.c: making sure that every arena is destroyed, however its statement ends.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+
+#include "pg/host.h"
+#include "pg/job.h"
+
+static dlist_head running_jobs = DLIST_STATIC_INIT(running_jobs);
+
+/*
+ * An aborted statement's memory can outlast the point where PostgreSQL closes the transaction's
+ * temporary files. This comes before it, so the shared file is closed once, by the host.
+ */
+static void end_all_jobs(XactEvent event, void *unused)
+{
+    /* Held cursors and deferred work may still run after these. */
+    if (event == XACT_EVENT_PRE_COMMIT || event == XACT_EVENT_PARALLEL_PRE_COMMIT ||
+        event == XACT_EVENT_PRE_PREPARE)
+        return;
+
+    while (!dlist_is_empty(&running_jobs))
+        job_end(dlist_head_element(Job, link, &running_jobs));
+}
+
+static void end_with_owner(void *job)
+{
+    job_end(job);
+}
+
+void job_begin(Job *job, RkHost *host, MemoryContext owner)
+{
+    static bool watching_transactions;
+
+    if (!watching_transactions) {
+        RegisterXactCallback(end_all_jobs, NULL);
+        watching_transactions = true;
+    }
+    if (job->on_reset.func == NULL) {
+        job->on_reset = (MemoryContextCallback){.func = end_with_owner, .arg = job};
+        MemoryContextRegisterResetCallback(owner, &job->on_reset);
+    }
+    job->arena = rk_arena_create(host, owner);
+    dlist_push_head(&running_jobs, &job->link);
+}
+
+void job_end(Job *job)
+{
+    RkArena *arena = job->arena;
+
+    if (arena == NULL)
+        return;
+    job->arena = NULL;
+    dlist_delete(&job->link);
+    rk_arena_destroy(arena);
+    host_release_if_idle();
+}
+
+void job_abandon(int code, Datum job)
+{
+    job_end((Job *)DatumGetPointer(job));
+}

@@ -1,0 +1,61 @@
+/*
+ * module.c: loading the library, and its settings.
+ */
+#include "postgres.h"
+
+#include <limits.h>
+
+#include "fmgr.h"
+#include "utils/guc.h"
+
+#include "pg/host.h"
+
+PG_MODULE_MAGIC;
+
+#if PG_VERSION_NUM < 160000
+void _PG_init(void);
+#endif
+
+static const struct config_enum_entry simd_names[] = {
+    {"auto", RK_SIMD_AUTO, false}, {"portable", RK_SIMD_PORTABLE, false},
+    {"avx2", RK_SIMD_AVX2, false}, {"avx512", RK_SIMD_AVX512, false},
+    {"neon", RK_SIMD_NEON, false}, {NULL, 0, false}};
+
+static int memory_limit_kb;
+static int simd;
+
+/* The host follows each change at once, since a fit can outlive the settings it began under. */
+
+static void assign_memory_limit(int kilobytes, void *extra)
+{
+    fit_host.memory_limit = (size_t)kilobytes * 1024;
+}
+
+static void assign_simd(int value, void *extra)
+{
+    fit_host.simd = (RkSimd)value;
+}
+
+void _PG_init(void)
+{
+    DefineCustomIntVariable("ringkm.threads", "Sets the number of threads in a fit.",
+                            "0 chooses by the size of the job.", &fit_host.threads, 0, 0,
+                            RK_MAX_THREADS, PGC_USERSET, 0, NULL, NULL, NULL);
+
+    int cpus = rk_usable_cpus();
+    DefineCustomIntVariable("ringkm.max_threads", "Sets the most threads that a fit may use.",
+                            "The default is the number of CPUs that the server may use.",
+                            &fit_host.max_threads, Min(cpus, RK_MAX_THREADS), 1, RK_MAX_THREADS,
+                            PGC_SUSET, 0, NULL, NULL, NULL);
+
+    DefineCustomIntVariable("ringkm.memory_limit", "Sets the memory for all of a statement's fits.",
+                            "Rows beyond it go to a temporary file.", &memory_limit_kb, 1024 * 1024,
+                            64, MAX_KILOBYTES, PGC_SUSET, GUC_UNIT_KB, NULL, assign_memory_limit,
+                            NULL);
+
+    DefineCustomEnumVariable("ringkm.simd", "Sets the widest instruction set to use.",
+                             "Every choice gives the same results.", &simd, RK_SIMD_AUTO,
+                             simd_names, PGC_USERSET, 0, NULL, assign_simd, NULL);
+
+    MarkGUCPrefixReserved("ringkm");
+}
