@@ -1,0 +1,85 @@
+/*
+ * feed.c: reading each row, and keeping it, leaving it out or refusing it.
+ */
+#include "postgres.h"
+
+#include "pg/feed.h"
+#include "pg/host.h"
+#include "pg/notice.h"
+
+void feed_init(Feed *feed, const Request *request, Reader *reader, MemoryContext memory)
+{
+    *feed = (Feed){.request = request, .reader = reader, .memory = memory};
+    feed->rules = (RowRules){.options = &request->options.core,
+                             .dims = request->model.core.dims,
+                             .dims_from_model = request->stored_model != NULL,
+                             .options_are_fixed = request->task == TASK_APPLY};
+}
+
+/* An invalid row sets the length too, or whether lengths clash would depend on row order. */
+static bool admit_odd_row(Feed *feed, Row row)
+{
+    if (feed->rules.dims == 0 && (row.form == ROW_COMPLETE || row.form == ROW_HAS_NULL)) {
+        options_check_dims(&feed->request->options, row.vector.dims);
+        feed->rules.dims = row.vector.dims;
+        if (row.form == ROW_COMPLETE)
+            return true;
+    }
+    reject_form(&feed->rules, row);
+    return false;
+}
+
+static void create_store(Feed *feed, bool weighted)
+{
+    job_begin(&feed->job, &fit_host, feed->memory);
+    feed->store = rk_store_create(feed->job.arena, feed->rules.options, feed->rules.dims, weighted);
+}
+
+static inline bool keep_row(Feed *feed, Datum vector, const NullableDatum *weight)
+{
+    Row row = reader_read(feed->reader, vector);
+
+    if (unlikely(!row_fits(&feed->rules, &row)) && !admit_odd_row(feed, row))
+        return false;
+    if (weight != NULL && unlikely(!weight_is_valid(*weight))) {
+        reject_weight(&feed->rules, *weight);
+        return false;
+    }
+    if (unlikely(feed->store == NULL))
+        create_store(feed, weight != NULL);
+
+    RkVerdict verdict =
+        rk_store_add(feed->store, row.vector, weight != NULL ? DatumGetFloat8(weight->value) : 1);
+
+    if (likely(verdict.status == RK_ROW_USABLE))
+        return true;
+    reject_values(&feed->rules, row.vector, verdict);
+    feed->met_no_direction |= verdict.status == RK_ROW_NO_DIRECTION;
+    return false;
+}
+
+bool feed_add(Feed *feed, NullableDatum vector, const NullableDatum *weight)
+{
+    feed->rules.number++;
+    if (unlikely(request_is_void(feed->request)))
+        return false;
+    if (!vector.isnull && keep_row(feed, vector.value, weight))
+        return true;
+    feed->skipped++;
+    return false;
+}
+
+void feed_report(const Feed *feed)
+{
+    if (feed->met_no_direction && notice_is_due(NOTICE_NO_DIRECTION))
+        ereport(NOTICE, errmsg("rows with no direction were left out"),
+                errdetail("The metric %s cannot place a row whose elements are all %s.",
+                          options_metric_name(&feed->request->options),
+                          feed->rules.options->metric == RK_PEARSON ? "equal" : "zero"));
+}
+
+void feed_release(Feed *feed)
+{
+    job_end(&feed->job);
+    feed->store = NULL;
+}

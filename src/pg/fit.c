@@ -1,0 +1,85 @@
+/*
+ * fit.c: the calls that set the core's threads to work, and the notices about their outcome.
+ */
+#include "postgres.h"
+
+#include "pg/fit.h"
+#include "pg/notice.h"
+
+static RkModel *cluster(Feed *feed, RkLabels **labels)
+{
+    const Request *request = feed->request;
+    RkModel *model;
+
+    if (rk_store_largest_weight(feed->store) == 0) {
+        if (notice_is_due(NOTICE_NO_WEIGHT))
+            ereport(NOTICE, errmsg("all rows have weight 0, so there is no model"));
+        return NULL;
+    }
+
+    JOB_RUN(&feed->job, model = rk_cluster(feed->job.arena, feed->store, request->k,
+                                           &request->options.core, labels));
+
+    if (model->cluster_count < request->k && notice_is_due(NOTICE_FEW_ROWS))
+        ereport(NOTICE, errmsg("too few distinct rows for %lld clusters", (long long)request->k),
+                errdetail_plural("The fit has %d cluster.", "The fit has %d clusters.",
+                                 model->cluster_count, model->cluster_count));
+    return model;
+}
+
+static RkModel *refine(Feed *feed)
+{
+    const Request *request = feed->request;
+    RkModel *model;
+
+    JOB_RUN(&feed->job, model = rk_refine(feed->job.arena, feed->store, &request->model.core,
+                                          &request->options.core));
+    return model;
+}
+
+static RkLabels *label(Feed *feed)
+{
+    RkLabels *labels;
+
+    JOB_RUN(&feed->job,
+            labels = rk_label_store(feed->job.arena, feed->store, &feed->request->model.core));
+    return labels;
+}
+
+RkModel *fit_model(Feed *feed)
+{
+    feed_report(feed);
+    if (feed_rows(feed) == 0)
+        return NULL;
+
+    RkModel *model = feed->request->task == TASK_REFINE ? refine(feed) : cluster(feed, NULL);
+
+    if (model != NULL)
+        model->skipped = feed->skipped;
+    return model;
+}
+
+RkLabels *fit_labels(Feed *feed)
+{
+    RkLabels *labels = NULL;
+
+    /* Like ringkm_assign, labelling by a model gives no notice. */
+    if (feed->request->task == TASK_APPLY)
+        return feed_rows(feed) > 0 ? label(feed) : NULL;
+
+    feed_report(feed);
+    if (feed_rows(feed) > 0)
+        cluster(feed, &labels);
+    return labels;
+}
+
+RkScore fit_score(Feed *feed)
+{
+    RkScore score;
+
+    feed_report(feed);
+    if (feed_rows(feed) == 0)
+        return SCORE_OF_NO_ROWS;
+    JOB_RUN(&feed->job, score = rk_score(feed->job.arena, feed->store, &feed->request->model.core));
+    return score;
+}

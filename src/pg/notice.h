@@ -1,0 +1,16 @@
+/*
+ * notice.h: notices that a statement gives once, however many groups have cause for them.
+ */
+#ifndef RINGKM_PG_NOTICE_H
+#define RINGKM_PG_NOTICE_H
+
+#pragma GCC visibility push(hidden)
+
+typedef enum Notice { NOTICE_NO_DIRECTION, NOTICE_FEW_ROWS, NOTICE_NO_WEIGHT } Notice;
+
+/* True the first time that a statement asks about this notice. */
+bool notice_is_due(Notice notice);
+
+#pragma GCC visibility pop
+
+#endif

@@ -1,0 +1,90 @@
+/*
+ * reader.h: from a datum of any vector type to the numbers that the core takes.
+ */
+#ifndef RINGKM_PG_READER_H
+#define RINGKM_PG_READER_H
+
+#include "access/tupdesc.h"
+#include "catalog/pg_type.h"
+#include "utils/array.h"
+#if PG_VERSION_NUM >= 160000
+#include "varatt.h"
+#endif
+
+#include "core/vector.h"
+
+#pragma GCC visibility push(hidden)
+
+typedef enum RowForm {
+    ROW_COMPLETE,
+    ROW_EMPTY,
+    ROW_HAS_NULL,
+    ROW_TOO_LONG,
+    ROW_NESTED /* an array of more than one dimension */
+} RowForm;
+
+/* Lasts until the next read, and no longer than the datum or the current memory context. */
+typedef struct Row {
+    RowForm form;
+    RkVector vector;         /* only a complete row has values; a nested one has no dims */
+    int first_null;          /* from 0 */
+    const ArrayType *nested; /* of a nested row */
+} Row;
+
+typedef struct Reader Reader;
+struct Reader {
+    Row (*read)(Reader *reader, Datum datum);
+    Oid element_type;     /* of an array */
+    bool is_float_array;  /* of real or double precision */
+    MemoryContext memory; /* for all that follows */
+    void *buffer;         /* for values that need converting */
+    size_t buffer_size;
+    struct RecordLayout *layout; /* of the last composite value */
+};
+
+/* Raises an error if the type is no vector. The reader keeps memory in the current context. */
+void reader_init(Reader *reader, Oid type);
+
+/* What follows the varlena header of a one-dimensional array without NULLs. */
+typedef struct FlatArrayHeader {
+    int32 ndim;
+    int32 dataoffset;
+    Oid elemtype;
+    int32 length;
+    int32 lower_bound;
+} FlatArrayHeader;
+
+/* Points to the elements of such an array, in place and perhaps unaligned; otherwise NULL. */
+static inline const char *flat_array_elements(const struct varlena *array, int *length)
+{
+    const char *body = VARDATA_ANY(array);
+    FlatArrayHeader header;
+
+    if (VARSIZE_ANY_EXHDR(array) <= sizeof(header))
+        return NULL;
+    memcpy(&header, body, sizeof(header));
+    if (header.ndim != 1 || header.dataoffset != 0 || header.length > RK_MAX_DIMS)
+        return NULL;
+    *length = header.length;
+    return body + sizeof(header);
+}
+
+/* The datum is not NULL. Float arrays that lie in their tuple are read with no call or copy. */
+static inline Row reader_read(Reader *reader, Datum datum)
+{
+    const struct varlena *array = (const struct varlena *)DatumGetPointer(datum);
+
+    if (likely(reader->is_float_array && !VARATT_IS_EXTERNAL(array) &&
+               !VARATT_IS_COMPRESSED(array))) {
+        RkVector vector = {.is_double = reader->element_type == FLOAT8OID};
+
+        vector.values = flat_array_elements(array, &vector.dims);
+        if (likely(vector.values != NULL))
+            return (Row){.form = ROW_COMPLETE, .vector = vector};
+    }
+    return reader->read(reader, datum);
+}
+
+#pragma GCC visibility pop
+
+#endif

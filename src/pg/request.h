@@ -1,0 +1,69 @@
+/*
+ * request.h: the arguments that hold for a whole group of rows: k or a model, and the options.
+ */
+#ifndef RINGKM_PG_REQUEST_H
+#define RINGKM_PG_REQUEST_H
+
+#include "nodes/pg_list.h"
+
+#include "pg/model.h"
+#include "pg/reader.h"
+
+#pragma GCC visibility push(hidden)
+
+typedef enum Task {
+    TASK_CLUSTER, /* fit k clusters */
+    TASK_REFINE,  /* fit from a model's centers */
+    TASK_APPLY    /* use a model as it is */
+} Task;
+
+typedef struct Arguments {
+    NullableDatum subject; /* k or the model, by the task */
+    NullableDatum options;
+} Arguments;
+
+/* From the function's arguments, which have the subject at this position and then any options. */
+Arguments arguments_at(FunctionCallInfo fcinfo, int position);
+
+typedef struct Request {
+    Task task;
+    int64 k;
+    StoredModel *stored_model; /* NULL if the task takes no model, or was given NULL */
+    Model model;
+    Options options;
+
+    /* For recognising the same arguments again. */
+    ModelDigest digest;
+    Jsonb *given_options;
+    struct varlena *toasted_options; /* as they arrived, if compressed or in a TOAST table */
+} Request;
+
+/* Checks the arguments, and copies them into the current memory context. */
+Request *request_create(Task task, Arguments arguments);
+
+/* A NULL model gives a NULL result, whatever the rows. */
+static inline bool request_is_void(const Request *request)
+{
+    return request->task != TASK_CLUSTER && request->stored_model == NULL;
+}
+
+/* Raises an error unless these arguments are the request's. */
+void request_check_constant(const Request *request, Arguments arguments);
+
+/* What an aggregate or window function keeps from one group to the next. */
+typedef struct CallSite {
+    Task task;
+    Reader reader;
+    bool may_vary; /* whether the arguments could change within a group */
+    Request *first_request;
+} CallSite;
+
+/* expressions are the call's: the vector, the subject, and perhaps options and more. */
+CallSite *call_site_create(Task task, List *expressions, MemoryContext memory);
+
+/* Groups share the first request. One with other arguments gets its own, in group_memory. */
+const Request *call_site_request(CallSite *site, Arguments arguments, MemoryContext group_memory);
+
+#pragma GCC visibility pop
+
+#endif
