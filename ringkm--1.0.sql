@@ -179,3 +179,151 @@ COMMENT ON FUNCTION ringkm_from_centers IS 'a model with these centers, numbered
 CREATE FUNCTION ringkm_keep(model ringkm_model, clusters integer[]) RETURNS ringkm_model
 AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
 COMMENT ON FUNCTION ringkm_keep IS 'the model with only these clusters, under their old numbers';
+
+-- Fitting
+--
+-- Aggregates take no default arguments, so each form is declared. They have no combine function,
+-- since a serialized state stops at 1 GB; PARALLEL RESTRICTED still allows a parallel scan beneath.
+-- READ_WRITE refuses their use as window functions, which would fit again for every row.
+
+CREATE FUNCTION ringkm_fit_final(internal) RETURNS ringkm_model
+AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL RESTRICTED;
+COMMENT ON FUNCTION ringkm_fit_final IS 'aggregate final function';
+
+CREATE FUNCTION ringkm_cluster_add(internal, "any", bigint) RETURNS internal
+AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE PARALLEL RESTRICTED;
+COMMENT ON FUNCTION ringkm_cluster_add(internal, "any", bigint) IS 'aggregate transition function';
+CREATE AGGREGATE ringkm_cluster(v "any", k bigint) (
+    SFUNC = ringkm_cluster_add, STYPE = internal, FINALFUNC = ringkm_fit_final,
+    FINALFUNC_MODIFY = READ_WRITE, PARALLEL = RESTRICTED
+);
+COMMENT ON AGGREGATE ringkm_cluster("any", bigint) IS 'k-means clustering';
+
+CREATE FUNCTION ringkm_cluster_add(internal, "any", bigint, jsonb) RETURNS internal
+AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE PARALLEL RESTRICTED;
+COMMENT ON FUNCTION ringkm_cluster_add(internal, "any", bigint, jsonb)
+IS 'aggregate transition function';
+CREATE AGGREGATE ringkm_cluster(v "any", k bigint, options jsonb) (
+    SFUNC = ringkm_cluster_add, STYPE = internal, FINALFUNC = ringkm_fit_final,
+    FINALFUNC_MODIFY = READ_WRITE, PARALLEL = RESTRICTED
+);
+COMMENT ON AGGREGATE ringkm_cluster("any", bigint, jsonb) IS 'k-means clustering, with options';
+
+CREATE FUNCTION ringkm_cluster_add(internal, "any", bigint, jsonb, float8) RETURNS internal
+AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE PARALLEL RESTRICTED;
+COMMENT ON FUNCTION ringkm_cluster_add(internal, "any", bigint, jsonb, float8)
+IS 'aggregate transition function';
+CREATE AGGREGATE ringkm_cluster(v "any", k bigint, options jsonb, weight float8) (
+    SFUNC = ringkm_cluster_add, STYPE = internal, FINALFUNC = ringkm_fit_final,
+    FINALFUNC_MODIFY = READ_WRITE, PARALLEL = RESTRICTED
+);
+COMMENT ON AGGREGATE ringkm_cluster("any", bigint, jsonb, float8)
+IS 'k-means clustering, with options and weights';
+
+CREATE FUNCTION ringkm_refine_add(internal, "any", ringkm_model) RETURNS internal
+AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE PARALLEL RESTRICTED;
+COMMENT ON FUNCTION ringkm_refine_add(internal, "any", ringkm_model)
+IS 'aggregate transition function';
+CREATE AGGREGATE ringkm_refine(v "any", model ringkm_model) (
+    SFUNC = ringkm_refine_add, STYPE = internal, FINALFUNC = ringkm_fit_final,
+    FINALFUNC_MODIFY = READ_WRITE, PARALLEL = RESTRICTED
+);
+COMMENT ON AGGREGATE ringkm_refine("any", ringkm_model)
+IS 'Lloyd iterations from a model''s centers';
+
+CREATE FUNCTION ringkm_refine_add(internal, "any", ringkm_model, jsonb) RETURNS internal
+AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE PARALLEL RESTRICTED;
+COMMENT ON FUNCTION ringkm_refine_add(internal, "any", ringkm_model, jsonb)
+IS 'aggregate transition function';
+CREATE AGGREGATE ringkm_refine(v "any", model ringkm_model, options jsonb) (
+    SFUNC = ringkm_refine_add, STYPE = internal, FINALFUNC = ringkm_fit_final,
+    FINALFUNC_MODIFY = READ_WRITE, PARALLEL = RESTRICTED
+);
+COMMENT ON AGGREGATE ringkm_refine("any", ringkm_model, jsonb)
+IS 'Lloyd iterations from a model''s centers, with options';
+
+CREATE FUNCTION ringkm_refine_add(internal, "any", ringkm_model, jsonb, float8) RETURNS internal
+AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE PARALLEL RESTRICTED;
+COMMENT ON FUNCTION ringkm_refine_add(internal, "any", ringkm_model, jsonb, float8)
+IS 'aggregate transition function';
+CREATE AGGREGATE ringkm_refine(v "any", model ringkm_model, options jsonb, weight float8) (
+    SFUNC = ringkm_refine_add, STYPE = internal, FINALFUNC = ringkm_fit_final,
+    FINALFUNC_MODIFY = READ_WRITE, PARALLEL = RESTRICTED
+);
+COMMENT ON AGGREGATE ringkm_refine("any", ringkm_model, jsonb, float8)
+IS 'Lloyd iterations from a model''s centers, with options and weights';
+
+-- Fitting, for labels
+
+CREATE FUNCTION ringkm_label(v "any", k bigint) RETURNS integer
+AS 'MODULE_PATHNAME' LANGUAGE C WINDOW IMMUTABLE PARALLEL RESTRICTED;
+COMMENT ON FUNCTION ringkm_label("any", bigint) IS 'the row''s k-means cluster in its partition';
+
+CREATE FUNCTION ringkm_label(v "any", k bigint, options jsonb) RETURNS integer
+AS 'MODULE_PATHNAME' LANGUAGE C WINDOW IMMUTABLE PARALLEL RESTRICTED;
+COMMENT ON FUNCTION ringkm_label("any", bigint, jsonb)
+IS 'the row''s k-means cluster in its partition, with options';
+
+-- The functions that take a query are volatile and parallel unsafe, because the query may be.
+
+CREATE FUNCTION ringkm_cluster_rows(query text, k bigint, options jsonb DEFAULT NULL)
+RETURNS TABLE (id bigint, cluster integer, distance float8)
+AS 'MODULE_PATHNAME' LANGUAGE C VOLATILE PARALLEL UNSAFE;
+COMMENT ON FUNCTION ringkm_cluster_rows(text, bigint, jsonb)
+IS 'k-means labels for a query of integer keys and vectors';
+
+CREATE FUNCTION ringkm_cluster_rows(
+    key_type anyelement, query text, k bigint, options jsonb DEFAULT NULL)
+RETURNS TABLE (id anyelement, cluster integer, distance float8)
+AS 'MODULE_PATHNAME' LANGUAGE C VOLATILE PARALLEL UNSAFE;
+COMMENT ON FUNCTION ringkm_cluster_rows(anyelement, text, bigint, jsonb)
+IS 'k-means labels for a query of keys of the given type and vectors';
+
+-- Using a model
+
+CREATE FUNCTION ringkm_assign(v "any", model ringkm_model) RETURNS integer
+AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 10;
+COMMENT ON FUNCTION ringkm_assign IS 'the nearest cluster, if it is within any threshold';
+
+CREATE FUNCTION ringkm_distance(v "any", model ringkm_model) RETURNS float8
+AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 10;
+COMMENT ON FUNCTION ringkm_distance IS 'the distance to the nearest center';
+
+CREATE FUNCTION ringkm_nearest(v "any", model ringkm_model, n bigint)
+RETURNS TABLE (cluster integer, distance float8)
+AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 10 ROWS 5;
+COMMENT ON FUNCTION ringkm_nearest IS 'the n nearest clusters, nearest first';
+
+CREATE FUNCTION ringkm_assign_rows(query text, model ringkm_model)
+RETURNS TABLE (id bigint, cluster integer, distance float8)
+AS 'MODULE_PATHNAME' LANGUAGE C VOLATILE PARALLEL UNSAFE;
+COMMENT ON FUNCTION ringkm_assign_rows(text, ringkm_model)
+IS 'a model''s labels for a query of integer keys and vectors';
+
+CREATE FUNCTION ringkm_assign_rows(key_type anyelement, query text, model ringkm_model)
+RETURNS TABLE (id anyelement, cluster integer, distance float8)
+AS 'MODULE_PATHNAME' LANGUAGE C VOLATILE PARALLEL UNSAFE;
+COMMENT ON FUNCTION ringkm_assign_rows(anyelement, text, ringkm_model)
+IS 'a model''s labels for a query of keys of the given type and vectors';
+
+-- Scoring a model
+
+CREATE TYPE ringkm_scores AS (
+    rows bigint, unassigned bigint, cost float8, davies_bouldin float8, calinski_harabasz float8,
+    silhouette float8
+);
+COMMENT ON TYPE ringkm_scores IS 'the result of ringkm_score';
+
+CREATE FUNCTION ringkm_score_add(internal, "any", ringkm_model) RETURNS internal
+AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE PARALLEL RESTRICTED;
+COMMENT ON FUNCTION ringkm_score_add IS 'aggregate transition function';
+
+CREATE FUNCTION ringkm_score_final(internal) RETURNS ringkm_scores
+AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE PARALLEL RESTRICTED;
+COMMENT ON FUNCTION ringkm_score_final IS 'aggregate final function';
+
+CREATE AGGREGATE ringkm_score(v "any", model ringkm_model) (
+    SFUNC = ringkm_score_add, STYPE = internal, FINALFUNC = ringkm_score_final,
+    FINALFUNC_MODIFY = READ_WRITE, PARALLEL = RESTRICTED
+);
+COMMENT ON AGGREGATE ringkm_score("any", ringkm_model) IS 'how well a model''s clusters fit the rows';

@@ -1,0 +1,150 @@
+/*
+ * aggregate.c: ringkm_cluster, ringkm_refine and ringkm_score.
+ *
+ * Each collects a group's rows in a store, and does its work in the final function.
+ */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "funcapi.h"
+#include "nodes/primnodes.h"
+#include "optimizer/tlist.h"
+
+#include "pg/fit.h"
+
+/* Of a transition function. */
+enum { STATE_ARGUMENT, VECTOR_ARGUMENT, SUBJECT_ARGUMENT, OPTIONS_ARGUMENT, WEIGHT_ARGUMENT };
+
+/* The result is kept, as a hash table that is scanned again has its groups finalized again. */
+typedef struct GroupFit {
+    Feed feed;
+    bool finished;
+    union {
+        StoredModel *model;
+        RkScore score;
+    };
+} GroupFit;
+
+static pg_noinline GroupFit *start_group(FunctionCallInfo fcinfo, Task task)
+{
+    FmgrInfo *function = fcinfo->flinfo;
+    MemoryContext memory;
+
+    if (AggCheckCallContext(fcinfo, &memory) != AGG_CONTEXT_AGGREGATE)
+        elog(ERROR, "ringkm's transition function called outside an aggregate");
+    if (function->fn_extra == NULL)
+        function->fn_extra = call_site_create(
+            task, get_tlist_exprs(AggGetAggref(fcinfo)->args, false), function->fn_mcxt);
+
+    CallSite *site = function->fn_extra;
+    const Request *request =
+        call_site_request(site, arguments_at(fcinfo, SUBJECT_ARGUMENT), memory);
+    GroupFit *group = MemoryContextAlloc(memory, sizeof(GroupFit));
+
+    feed_init(&group->feed, request, &site->reader, memory);
+    group->finished = false;
+    return group;
+}
+
+static inline Datum add_row(FunctionCallInfo fcinfo, Task task)
+{
+    GroupFit *group;
+
+    if (unlikely(PG_ARGISNULL(STATE_ARGUMENT))) {
+        group = start_group(fcinfo, task);
+    } else {
+        const CallSite *site = fcinfo->flinfo->fn_extra;
+
+        group = (GroupFit *)PG_GETARG_POINTER(STATE_ARGUMENT);
+        if (site->may_vary)
+            request_check_constant(group->feed.request, arguments_at(fcinfo, SUBJECT_ARGUMENT));
+    }
+
+    feed_add(&group->feed, fcinfo->args[VECTOR_ARGUMENT],
+             PG_NARGS() > WEIGHT_ARGUMENT ? &fcinfo->args[WEIGHT_ARGUMENT] : NULL);
+    PG_RETURN_POINTER(group);
+}
+
+PG_FUNCTION_INFO_V1(ringkm_cluster_add);
+Datum ringkm_cluster_add(PG_FUNCTION_ARGS)
+{
+    return add_row(fcinfo, TASK_CLUSTER);
+}
+
+PG_FUNCTION_INFO_V1(ringkm_refine_add);
+Datum ringkm_refine_add(PG_FUNCTION_ARGS)
+{
+    return add_row(fcinfo, TASK_REFINE);
+}
+
+PG_FUNCTION_INFO_V1(ringkm_score_add);
+Datum ringkm_score_add(PG_FUNCTION_ARGS)
+{
+    return add_row(fcinfo, TASK_APPLY);
+}
+
+static StoredModel *fit_and_pack(Feed *feed)
+{
+    const RkModel *model = fit_model(feed);
+
+    if (model == NULL)
+        return feed->request->stored_model;
+
+    MemoryContext caller = MemoryContextSwitchTo(feed->memory);
+    StoredModel *packed = model_pack(model, &feed->request->options);
+
+    MemoryContextSwitchTo(caller);
+    return packed;
+}
+
+PG_FUNCTION_INFO_V1(ringkm_fit_final);
+Datum ringkm_fit_final(PG_FUNCTION_ARGS)
+{
+    GroupFit *group = (GroupFit *)PG_GETARG_POINTER(0);
+
+    if (!group->finished) {
+        group->model = fit_and_pack(&group->feed);
+        group->finished = true;
+        feed_release(&group->feed);
+    }
+    if (group->model == NULL)
+        PG_RETURN_NULL();
+    PG_RETURN_POINTER(group->model);
+}
+
+static Datum score_datum(FunctionCallInfo fcinfo, RkScore score)
+{
+    TupleDesc columns;
+    Datum values[] = {Int64GetDatum(score.rows),
+                      Int64GetDatum(score.unassigned),
+                      Float8GetDatum(score.cost),
+                      Float8GetDatum(score.davies_bouldin),
+                      Float8GetDatum(score.calinski_harabasz),
+                      Float8GetDatum(score.silhouette)};
+    bool nulls[lengthof(values)] = {[3] = !isfinite(score.davies_bouldin),
+                                    [4] = !isfinite(score.calinski_harabasz),
+                                    [5] = !isfinite(score.silhouette)};
+
+    if (get_call_result_type(fcinfo, NULL, &columns) != TYPEFUNC_COMPOSITE ||
+        columns->natts != lengthof(values))
+        elog(ERROR, "type ringkm_scores has been altered");
+    return HeapTupleGetDatum(heap_form_tuple(columns, values, nulls));
+}
+
+PG_FUNCTION_INFO_V1(ringkm_score_final);
+Datum ringkm_score_final(PG_FUNCTION_ARGS)
+{
+    if (PG_ARGISNULL(0))
+        return score_datum(fcinfo, SCORE_OF_NO_ROWS);
+
+    GroupFit *group = (GroupFit *)PG_GETARG_POINTER(0);
+
+    if (request_is_void(group->feed.request))
+        PG_RETURN_NULL();
+    if (!group->finished) {
+        group->score = fit_score(&group->feed);
+        group->finished = true;
+        feed_release(&group->feed);
+    }
+    return score_datum(fcinfo, group->score);
+}
