@@ -1,0 +1,80 @@
+/*
+ * json.h: reading and writing JSON one value at a time.
+ *
+ * The reader pulls tokens from PostgreSQL's lexer. It builds no tree and never recurses, so neither
+ * the size nor the depth of its input matters. Both directions answer interrupts.
+ */
+#ifndef RINGKM_PG_JSON_H
+#define RINGKM_PG_JSON_H
+
+#include "common/jsonapi.h"
+#include "lib/stringinfo.h"
+#include "utils/jsonb.h"
+
+#pragma GCC visibility push(hidden)
+
+typedef struct JsonReader {
+    JsonLexContext *lexer; /* its current token is the next to be read */
+    const char *type_name; /* for errors */
+    StringInfoData key;    /* the last one read */
+    bool just_opened;
+} JsonReader;
+
+JsonReader json_reader_start(char *text, const char *type_name);
+void json_reader_finish(JsonReader *reader);
+
+/* Each of these consumes the next token if that is what it asks for, and says whether it did. */
+bool json_take(JsonReader *reader, JsonTokenType type);
+bool json_take_bool(JsonReader *reader, bool *value);
+bool json_take_integer(JsonReader *reader, int64 least, int64 most, int64 *value);
+bool json_take_double(JsonReader *reader, double least, double most, double *value);
+
+/* The next token's contents if it is a string, or else NULL. Valid until the token is consumed. */
+const char *json_peek_string(const JsonReader *reader);
+
+/* In an open array or object: moves to its next member, or consumes its end and returns false. */
+bool json_next_element(JsonReader *reader);
+bool json_next_key(JsonReader *reader);
+
+/* The next value in a few words, for a message. */
+const char *json_describe_next(const JsonReader *reader);
+
+/* Raises a syntax error with this detail and the line number. */
+_Noreturn void json_reader_fail(const JsonReader *reader, const char *detail);
+
+/* Unless found, fails with what was expected and what is there instead. */
+void json_expect(const JsonReader *reader, bool found, const char *expected);
+
+/* Fills lines of at most 100 columns, unless a single string is longer. */
+typedef struct JsonWriter {
+    StringInfoData text;
+    int line_start;
+    int depth;
+    bool needs_comma;
+    bool needs_line;
+    int64 lines;
+} JsonWriter;
+
+JsonWriter json_writer_start(void);
+
+/* key needs no escapes. It is NULL inside an array and at the top. */
+void json_write_token(JsonWriter *writer, const char *key, const char *token);
+void json_write_bool(JsonWriter *writer, const char *key, bool value);
+void json_write_integer(JsonWriter *writer, const char *key, int64 value);
+void json_write_double(JsonWriter *writer, const char *key, double value);
+void json_write_string(JsonWriter *writer, const char *key, const char *value);
+
+void json_write_open(JsonWriter *writer, const char *key, const char *bracket);
+void json_write_close(JsonWriter *writer, const char *bracket);
+
+/* Makes the next value start a line. */
+void json_write_break(JsonWriter *writer);
+
+/* Forgets the finished lines, and returns how many bytes they took. */
+int json_writer_discard(JsonWriter *writer);
+
+Jsonb *json_writer_jsonb(const JsonWriter *writer);
+
+#pragma GCC visibility pop
+
+#endif
