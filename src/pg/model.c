@@ -1,0 +1,288 @@
+/*
+ * model.c: the stored form of a model: a header, then its arrays, the most strictly aligned first.
+ */
+#include "postgres.h"
+
+#include <math.h>
+
+#include "access/detoast.h"
+#include "miscadmin.h"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include "pg/model_io.h"
+
+/* Of each form. A row of a dump stops at 1 GiB, which leaves 70 MB for the other columns. */
+#define MAX_MODEL_BYTES 1000000000
+
+#define BYTES_BETWEEN_POLLS ((size_t)16 << 20)
+
+struct StoredModel {
+    int32 vl_len_;
+    int32 format;
+    ModelDigest digest; /* of all that follows */
+    int32 dims;
+    int32 cluster_count;
+    int32 trial_count;
+    int32 iterations;
+    int32 converged;
+    int32 name_bytes;
+    int64 value_count;
+    int64 index_count;
+    int64 rows;
+    int64 skipped;
+    double cost;
+    double threshold;
+    OptionSlots options;
+};
+
+/* These are on disk. A padding byte would also make equal models differ. */
+StaticAssertDecl(sizeof(StoredModel) == 288, "the stored header has changed");
+StaticAssertDecl(sizeof(RkCluster) == 48, "the stored cluster has changed");
+StaticAssertDecl(sizeof(RkTrial) == 24, "the stored trial has changed");
+
+/* Offsets from the start of the header. */
+typedef struct Layout {
+    int64 clusters, values, deviations, trials, indices, names, end;
+} Layout;
+
+static Layout layout_of(const StoredModel *header, bool has_deviations)
+{
+    Layout at = {.clusters = sizeof(StoredModel)};
+
+    at.values = at.clusters + (int64)sizeof(RkCluster) * header->cluster_count;
+    at.deviations = at.values + (int64)sizeof(double) * header->value_count;
+    at.trials = at.deviations + (has_deviations ? (int64)sizeof(double) * header->dims : 0);
+    at.indices = at.trials + (int64)sizeof(RkTrial) * header->trial_count;
+    at.names = at.indices + (int64)sizeof(uint16) * header->index_count;
+    at.end = at.names + header->name_bytes;
+    return at;
+}
+
+Model model_open(const StoredModel *stored)
+{
+    model_check_format(stored->format);
+
+    const char *base = (const char *)stored;
+    Options options = options_from_slots(&stored->options, stored->threshold);
+    Layout at = layout_of(stored, options.core.standardize);
+
+    if (stored->name_bytes > 0)
+        options.dim_names = (DimNames){stored->dims, stored->name_bytes, base + at.names};
+
+    RkModel core = {
+        .options = options.core,
+        .threshold = stored->threshold,
+        .dims = stored->dims,
+        .cluster_count = stored->cluster_count,
+        .trial_count = stored->trial_count,
+        .iterations = stored->iterations,
+        .converged = stored->converged,
+        .rows = stored->rows,
+        .skipped = stored->skipped,
+        .cost = stored->cost,
+        .clusters = (const RkCluster *)(base + at.clusters),
+        .values = (const double *)(base + at.values),
+        .indices = (const uint16 *)(base + at.indices),
+        .deviations = options.core.standardize ? (const double *)(base + at.deviations) : NULL,
+        .trials = (const RkTrial *)(base + at.trials),
+    };
+
+    return (Model){core, options};
+}
+
+static double unsigned_zero(double value)
+{
+    return value == 0 ? 0 : value;
+}
+
+/* How many values the center keeps in its smaller form. */
+static uint32 values_to_store(const RkModel *model, const RkCluster *cluster)
+{
+    const double *values = model->values + cluster->first_value;
+    uint32 nonzero = 0;
+
+    CHECK_FOR_INTERRUPTS();
+    for (uint32 i = 0; i < cluster->stored; i++)
+        nonzero += values[i] != 0;
+    if (nonzero * (sizeof(double) + sizeof(uint16)) < model->dims * sizeof(double))
+        return nonzero;
+    return model->dims;
+}
+
+/* values is zeroed. indices is NULL to store the center dense. */
+static void pack_center(const RkModel *model, const RkCluster *cluster, double *values,
+                        uint16 *indices)
+{
+    bool is_sparse = center_is_sparse(model, cluster);
+
+    for (uint32 i = 0; i < cluster->stored; i++) {
+        double value = model->values[cluster->first_value + i];
+        uint16 index = is_sparse ? model->indices[cluster->first_index + i] : i;
+
+        if (value == 0)
+            continue;
+        if (indices) {
+            *values++ = value;
+            *indices++ = index;
+        } else {
+            values[index] = value;
+        }
+    }
+}
+
+static void pack_clusters(const RkModel *model, RkCluster *clusters, double *values,
+                          uint16 *indices)
+{
+    uint32 value_count = 0;
+    uint32 index_count = 0;
+
+    for (int32 i = 0; i < model->cluster_count; i++) {
+        const RkCluster *from = &model->clusters[i];
+
+        clusters[i] = (RkCluster){.size = from->size,
+                                  .weight = unsigned_zero(from->weight),
+                                  .cost = unsigned_zero(from->cost),
+                                  .radius = unsigned_zero(from->radius),
+                                  .number = from->number,
+                                  .stored = values_to_store(model, from),
+                                  .first_value = value_count,
+                                  .first_index = index_count};
+
+        bool is_sparse = center_is_sparse(model, &clusters[i]);
+
+        pack_center(model, from, values + value_count, is_sparse ? indices + index_count : NULL);
+        value_count += clusters[i].stored;
+        index_count += is_sparse ? clusters[i].stored : 0;
+    }
+}
+
+static void pack_trials(const RkModel *model, RkTrial *trials)
+{
+    for (int32 i = 0; i < model->trial_count; i++) {
+        const RkTrial *from = &model->trials[i];
+
+        trials[i] = (RkTrial){from->k, unsigned_zero(from->cost),
+                              isnan(from->silhouette) ? NAN : unsigned_zero(from->silhouette)};
+    }
+}
+
+static StoredModel header_of(const RkModel *model, const Options *options)
+{
+    StoredModel header = {.format = MODEL_FORMAT,
+                          .dims = model->dims,
+                          .cluster_count = model->cluster_count,
+                          .trial_count = model->trial_count,
+                          .iterations = model->iterations,
+                          .converged = model->converged,
+                          .name_bytes = options->dim_names.bytes,
+                          .rows = model->rows,
+                          .skipped = model->skipped,
+                          .cost = unsigned_zero(model->cost),
+                          .threshold = unsigned_zero(options->threshold),
+                          .options = options_to_slots(options)};
+
+    for (int32 i = 0; i < model->cluster_count; i++) {
+        uint32 stored = values_to_store(model, &model->clusters[i]);
+
+        header.value_count += stored;
+        header.index_count += stored < (uint32)model->dims ? stored : 0;
+    }
+    return header;
+}
+
+static ModelDigest compute_digest(const StoredModel *stored)
+{
+    const char *end = (const char *)stored + VARSIZE(stored);
+    XXH3_state_t state;
+
+    XXH3_INITSTATE(&state);
+    XXH3_128bits_reset(&state);
+    for (const char *at = (const char *)(&stored->digest + 1); at < end;) {
+        size_t step = Min(BYTES_BETWEEN_POLLS, (size_t)(end - at));
+
+        CHECK_FOR_INTERRUPTS();
+        XXH3_128bits_update(&state, at, step);
+        at += step;
+    }
+
+    XXH128_hash_t hash = XXH3_128bits_digest(&state);
+
+    return (ModelDigest){hash.low64, hash.high64};
+}
+
+static void check_size(const RkModel *model, int64 bytes)
+{
+    if (bytes > MAX_MODEL_BYTES)
+        ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+                errmsg("model is too large to dump and restore"),
+                errdetail("Its %d centers of length %d take more than 1 GB.", model->cluster_count,
+                          model->dims),
+                errhint("Ask for fewer clusters, or use a larger threshold."));
+}
+
+/* Measuring the text costs as much as writing it, so this generous bound spares most models. */
+static int64 dump_size_bound(const StoredModel *stored)
+{
+    return 10 * (int64)VARSIZE(stored);
+}
+
+/* As palloc0, which would not answer a cancel while it touches a gigabyte of fresh memory. */
+static char *allocate_zeroed(size_t bytes)
+{
+    char *memory = palloc(bytes);
+
+    for (size_t done = 0; done < bytes; done += BYTES_BETWEEN_POLLS) {
+        CHECK_FOR_INTERRUPTS();
+        memset(memory + done, 0, Min(BYTES_BETWEEN_POLLS, bytes - done));
+    }
+    return memory;
+}
+
+StoredModel *model_pack(const RkModel *model, const Options *options)
+{
+    model_check(model, options);
+
+    StoredModel header = header_of(model, options);
+    Layout at = layout_of(&header, options->core.standardize);
+
+    check_size(model, at.end);
+
+    char *base = allocate_zeroed(at.end);
+    StoredModel *stored = (StoredModel *)base;
+
+    *stored = header;
+    SET_VARSIZE(stored, at.end);
+    pack_clusters(model, (RkCluster *)(base + at.clusters), (double *)(base + at.values),
+                  (uint16 *)(base + at.indices));
+    pack_trials(model, (RkTrial *)(base + at.trials));
+    if (options->core.standardize)
+        memcpy(base + at.deviations, model->deviations, at.trials - at.deviations);
+    if (header.name_bytes > 0)
+        memcpy(base + at.names, options->dim_names.text, header.name_bytes);
+    stored->digest = compute_digest(stored);
+
+    if (dump_size_bound(stored) > MAX_MODEL_BYTES) {
+        Model packed = model_open(stored);
+
+        check_size(model, model_dump_size(&packed, MAX_MODEL_BYTES));
+    }
+    return stored;
+}
+
+ModelDigest model_digest(Datum datum)
+{
+    struct varlena *value = (struct varlena *)DatumGetPointer(datum);
+    ModelDigest digest;
+
+    if (!VARATT_IS_EXTENDED(value))
+        return ((const StoredModel *)value)->digest;
+
+    struct varlena *slice =
+        detoast_attr_slice(value, offsetof(StoredModel, digest) - VARHDRSZ, sizeof(digest));
+
+    memcpy(&digest, VARDATA(slice), sizeof(digest));
+    pfree(slice);
+    return digest;
+}

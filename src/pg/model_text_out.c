@@ -1,0 +1,172 @@
+/*
+ * model_text_out.c: writes a model as text, json or jsonb. docs/model-format.md has the format.
+ */
+#include "postgres.h"
+
+#include <math.h>
+
+#include "utils/builtins.h"
+
+#include "pg/model_io.h"
+
+void model_write_trials(JsonWriter *writer, const char *key, const RkModel *model)
+{
+    json_write_open(writer, key, "[");
+    for (int32 i = 0; i < model->trial_count; i++) {
+        const RkTrial *trial = &model->trials[i];
+
+        json_write_break(writer);
+        json_write_open(writer, NULL, "{");
+        json_write_integer(writer, "k", trial->k);
+        json_write_double(writer, "cost", trial->cost);
+        if (isnan(trial->silhouette))
+            json_write_token(writer, "silhouette", "null");
+        else
+            json_write_double(writer, "silhouette", trial->silhouette);
+        json_write_close(writer, "}");
+    }
+    json_write_close(writer, "]");
+}
+
+static void write_doubles(JsonWriter *writer, const char *key, const double *values, uint32 count)
+{
+    json_write_open(writer, key, "[");
+    for (uint32 i = 0; i < count; i++)
+        json_write_double(writer, NULL, values[i]);
+    json_write_close(writer, "]");
+}
+
+/* Everything up to the first center. */
+static void write_head(JsonWriter *writer, const Model *opened)
+{
+    const RkModel *model = &opened->core;
+    const Options *options = &opened->options;
+
+    json_write_open(writer, NULL, "{");
+    json_write_integer(writer, "format", MODEL_FORMAT);
+    json_write_string(writer, "method", options_method_name(options));
+    json_write_string(writer, "metric", options_metric_name(options));
+    json_write_integer(writer, "clusters", model->cluster_count);
+    json_write_integer(writer, "dims", model->dims);
+    json_write_break(writer);
+    json_write_integer(writer, "rows", model->rows);
+    json_write_integer(writer, "skipped", model->skipped);
+    json_write_double(writer, "cost", model->cost);
+    json_write_integer(writer, "iterations", model->iterations);
+    json_write_bool(writer, "converged", model->converged);
+    if (model->threshold > 0)
+        json_write_double(writer, "threshold", model->threshold);
+
+    json_write_break(writer);
+    options_write(writer, "options", options, options_in_scope(options));
+    if (model->deviations) {
+        json_write_break(writer);
+        write_doubles(writer, "deviations", model->deviations, model->dims);
+    }
+    if (model->trial_count > 0) {
+        json_write_break(writer);
+        model_write_trials(writer, "trials", model);
+    }
+    json_write_break(writer);
+    json_write_open(writer, "centers", "[");
+}
+
+/* A zero is cheaper as text than in memory, so some sparse centers are written in full. */
+static bool sparse_text_is_shorter(const RkModel *model, const RkCluster *cluster)
+{
+    char digits[MAXINT8LEN + 1];
+    size_t index_bytes = pg_ltoa(model->dims, digits) + strlen(", ");
+
+    return strlen("{\"indices\": [], \"values\": }") + cluster->stored * index_bytes <
+           (model->dims - cluster->stored) * strlen("0, ");
+}
+
+static void write_sparse_center(JsonWriter *writer, const RkModel *model, const RkCluster *cluster)
+{
+    json_write_open(writer, "center", "{");
+    json_write_open(writer, "indices", "[");
+    for (uint32 i = 0; i < cluster->stored; i++)
+        json_write_integer(writer, NULL, model->indices[cluster->first_index + i] + 1);
+    json_write_close(writer, "]");
+    write_doubles(writer, "values", model->values + cluster->first_value, cluster->stored);
+    json_write_close(writer, "}");
+}
+
+/* scratch has room for one center. */
+static void write_cluster(JsonWriter *writer, const RkModel *model, int32 position, double *scratch)
+{
+    const RkCluster *cluster = &model->clusters[position];
+
+    json_write_break(writer);
+    json_write_open(writer, NULL, "{");
+    json_write_integer(writer, "cluster", cluster->number);
+    json_write_integer(writer, "size", cluster->size);
+    json_write_double(writer, "weight", cluster->weight);
+    json_write_double(writer, "cost", cluster->cost);
+    json_write_double(writer, "radius", cluster->radius);
+    if (sparse_text_is_shorter(model, cluster)) {
+        write_sparse_center(writer, model, cluster);
+    } else {
+        rk_model_center(model, position, scratch);
+        write_doubles(writer, "center", scratch, model->dims);
+    }
+    json_write_close(writer, "}");
+}
+
+int64 model_dump_size(const Model *model, int64 limit)
+{
+    JsonWriter writer = json_writer_start();
+    double *scratch = palloc(sizeof(double) * model->core.dims);
+
+    /* Quoting at most doubles dim_names. In the rest, COPY adds a byte to each line. */
+    write_head(&writer, model);
+
+    int64 bytes = writer.text.len;
+
+    for (int32 i = 0; i < model->core.cluster_count && bytes <= limit; i++) {
+        write_cluster(&writer, &model->core, i, scratch);
+        bytes += json_writer_discard(&writer);
+    }
+    pfree(scratch);
+    pfree(writer.text.data);
+    return bytes + writer.text.len + writer.lines;
+}
+
+static JsonWriter write_argument(FunctionCallInfo fcinfo)
+{
+    StoredModel *stored = PG_GETARG_STORED_MODEL(0);
+    Model model = model_open(stored);
+    JsonWriter writer = json_writer_start();
+    double *scratch = palloc(sizeof(double) * model.core.dims);
+
+    write_head(&writer, &model);
+    for (int32 i = 0; i < model.core.cluster_count; i++)
+        write_cluster(&writer, &model.core, i, scratch);
+    json_write_close(&writer, "]");
+    json_write_close(&writer, "}");
+    pfree(scratch);
+    PG_FREE_IF_COPY(stored, 0);
+    return writer;
+}
+
+PG_FUNCTION_INFO_V1(ringkm_model_out);
+Datum ringkm_model_out(PG_FUNCTION_ARGS)
+{
+    PG_RETURN_CSTRING(write_argument(fcinfo).text.data);
+}
+
+PG_FUNCTION_INFO_V1(ringkm_model_to_json);
+Datum ringkm_model_to_json(PG_FUNCTION_ARGS)
+{
+    JsonWriter writer = write_argument(fcinfo);
+
+    PG_RETURN_TEXT_P(cstring_to_text_with_len(writer.text.data, writer.text.len));
+}
+
+PG_FUNCTION_INFO_V1(ringkm_model_to_jsonb);
+Datum ringkm_model_to_jsonb(PG_FUNCTION_ARGS)
+{
+    JsonWriter writer = write_argument(fcinfo);
+
+    PG_RETURN_JSONB_P(json_writer_jsonb(&writer));
+}
