@@ -1,0 +1,62 @@
+/*
+ * space.h: what a model's options make of a row, and the one distance between rows.
+ *
+ * Every metric is a squared Euclidean distance between prepared rows, so nothing else in the core
+ * looks at the metric.
+ */
+#ifndef RINGKM_SPACE_H
+#define RINGKM_SPACE_H
+
+#include "core/options.h"
+#include "kernels/kernels.h"
+
+/* No rows in range are this far apart, squared, unless standardize stretches them. */
+#define RK_MAX_SQUARE 0x1p690
+
+typedef struct RkSpace {
+    const RkKernels *kernels;
+    RkMetric metric;
+    RkTransform transform;
+    bool unit_length;
+    int split_at;
+    int dims;
+    int stride;          /* dims, padded */
+    const double *scale; /* 1 / each column's deviation, padded; or NULL */
+} RkSpace;
+
+/* A prepared row: values at indices and fill elsewhere, or just values if indices is NULL. */
+typedef struct RkRow {
+    double *values; /* padded */
+    const uint16_t *indices;
+    int count;
+    double fill;
+} RkRow;
+
+RkSpace rk_space(const RkKernels *kernels, const RkOptions *options, int dims);
+
+/* The least value that the transform takes. */
+double rk_space_lowest(const RkSpace *space);
+
+/* Prepares a decoded row in place. False if it has no direction. */
+bool rk_space_prepare(const RkSpace *space, RkRow *row);
+
+/* Turns a mean into a center, and returns its length before that; 0 if it has no direction. */
+double rk_space_finish_center(const RkSpace *space, double *mean);
+
+/* Points whose squared distance is no more than this differ only by rounding. */
+double rk_space_resolution(const RkSpace *space);
+
+static inline double rk_judge(const RkSpace *space, const double *a, const double *b)
+{
+    return space->kernels->judge(a, b, space->scale, space->stride);
+}
+
+double rk_space_distance(const RkSpace *space, double square);
+
+/* What a squared distance, or a sum of them, adds to a model's cost. */
+static inline double rk_space_cost(const RkSpace *space, double square)
+{
+    return space->metric == RK_EUCLIDEAN ? square : square / 2;
+}
+
+#endif

@@ -1,0 +1,33 @@
+/*
+ * avx512.c: the kernels for AVX-512 without VNNI.
+ */
+#include "kernels/target.h"
+
+#if defined(__x86_64__)
+#include <immintrin.h>
+
+BEGIN_TARGET("avx2,fma,avx512f,avx512bw,avx512dq,avx512vl")
+
+#include "kernels/avx512.h"
+
+INLINE Words dot_shorts(Words total, Words rows, Words centers)
+{
+    return total + (Words)_mm512_madd_epi16((__m512i)rows, (__m512i)centers);
+}
+
+INLINE Words dot_bytes(Words total, Words rows, Words centers)
+{
+    return dot_shorts(total, (Words)_mm512_maddubs_epi16((__m512i)rows, (__m512i)centers),
+                      spread_word(0x00010001));
+}
+
+#define TABLE rk_avx512
+#define TABLE_NAME "avx512"
+/* Rows have seven bits, since maddubs saturates a sum of two products at 16. */
+#define BYTE_LIMIT 63
+#define BYTE_BIAS 64
+#define WORD_COSTS 0.6F, 1, 1.6F
+#include "kernels/table.h"
+
+END_TARGET
+#endif

@@ -1,0 +1,66 @@
+/*
+ * avx512.h: the primitives that AVX-512 has with or without VNNI.
+ */
+
+#define LANES 16
+#define CENTER_STEP 8
+#include "kernels/lanes.h"
+#include "kernels/x86.h"
+
+INLINE Floats multiply_add(Floats a, Floats b, Floats c)
+{
+    return _mm512_fmadd_ps(a, b, c);
+}
+
+INLINE Ints where_less(Floats a, Floats b, Ints x, Ints y)
+{
+    return (Ints)_mm512_mask_blend_epi32(_mm512_cmp_ps_mask(a, b, _CMP_LT_OQ), (__m512i)y,
+                                         (__m512i)x);
+}
+
+INLINE Floats least(Floats a, Floats b)
+{
+    return _mm512_min_ps(a, b);
+}
+
+INLINE Floats greatest(Floats a, Floats b)
+{
+    return _mm512_max_ps(a, b);
+}
+
+INLINE Floats root(Floats a)
+{
+    return _mm512_sqrt_ps(a);
+}
+
+INLINE LaneBytes low_bytes(Ints values)
+{
+    return __builtin_convertvector(values, LaneBytes);
+}
+
+INLINE uint32_t lane_bits(Ints comparison)
+{
+    return _mm512_movepi32_mask((__m512i)comparison);
+}
+
+INLINE void transpose(const void *const *rows, int word, Words *out)
+{
+    __m512 in[4];
+
+    UNROLLED for (int i = 0; i < 4; i++) {
+        in[i] = _mm512_broadcast_f32x4(quad_at(rows[i], word));
+        in[i] = _mm512_insertf32x4(in[i], quad_at(rows[i + 4], word), 1);
+        in[i] = _mm512_insertf32x4(in[i], quad_at(rows[i + 8], word), 2);
+        in[i] = _mm512_insertf32x4(in[i], quad_at(rows[i + 12], word), 3);
+    }
+
+    __m512d low01 = (__m512d)_mm512_unpacklo_ps(in[0], in[1]);
+    __m512d high01 = (__m512d)_mm512_unpackhi_ps(in[0], in[1]);
+    __m512d low23 = (__m512d)_mm512_unpacklo_ps(in[2], in[3]);
+    __m512d high23 = (__m512d)_mm512_unpackhi_ps(in[2], in[3]);
+
+    out[0] = (Words)_mm512_unpacklo_pd(low01, low23);
+    out[1] = (Words)_mm512_unpackhi_pd(low01, low23);
+    out[2] = (Words)_mm512_unpacklo_pd(high01, high23);
+    out[3] = (Words)_mm512_unpackhi_pd(high01, high23);
+}

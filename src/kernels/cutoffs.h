@@ -1,0 +1,49 @@
+/*
+ * cutoffs.h: lower bounds against each row's cutoff, as floats or as one byte for each pair.
+ */
+
+static void lows_within(const float *lows, int count, const float *cutoffs, uint32_t *lanes)
+{
+    for (int center = 0; center < count; center++, lows += RK_BATCH) {
+        uint32_t within = 0;
+
+        UNROLLED for (int lane = 0; lane < RK_BATCH; lane += LANES)
+            within |= lane_bits(AT(Floats, lows + lane) <= AT(Floats, cutoffs + lane)) << lane;
+        lanes[center] = within;
+    }
+}
+
+static void lows_to_bytes(const float *lows, int count, float per_unit, uint32_t wanted,
+                          uint8_t *bytes)
+{
+    const float rounded_down = per_unit * (1 - 0x1p-20F);
+    uint8_t kept[RK_BATCH];
+
+    for (int lane = 0; lane < RK_BATCH; lane++)
+        kept[lane] = wanted >> lane & 1 ? 0 : UINT8_MAX;
+    for (int center = 0; center < count; center++, lows += RK_BATCH, bytes += RK_BATCH) {
+        UNROLLED for (int lane = 0; lane < RK_BATCH; lane += LANES) {
+            Floats units = root(greatest(AT(Floats, lows + lane), spread(0))) * rounded_down;
+            LaneBytes fresh = low_bytes(__builtin_convertvector(least(units, spread(UINT8_MAX)), Ints));
+            LaneBytes keep = AT(LaneBytes, kept + lane);
+
+            AT(LaneBytes, bytes + lane) = (AT(LaneBytes, bytes + lane) & keep) | (fresh & ~keep);
+        }
+    }
+}
+
+static void bytes_within(uint8_t *bytes, int count, const uint8_t *drift, const uint8_t *cutoffs,
+                         uint32_t *lanes)
+{
+    const Bytes cutoff = AT(Bytes, cutoffs);
+
+    for (int center = 0; center < count; center++, bytes += RK_BATCH) {
+        Bytes bound = AT(Bytes, bytes);
+
+        if (drift && drift[center]) {
+            bound = subtract_to_zero(bound, drift[center] + (Bytes){0});
+            AT(Bytes, bytes) = bound;
+        }
+        lanes[center] = zero_bytes(subtract_to_zero(bound, cutoff));
+    }
+}

@@ -1,0 +1,134 @@
+/*
+ * doubles.h: the loops whose results are part of a model: the judge, and the exact sums.
+ *
+ * None may fuse a multiplication with an addition, or depend on LANES.
+ */
+
+INLINE Doubles squared_difference(const double *a, const double *b, const double *scale, int i)
+{
+    Doubles difference = AT(Doubles, a + i) - AT(Doubles, b + i);
+
+    if (scale)
+        difference *= AT(Doubles, scale + i);
+    return difference * difference;
+}
+
+INLINE double judge_scaled(const double *a, const double *b, const double *scale, int stride)
+{
+    Doubles sums[4] = {{0}};
+    int i = 0;
+
+    for (; i + 4 * RK_DOUBLE_LANES <= stride; i += 4 * RK_DOUBLE_LANES)
+        for (int part = 0; part < 4; part++)
+            sums[part] += squared_difference(a, b, scale, i + part * RK_DOUBLE_LANES);
+    for (; i < stride; i += RK_DOUBLE_LANES)
+        sums[0] += squared_difference(a, b, scale, i);
+    return double_total((sums[0] + sums[1]) + (sums[2] + sums[3]));
+}
+
+static double judge(const double *a, const double *b, const double *scale, int stride)
+{
+    return scale ? judge_scaled(a, b, scale, stride) : judge_scaled(a, b, NULL, stride);
+}
+
+INLINE double sum_of_powers(const double *values, int stride, bool squared)
+{
+    Doubles sums[2] = {{0}};
+
+    for (int i = 0; i < stride; i += RK_DOUBLE_LANES) {
+        Doubles value = AT(Doubles, values + i), waiting = sums[1];
+
+        /* The two sums take turns, which halves the chain of additions. */
+        sums[1] = sums[0] + (squared ? value * value : value);
+        sums[0] = waiting;
+    }
+    return double_total(sums[0] + sums[1]);
+}
+
+static double sum(const double *values, int stride)
+{
+    return sum_of_powers(values, stride, false);
+}
+
+static double square(const double *values, int stride)
+{
+    return sum_of_powers(values, stride, true);
+}
+
+static inline double largest(const double *values, int stride)
+{
+    Doubles most = {0};
+
+    for (int i = 0; i < stride; i += RK_DOUBLE_LANES)
+        most = double_greatest(most, double_magnitude(AT(Doubles, values + i)));
+
+    double low = most[0] > most[2] ? most[0] : most[2];
+    double high = most[1] > most[3] ? most[1] : most[3];
+    return low > high ? low : high;
+}
+
+static void rescale(double *values, int count, double shift, double factor)
+{
+    for (int i = 0; i < count; i++)
+        values[i] = (values[i] - shift) * factor;
+}
+
+static void square_root(double *values, int stride)
+{
+    for (int i = 0; i < stride; i += RK_DOUBLE_LANES)
+        AT(Doubles, values + i) = double_root(AT(Doubles, values + i));
+}
+
+/*
+ * Adding 1.5 * 2^52 units rounds a value to whole units, and leaves their number in the low bits.
+ * What is left over is exact, and goes to the next limb down. Returns whether any is left.
+ */
+INLINE bool add_limb(int64_t *sums, int limb, const double *values, const uint16_t *indices,
+                     int count, double sign, double *rest)
+{
+    const int64_t bits = (int64_t)(RK_LIMB_BITS * limb + 1) << 52 | (int64_t)1 << 51;
+    const Doubles rounder = (Doubles)(bits + (Longs){0});
+    Longs left = {0};
+
+    for (int i = 0; i < count; i += RK_DOUBLE_LANES) {
+        Doubles value = AT(Doubles, values + i) * sign;
+        Doubles rounded = value + rounder;
+        Longs units = (Longs)rounded - (Longs)rounder;
+
+        value -= rounded - rounder;
+        AT(Doubles, rest + i) = value;
+        left |= (Longs)value;
+        if (!indices)
+            AT(Longs, sums + i) += units;
+        else if (i + RK_DOUBLE_LANES <= count)
+            for (int lane = 0; lane < RK_DOUBLE_LANES; lane++)
+                sums[indices[i + lane]] += units[lane];
+        else
+            for (int lane = 0; i + lane < count; lane++)
+                sums[indices[i + lane]] += units[lane];
+    }
+    return any_long(left & INT64_MAX);
+}
+
+static bool accumulate(RkLimbs limbs, const double *values, const uint16_t *indices, int count,
+                       double sign, double *rest)
+{
+    double most = largest(values, rk_round_up(count, RK_DOUBLE_LANES));
+
+    if (most == 0)
+        return true;
+
+    int limb = rk_top_limb(most);
+    if (limb >= limbs.first + limbs.count)
+        return false;
+    for (; limb >= limbs.first; limb--) {
+        int64_t *sums = limbs.sums + (size_t)(limb - limbs.first) * limbs.stride;
+
+        if (!(indices ? add_limb(sums, limb, values, indices, count, sign, rest)
+                      : add_limb(sums, limb, values, NULL, count, sign, rest)))
+            return true;
+        values = rest;
+        sign = 1;
+    }
+    return false;
+}

@@ -1,0 +1,193 @@
+/*
+ * kernels.h: the table of inner loops, one for each instruction set.
+ *
+ * The loops are written once, in generic vector code (lanes.h says how). Those on doubles and on
+ * records give the same bits under every table. The screens need only keep their bounds.
+ */
+#ifndef RINGKM_KERNELS_H
+#define RINGKM_KERNELS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+#include "core/host.h"
+#include "core/vector.h"
+
+/* Arrays of doubles are padded with zeros to a multiple of this. */
+#define RK_DOUBLE_LANES 4
+/* A screen takes this many rows at a time, so that a set of them is one word. */
+#define RK_BATCH 32
+/* Packed centers are padded to a multiple of this, which no table's lanes or step exceed. */
+#define RK_MAX_LANES 16
+
+static inline int rk_round_up(int value, int multiple)
+{
+    return (value + multiple - 1) / multiple * multiple;
+}
+
+/* Records: a row's values in the narrowest form that loses nothing. */
+
+enum { RK_FORM_INT16, RK_FORM_FLOAT, RK_FORM_DOUBLE, RK_FORM_TYPE = 3, RK_FORM_SPARSE = 4 };
+
+/* Kernels may write, but never read, this many bytes past a record. */
+#define RK_RECORD_SLACK 8
+
+typedef struct RkInspection {
+    bool valid; /* every value is from lowest to RK_MAX_MAGNITUDE */
+    int type;
+    int nonzeros;
+} RkInspection;
+
+/* Exact sums: limb i counts units of 2^(RK_LIMB_BITS * i + RK_LOWEST_EXPONENT). */
+
+#define RK_LIMB_BITS 32
+#define RK_LOWEST_EXPONENT (-1074)
+
+/* The lowest limb in which a finite magnitude is less than 2^(RK_LIMB_BITS - 1) units. */
+static inline int rk_top_limb(double magnitude)
+{
+    uint64_t bits;
+
+    memcpy(&bits, &magnitude, sizeof bits);
+    return (int)((bits >> 52) + 52) / RK_LIMB_BITS;
+}
+
+typedef struct RkLimbs {
+    int64_t *sums; /* [count][stride] */
+    int first;
+    int count;
+    int stride;
+} RkLimbs;
+
+/* Screens. pack.h derives the bounds. */
+
+/* A 32-bit word holds one, two or four values. */
+typedef enum RkPrecision { RK_FLOAT32, RK_INT16, RK_INT8 } RkPrecision;
+
+/* Maps a row to the screen's space: (value - origin) * scale, column by column. */
+typedef struct RkFrame {
+    const double *origin;
+    const double *scale;
+    int stride;
+} RkFrame;
+
+typedef struct RkRowHead {
+    float square; /* at most the squared length */
+    float step;   /* the row is about step times its packed values */
+    float error;  /* and at most this far from that */
+    float length;
+} RkRowHead;
+
+typedef struct RkCenterHead {
+    float square;
+    float ratio; /* step / length */
+    float margin;
+    float length;
+} RkCenterHead;
+
+typedef struct RkPackedCenters {
+    RkPrecision precision;
+    int count;
+    int words;  /* that hold a vector */
+    int stride; /* in words, of rows as well; a multiple of 4 */
+    float relative_error;
+    RkCenterHead *heads;
+    uint32_t *values;
+    int32_t *offsets; /* RK_INT8: cancels what the rows' bias adds to a product */
+    float *columns;   /* for sparse rows: [dims][count, padded] */
+} RkPackedCenters;
+
+typedef struct RkSparseRow {
+    const float *values;
+    const uint16_t *indices;
+    int count;
+} RkSparseRow;
+
+/* Packed rows by lane. Every lane's pointers can be read, wanted or not. */
+typedef struct RkBatch {
+    uint32_t wanted;
+    const void *heads[RK_BATCH];
+    const void *values[RK_BATCH];
+    const RkSparseRow *sparse; /* by lane, in place of values; or NULL */
+} RkBatch;
+
+/* Each lane's center of least lower bound. Distances here are not squared. */
+typedef struct RkLeaders {
+    int32_t center[RK_BATCH];
+    float upper[RK_BATCH]; /* bounds the distance to it from above */
+    float lower[RK_BATCH]; /* and to every other center from below */
+} RkLeaders;
+
+typedef struct RkPair {
+    uint32_t lane;
+    uint32_t center;
+} RkPair;
+
+typedef struct RkKernels {
+    const char *name;
+    int lanes;      /* floats in a vector; a sweep takes rows by two vectors */
+    int byte_bias;  /* RK_INT8 rows are stored with this added */
+    /* Cycles that a sweep spends on one vector of words, by precision: only their ratios count. */
+    float word_cost[3];
+
+    RkInspection (*inspect)(RkVector vector, double lowest);
+    /* A sparse record is its uint16 positions, then its values. Zeros lose their sign. */
+    void (*encode)(RkVector vector, int form, char *record);
+    /* Writes count values, padded. */
+    void (*decode)(const char *values, int type, int count, double *out);
+
+    /* The squared distance, each difference times scale unless that is NULL. */
+    double (*judge)(const double *a, const double *b, const double *scale, int stride);
+    double (*sum)(const double *values, int stride);
+    double (*square)(const double *values, int stride);  /* the sum of squares */
+    double (*largest)(const double *values, int stride); /* magnitude */
+    /* Sets the first count values to (value - shift) * factor. */
+    void (*rescale)(double *values, int count, double shift, double factor);
+    void (*square_root)(double *values, int stride);
+
+    /*
+     * Adds values times a sign to the columns at indices, or to the first count if that is NULL.
+     * rest is scratch. Returns false, with the sums spoilt, if that takes more limbs.
+     */
+    bool (*accumulate)(RkLimbs limbs, const double *values, const uint16_t *indices, int count,
+                       double sign, double *rest);
+
+    /*
+     * Fills head and at least words words: the frame's stride, padded to lanes, if that is more.
+     * scratch holds the stride plus RK_MAX_LANES.
+     */
+    void (*pack)(const double *row, const RkFrame *frame, RkPrecision precision, bool is_center,
+                 float *scratch, uint32_t *values, int words, RkRowHead *head);
+    /* Packs (values - fill) * scale; scale is by column, or NULL for uniform_scale. */
+    void (*pack_sparse)(const double *values, const uint16_t *indices, int count, double fill,
+                        int dims, const double *scale, double uniform_scale, float *out,
+                        RkRowHead *head);
+
+    /*
+     * Distance fused with argmin. Unless it is NULL, lows[center][lane] receives a lower bound on
+     * each squared distance. scratch holds RK_BATCH times the larger of stride and padded count.
+     */
+    void (*sweep)(const RkPackedCenters *centers, const RkBatch *batch, uint32_t *scratch,
+                  float *lows, RkLeaders *leaders);
+    /* Bounds on squared distances. All three arrays are padded to RK_MAX_LANES, pairs by it. */
+    void (*pairs)(const RkPackedCenters *centers, const RkBatch *batch, RkPair *pairs, int count,
+                  float *lows, float *highs);
+
+    /* For each center, the lanes whose low is at most their cutoff. */
+    void (*lows_within)(const float *lows, int count, const float *cutoffs, uint32_t *lanes);
+    /* Sets bytes[center][lane], in the wanted lanes, to at most sqrt(low) * per_unit. */
+    void (*lows_to_bytes)(const float *lows, int count, float per_unit, uint32_t wanted,
+                          uint8_t *bytes);
+    /* Takes drift, unless NULL, off each center's bytes; then as lows_within. */
+    void (*bytes_within)(uint8_t *bytes, int count, const uint8_t *drift, const uint8_t *cutoffs,
+                         uint32_t *lanes);
+} RkKernels;
+
+#define RK_MAX_TABLES 4
+
+/* The tables that this CPU can run and the cap allows, slowest first. Returns their number. */
+int rk_kernel_tables(RkSimd cap, const RkKernels *tables[RK_MAX_TABLES]);
+const RkKernels *rk_kernels(RkSimd cap);
+
+#endif

@@ -1,0 +1,87 @@
+/*
+ * lanes.h: the vector types that the generic loops are written in.
+ *
+ * An instruction set's file defines LANES, includes this file, defines the primitives listed
+ * below, and includes table.h, which compiles the loops with them.
+ *
+ *   multiply_add(a, b, c)      a * b + c, fused or not
+ *   least, greatest, root      of Floats; double_greatest and double_root, of Doubles
+ *   where_less(a, b, x, y)     x in the lanes where a < b, else y
+ *   double_widen, shorts_to_doubles, low_bytes
+ *                              conversions, which compilers do poorly from generic code
+ *   lane_bits(comparison)      a bit for each lane that is true
+ *   zero_bytes(bytes)          a bit for each byte that is zero
+ *   subtract_to_zero(a, b)     of Bytes, saturating
+ *   dot_shorts, dot_bytes      (total, rows, centers): adds the products within each word
+ *   transpose(rows, word, out) out[i][lane] = rows[lane][word + i], for i from 0 to 3
+ */
+#ifndef RINGKM_LANES_H
+#define RINGKM_LANES_H
+
+#define VECTOR(bytes) __attribute__((vector_size(bytes)))
+#define INLINE static inline __attribute__((always_inline))
+#define UNROLLED _Pragma("GCC unroll 8")
+
+typedef float Floats VECTOR(4 * LANES);
+typedef int32_t Ints VECTOR(4 * LANES);
+typedef uint32_t Words VECTOR(4 * LANES);
+typedef int16_t LaneShorts VECTOR(2 * LANES);
+typedef uint8_t LaneBytes VECTOR(LANES);
+typedef uint8_t Bytes VECTOR(RK_BATCH);
+
+/* These have the same width everywhere, which fixes the order of additions. */
+typedef double Doubles VECTOR(8 * RK_DOUBLE_LANES);
+typedef int64_t Longs VECTOR(8 * RK_DOUBLE_LANES);
+typedef float FloatQuad VECTOR(16);
+typedef uint32_t WordQuad VECTOR(16);
+
+/* A vector or number at any address, whatever was stored there. */
+#define AT(type, address)                                                                          \
+    (((struct __attribute__((packed, may_alias)) { type value; } *)(address))->value)
+
+INLINE Floats spread(float value)
+{
+    return value - (Floats){0};
+}
+
+INLINE Words spread_word(uint32_t value)
+{
+    return value + (Words){0};
+}
+
+INLINE Floats magnitude(Floats values)
+{
+    return (Floats)((Words)values & 0x7fffffff);
+}
+
+INLINE Doubles double_magnitude(Doubles values)
+{
+    return (Doubles)((Longs)values & INT64_MAX);
+}
+
+INLINE double double_total(Doubles values)
+{
+    return (values[0] + values[2]) + (values[1] + values[3]);
+}
+
+INLINE bool any_long(Longs values)
+{
+    return ((values[0] | values[2]) | (values[1] | values[3])) != 0;
+}
+
+/* Adds up the vector's groups of four lanes, as floats or as integers. */
+INLINE WordQuad fold(Words values, bool are_floats)
+{
+    union {
+        Words whole;
+        WordQuad quads[LANES / 4];
+    } parts = {values};
+    WordQuad total = parts.quads[0];
+
+    for (int i = 1; i < LANES / 4; i++)
+        total = are_floats ? (WordQuad)((FloatQuad)total + (FloatQuad)parts.quads[i])
+                           : total + parts.quads[i];
+    return total;
+}
+
+#endif

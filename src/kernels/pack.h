@@ -1,0 +1,156 @@
+/*
+ * pack.h: rows and centers in the screens' short forms, and the error bound that goes with them.
+ *
+ * In the frame's space a row x is stored as step * q, with |x - step * q| <= error, and a center c
+ * likewise, with an error of at most rho * |c|. Write x' and c' for the stored vectors. Then
+ *
+ *     x.c - x'.c' = (x - x').c + x'.(c - c'),
+ *
+ * which by Cauchy and Schwarz is at most |c| * (error + (|x| + error) * rho) in magnitude. Call
+ * twice the bracket the row's slack. Integer products are exact: int16 vectors have length at most
+ * 32,128, and 65,535 * 255 * 127 < 2^31. A float32 product of n terms is off by at most
+ * 1.01 * (n + 2) * 2^-24 * |x'| |c'|, in any order, fused or not; rho includes that. So
+ *
+ *     low  = |x|^2 + |c|^2 - 2 x'.c' - |c| * slack  <=  |x - c|^2  <=  low + 2 |c| * slack.
+ *
+ * Fewer than 12 float roundings go into low, each of a term below |x|^2 + |c|^2, so they come to
+ * less than 2^-20 of that. Each square is stored 2^-19 too small to make up for them, and the
+ * upper bound gets 2^-17 back. That leaves the judge's own rounding, below 2^-40, far behind.
+ *
+ * Vectors shorter than 2^-50 are stored as zero; an absolute margin of 2^-60 covers that and any
+ * underflow. A row longer than 2^40 gets a low below zero for every center, and so keeps them all.
+ * A center longer than 2^45 is at least 2^44 from any other row, and has no upper bound.
+ */
+
+#define INT16_LENGTH 32000.0F
+
+INLINE float lane_total(Floats values)
+{
+    FloatQuad quad = (FloatQuad)fold((Words)values, true);
+
+    return (quad[0] + quad[2]) + (quad[1] + quad[3]);
+}
+
+/* Returns whether the vector has packed values; if not, they are all zero. */
+INLINE bool start_head(double square, bool is_center, RkRowHead *head)
+{
+    if (!(square <= (is_center ? 0x1p90 : 0x1p80))) {
+        *head = is_center ? (RkRowHead){.square = 0x1p88F, .error = INFINITY}
+                          : (RkRowHead){.square = -0x1p101F, .length = 0x1p63F};
+        return false;
+    }
+    *head = (RkRowHead){.square = (float)square * (1 - 0x1p-19F) - 0x1p-61F};
+    if (square < 0x1p-100)
+        return false;
+    head->length = sqrtf((float)square);
+    /* The values' own rounding to float, and that of the arithmetic that packs them. */
+    head->error = head->length * 0x1p-22F;
+    return true;
+}
+
+INLINE void quantize(const float *values, int count, RkPrecision precision, int bias, char *out,
+                     RkRowHead *head)
+{
+    const float per_step = 1 / head->step;
+    Floats residue = {0};
+
+    for (int i = 0; i < count; i += LANES) {
+        Floats value = AT(Floats, values + i);
+
+        if (precision == RK_FLOAT32) {
+            AT(Floats, out + sizeof(float) * i) = value * per_step;
+            continue;
+        }
+        Floats rounded = (value * per_step + 0x1.8p23F) - 0x1.8p23F;
+        Floats miss = value - rounded * head->step;
+        Ints whole = __builtin_convertvector(rounded, Ints);
+
+        residue = multiply_add(miss, miss, residue);
+        if (precision == RK_INT16)
+            AT(LaneShorts, out + sizeof(int16_t) * i) = __builtin_convertvector(whole, LaneShorts);
+        else
+            AT(LaneBytes, out + i) = low_bytes(whole + bias);
+    }
+    head->error += 1.002F * sqrtf(lane_total(residue));
+}
+
+static float largest_float(const float *values, int count)
+{
+    Floats most = {0};
+    float result = 0;
+
+    for (int i = 0; i < count; i += LANES)
+        most = greatest(most, magnitude(AT(Floats, values + i)));
+    for (int lane = 0; lane < LANES; lane++)
+        result = most[lane] > result ? most[lane] : result;
+    return result;
+}
+
+static void pack(const double *row, const RkFrame *frame, RkPrecision precision, bool is_center,
+                 float *scratch, uint32_t *values, int words, RkRowHead *head)
+{
+    const int count = frame->stride, bias = is_center ? 0 : BYTE_BIAS;
+    Doubles squares = {0};
+
+    for (int i = 0; i < count; i += RK_DOUBLE_LANES) {
+        Doubles value =
+            (AT(Doubles, row + i) - AT(Doubles, frame->origin + i)) * AT(Doubles, frame->scale + i);
+
+        squares += value * value;
+        AT(FloatQuad, scratch + i) = __builtin_convertvector(value, FloatQuad);
+    }
+    AT(Floats, scratch + count) = (Floats){0};
+
+    size_t written = (size_t)rk_round_up(count, LANES) * sizeof(float) >> precision;
+    if (!start_head(double_total(squares), is_center, head)) {
+        written = 0;
+    } else if (precision == RK_FLOAT32) {
+        head->step = head->length;
+        quantize(scratch, count, RK_FLOAT32, 0, (char *)values, head);
+    } else if (precision == RK_INT16) {
+        head->step = head->length * (1 / INT16_LENGTH);
+        quantize(scratch, count, RK_INT16, 0, (char *)values, head);
+    } else {
+        head->step = largest_float(scratch, count) / (is_center ? INT8_MAX : BYTE_LIMIT);
+        quantize(scratch, count, RK_INT8, bias, (char *)values, head);
+    }
+    if (written < sizeof(uint32_t) * words)
+        memset((char *)values + written, 0, sizeof(uint32_t) * words - written);
+}
+
+/*
+ * Under Pearson the row is z + fill in every column, where z is sparse. A center sums to zero, to
+ * within 1e-9, so its product with z is that with the row, to well within the roundings allowed
+ * above. The values are not scaled to unit length, so step is 1, and z stands in for x in the slack.
+ */
+static void pack_sparse(const double *values, const uint16_t *indices, int count, double fill,
+                        int dims, const double *scale, double uniform_scale, float *out,
+                        RkRowHead *head)
+{
+    Doubles squares = {0}, sums = {0};
+    const int whole = count & ~(RK_DOUBLE_LANES - 1);
+
+    for (int i = 0; i < count; i += RK_DOUBLE_LANES) {
+        Doubles value = AT(Doubles, values + i) - fill;
+
+        if (i == whole)
+            value = (Doubles)((Longs)value & ((Longs){0, 1, 2, 3} < count - whole));
+        if (scale)
+            for (int lane = 0; lane < RK_DOUBLE_LANES && i + lane < count; lane++)
+                value[lane] *= scale[indices[i + lane]];
+        else
+            value *= uniform_scale;
+        squares += value * value;
+        sums += value;
+        AT(FloatQuad, out + i) = __builtin_convertvector(value, FloatQuad);
+    }
+
+    double square = double_total(squares), shift = fill * uniform_scale;
+    if (!start_head(square + shift * (2 * double_total(sums) + shift * dims), false, head)) {
+        memset(out, 0, sizeof(float) * count);
+        return;
+    }
+    head->step = 1;
+    head->length = sqrtf((float)square);
+    head->error = head->length * (0x1p-22F + 1.01F * 0x1p-24F * (float)(count + 2));
+}

@@ -1,0 +1,243 @@
+/*
+ * sweep.h: the screens' products, and the bounds of pack.h that follow from them.
+ *
+ * Rows lie across the lanes and centers are broadcast, so the argmin needs no step across lanes,
+ * and any number of centers and dimensions fills the vectors.
+ */
+
+#define PANEL (2 * LANES)
+#define PANEL_LANES ((uint32_t)(((uint64_t)1 << PANEL) - 1))
+
+typedef struct RowTerms {
+    Floats square, gain, slack, margin;
+} RowTerms;
+
+typedef struct CenterTerms {
+    Floats square, ratio, margin, length;
+} CenterTerms;
+
+/* The two least scores of each lane so far. A score is a low without the row's square. */
+typedef struct Race {
+    Floats first, second;
+    Ints leader;
+} Race;
+
+INLINE RowTerms row_terms(const RkPackedCenters *centers, const void *const *heads)
+{
+    Words head[4];
+
+    transpose(heads, 0, head);
+
+    Floats step = (Floats)head[1], error = (Floats)head[2], length = (Floats)head[3];
+    return (RowTerms){(Floats)head[0], step * (centers->precision == RK_INT16 ? 2 / INT16_LENGTH : 2),
+                      2 * (error + (length + error) * centers->relative_error),
+                      length * length * 0x1p-17F};
+}
+
+INLINE CenterTerms center_terms(const void *const *heads)
+{
+    Words head[4];
+
+    transpose(heads, 0, head);
+    return (CenterTerms){(Floats)head[0], (Floats)head[1], (Floats)head[2], (Floats)head[3]};
+}
+
+INLINE Words product(RkPrecision precision, Words total, Words rows, Words centers)
+{
+    return precision == RK_FLOAT32
+               ? (Words)multiply_add((Floats)rows, (Floats)centers, (Floats)total)
+           : precision == RK_INT16 ? dot_shorts(total, rows, centers)
+                                   : dot_bytes(total, rows, centers);
+}
+
+/* Only RK_INT8 has a ratio of its own for each center; the others' is in the gain. */
+INLINE Floats score(RkPrecision precision, Words products, const RowTerms *row,
+                    const CenterTerms *center)
+{
+    Floats dot = precision == RK_FLOAT32 ? (Floats)products
+                                         : __builtin_convertvector((Ints)products, Floats);
+
+    if (precision == RK_INT8)
+        dot *= center->ratio;
+    return multiply_add(-center->length, multiply_add(dot, row->gain, row->slack), center->square);
+}
+
+INLINE Floats high_from_low(Floats low, const RowTerms *row, const CenterTerms *center)
+{
+    return multiply_add(center->length + center->length, row->slack, low) +
+           (row->margin + center->margin);
+}
+
+INLINE void enter(Race *race, RkPrecision precision, const RkPackedCenters *centers, int center,
+                  Words products, const RowTerms *row, float *lows)
+{
+    const RkCenterHead *head = &centers->heads[center];
+    CenterTerms terms = {spread(head->square), spread(head->ratio), {0}, spread(head->length)};
+    Floats value = score(precision, products, row, &terms);
+
+    race->leader = where_less(value, race->first, (Ints)spread_word(center), race->leader);
+    race->second = least(race->second, greatest(race->first, value));
+    race->first = least(race->first, value);
+    if (lows)
+        AT(Floats, lows + (size_t)center * RK_BATCH) = value + row->square;
+}
+
+INLINE Race start_race(void)
+{
+    return (Race){spread(INFINITY), spread(INFINITY), {0}};
+}
+
+INLINE void finish_race(const Race *race, const RkPackedCenters *centers, const RowTerms *row,
+                        RkLeaders *leaders, int lane)
+{
+    const void *heads[LANES];
+
+    AT(Ints, leaders->center + lane) = race->leader;
+    for (int i = 0; i < LANES; i++)
+        heads[i] = &centers->heads[leaders->center[lane + i]];
+
+    CenterTerms leader = center_terms(heads);
+    Floats high = high_from_low(race->first + row->square, row, &leader);
+
+    AT(Floats, leaders->upper + lane) = root(greatest(high, spread(0))) * (1 + 0x1p-21F);
+    AT(Floats, leaders->lower + lane) =
+        root(greatest(race->second + row->square, spread(0))) * (1 - 0x1p-21F);
+}
+
+INLINE void sweep_panel(RkPrecision precision, const RkPackedCenters *shared, const RkBatch *batch,
+                        int lane, Words *restrict panel, float *restrict lows, RkLeaders *leaders)
+{
+    /* A copy that no store can alias stays in registers. */
+    const RkPackedCenters centers = *shared;
+    RowTerms rows[2];
+    Race races[2];
+
+    for (int half = 0; half < 2; half++) {
+        rows[half] = row_terms(&centers, batch->heads + lane + half * LANES);
+        races[half] = start_race();
+        for (int word = 0; word < centers.words; word += 4) {
+            Words quad[4];
+
+            transpose(batch->values + lane + half * LANES, word, quad);
+            for (int i = 0; i < 4; i++)
+                panel[2 * (word + i) + half] = quad[i];
+        }
+    }
+    for (int first = 0; first < centers.count; first += CENTER_STEP) {
+        const uint32_t *values = centers.values + (size_t)first * centers.stride;
+        Words totals[CENTER_STEP][2];
+        int word = 0;
+
+        UNROLLED for (int i = 0; i < CENTER_STEP; i++)
+            totals[i][0] = totals[i][1] =
+                spread_word(precision == RK_INT8 ? (uint32_t)centers.offsets[first + i] : 0);
+        do {
+            Words low = panel[2 * word], high = panel[2 * word + 1];
+
+            UNROLLED for (int i = 0; i < CENTER_STEP; i++) {
+                Words center = spread_word(AT(uint32_t, values + (size_t)i * centers.stride + word));
+
+                totals[i][0] = product(precision, totals[i][0], low, center);
+                totals[i][1] = product(precision, totals[i][1], high, center);
+            }
+        } while (++word < centers.words);
+        UNROLLED for (int i = 0; i < CENTER_STEP; i++) {
+            enter(&races[0], precision, &centers, first + i, totals[i][0], &rows[0],
+                  lows ? lows + lane : NULL);
+            enter(&races[1], precision, &centers, first + i, totals[i][1], &rows[1],
+                  lows ? lows + lane + LANES : NULL);
+        }
+    }
+    for (int half = 0; half < 2; half++)
+        finish_race(&races[half], &centers, &rows[half], leaders, lane + half * LANES);
+}
+
+/* A sparse row times this many vectors of centers, which here lie across the lanes. */
+INLINE void sparse_strip(const RkSparseRow *row, const float *columns, size_t stride, int vectors,
+                         float *out)
+{
+    Floats totals[8] = {{0}};
+
+    for (int i = 0; i < row->count; i++) {
+        const float *column = columns + row->indices[i] * stride;
+        Floats value = spread(row->values[i]);
+
+        UNROLLED for (int v = 0; v < vectors; v++)
+            totals[v] = multiply_add(value, AT(Floats, column + v * LANES), totals[v]);
+    }
+    UNROLLED for (int v = 0; v < vectors; v++)
+        AT(Floats, out + v * LANES) = totals[v];
+}
+
+static void sparse_products(const RkPackedCenters *centers, const RkBatch *batch, float *products)
+{
+    const int stride = rk_round_up(centers->count, LANES);
+
+    for (int first = 0; first < stride; first += 8 * LANES) {
+        for (uint32_t left = batch->wanted; left; left &= left - 1) {
+            const int lane = __builtin_ctz(left), vectors = (stride - first) / LANES;
+            float *out = products + (size_t)lane * stride + first;
+
+            /* Unrolled, each turn calls the strip with a constant width. */
+            UNROLLED for (int width = 1; width <= 8; width++)
+                if (width == vectors || (width == 8 && vectors > 8))
+                    sparse_strip(&batch->sparse[lane], centers->columns + first, stride, width, out);
+        }
+    }
+}
+
+static void sweep_sparse(const RkPackedCenters *centers, const RkBatch *batch, float *products,
+                         float *lows, RkLeaders *leaders)
+{
+    const size_t stride = rk_round_up(centers->count, LANES);
+
+    sparse_products(centers, batch, products);
+    for (int lane = 0; lane < RK_BATCH; lane += LANES) {
+        const uint32_t wanted = batch->wanted >> lane & ((1U << LANES) - 1);
+        const void *by_row[LANES];
+
+        if (!wanted)
+            continue;
+        for (int i = 0; i < LANES; i++)
+            by_row[i] = products + (lane + (wanted >> i & 1 ? i : __builtin_ctz(wanted))) * stride;
+
+        RowTerms rows = row_terms(centers, batch->heads + lane);
+        Race race = start_race();
+
+        for (int first = 0; first < centers->count; first += 4) {
+            Words quad[4];
+
+            transpose(by_row, first, quad);
+            UNROLLED for (int i = 0; i < 4; i++)
+                enter(&race, RK_FLOAT32, centers, first + i, quad[i], &rows,
+                      lows ? lows + lane : NULL);
+        }
+        finish_race(&race, centers, &rows, leaders, lane);
+    }
+}
+
+INLINE void sweep_dense(RkPrecision precision, const RkPackedCenters *centers, const RkBatch *batch,
+                        uint32_t *scratch, float *lows, RkLeaders *leaders)
+{
+    for (int lane = 0; lane < RK_BATCH; lane += PANEL) {
+        if (!(batch->wanted >> lane & PANEL_LANES))
+            continue;
+        if (lows)
+            sweep_panel(precision, centers, batch, lane, (Words *)scratch, lows, leaders);
+        else
+            sweep_panel(precision, centers, batch, lane, (Words *)scratch, NULL, leaders);
+    }
+}
+
+static void sweep(const RkPackedCenters *centers, const RkBatch *batch, uint32_t *scratch,
+                  float *lows, RkLeaders *leaders)
+{
+    if (batch->sparse)
+        sweep_sparse(centers, batch, (float *)scratch, lows, leaders);
+    else if (centers->precision == RK_FLOAT32)
+        sweep_dense(RK_FLOAT32, centers, batch, scratch, lows, leaders);
+    else if (centers->precision == RK_INT16)
+        sweep_dense(RK_INT16, centers, batch, scratch, lows, leaders);
+    else
+        sweep_dense(RK_INT8, centers, batch, scratch, lows, leaders);
+}

@@ -1,0 +1,38 @@
+/*
+ * table.h: compiles the generic loops with an instruction set's primitives, and lists them.
+ *
+ * Expects TABLE and TABLE_NAME; CENTER_STEP, the centers that a sweep holds in registers;
+ * BYTE_LIMIT, the largest magnitude of an RK_INT8 row; and BYTE_BIAS and WORD_COSTS, for RkKernels.
+ */
+
+#include "kernels/records.h"
+#include "kernels/doubles.h"
+#include "kernels/pack.h"
+#include "kernels/sweep.h"
+#include "kernels/pairs.h"
+#include "kernels/cutoffs.h"
+
+extern const RkKernels TABLE;
+const RkKernels TABLE = {
+    .name = TABLE_NAME,
+    .lanes = LANES,
+    .word_cost = {WORD_COSTS},
+    .inspect = inspect,
+    .encode = encode,
+    .decode = decode,
+    .judge = judge,
+    .sum = sum,
+    .square = square,
+    .largest = largest,
+    .rescale = rescale,
+    .square_root = square_root,
+    .accumulate = accumulate,
+    .byte_bias = BYTE_BIAS,
+    .pack = pack,
+    .pack_sparse = pack_sparse,
+    .sweep = sweep,
+    .pairs = pairs,
+    .lows_within = lows_within,
+    .lows_to_bytes = lows_to_bytes,
+    .bytes_within = bytes_within,
+};
