@@ -20,19 +20,21 @@ static int compare_arguments(FunctionCallInfo fcinfo)
     return DatumGetInt32(DirectFunctionCall2(byteacmp, PG_GETARG_DATUM(0), PG_GETARG_DATUM(1)));
 }
 
-#define COMPARISON(name, test)                                                                     \
+#define COMPARISON(name, verdict)                                                                  \
     PG_FUNCTION_INFO_V1(name);                                                                     \
     Datum name(PG_FUNCTION_ARGS)                                                                   \
     {                                                                                              \
-        PG_RETURN_BOOL(compare_arguments(fcinfo) test 0);                                          \
+        int order = compare_arguments(fcinfo);                                                     \
+                                                                                                   \
+        PG_RETURN_BOOL(verdict);                                                                   \
     }
 
-COMPARISON(ringkm_model_eq, ==)
-COMPARISON(ringkm_model_ne, !=)
-COMPARISON(ringkm_model_lt, <)
-COMPARISON(ringkm_model_le, <=)
-COMPARISON(ringkm_model_gt, >)
-COMPARISON(ringkm_model_ge, >=)
+COMPARISON(ringkm_model_eq, order == 0)
+COMPARISON(ringkm_model_ne, order != 0)
+COMPARISON(ringkm_model_lt, order < 0)
+COMPARISON(ringkm_model_le, order <= 0)
+COMPARISON(ringkm_model_gt, order > 0)
+COMPARISON(ringkm_model_ge, order >= 0)
 
 PG_FUNCTION_INFO_V1(ringkm_model_cmp);
 Datum ringkm_model_cmp(PG_FUNCTION_ARGS)

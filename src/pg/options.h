@@ -36,15 +36,15 @@ typedef struct Options {
 } Options;
 
 /* For a new model, fitted or built from centers. dim_names are in the current memory context. */
-Options options_for_kmeans(Jsonb *given);
-Options options_for_threshold(Jsonb *given, double threshold);
+Options options_for_kmeans(Jsonb *json);
+Options options_for_threshold(Jsonb *json, double threshold);
 
 /*
  * For a call that starts from a model, whose options hold unless given anew; but a refined k-means
  * model does not pass on max_iter and tolerance. dim_names may still point into the model.
  */
-Options options_for_refine(Jsonb *given, const Options *model);
-Options options_for_extend(Jsonb *given, const Options *model);
+Options options_for_refine(Jsonb *json, const Options *model);
+Options options_for_extend(Jsonb *json, const Options *model);
 
 /* Checks split_at and dim_names against the length of the vectors. */
 void options_check_dims(const Options *options, int dims);
