@@ -187,25 +187,16 @@ static void poll_interrupts(RkHost *host, void (*before_leaving)(void *), void *
 
 static void fail(RkHost *host, RkFailure failure, const char *message, const char *hint)
 {
-    switch (failure) {
-    case RK_FAIL_MEMORY_LIMIT:
-        ereport(ERROR, errcode(ERRCODE_CONFIGURATION_LIMIT_EXCEEDED), errmsg("%s", message),
-                errdetail("The memory limit is %zu kB.", host->memory_limit / 1024),
-                errhint("%s", hint ? hint : "Raise ringkm.memory_limit."));
-    case RK_FAIL_FILE:
-        ereport(ERROR, errcode_for_file_access(), errmsg("%s: %m", message),
-                hint ? errhint("%s", hint) : 0);
-    case RK_FAIL_THREAD:
-        ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_RESOURCES), errmsg("%s: %m", message),
-                errhint("%s", hint ? hint : "Lower ringkm.threads."));
-    case RK_FAIL_LIMIT:
-    case RK_FAIL_RANGE:
-        ereport(ERROR,
-                errcode(failure == RK_FAIL_LIMIT ? ERRCODE_PROGRAM_LIMIT_EXCEEDED
-                                                 : ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE),
-                errmsg("%s", message), hint ? errhint("%s", hint) : 0);
-    }
-    pg_unreachable();
+    static const int sqlstates[] = {[RK_FAIL_MEMORY_LIMIT] = ERRCODE_CONFIGURATION_LIMIT_EXCEEDED,
+                                    [RK_FAIL_THREAD] = ERRCODE_INSUFFICIENT_RESOURCES,
+                                    [RK_FAIL_LIMIT] = ERRCODE_PROGRAM_LIMIT_EXCEEDED,
+                                    [RK_FAIL_RANGE] = ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE};
+    bool has_errno = failure == RK_FAIL_FILE || failure == RK_FAIL_THREAD;
+
+    ereport(ERROR,
+            failure == RK_FAIL_FILE ? errcode_for_file_access() : errcode(sqlstates[failure]),
+            has_errno ? errmsg("%s: %m", message) : errmsg("%s", message),
+            hint != NULL ? errhint("%s", hint) : 0);
 }
 
 /* The hosts */

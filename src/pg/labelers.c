@@ -73,15 +73,14 @@ static void evict_oldest(void)
 
 static void make_room(const RkModel *model)
 {
-    const RkLedger *ledger = &labeler_host.ledger;
     size_t wanted = (size_t)model->cluster_count * model->dims * BYTES_PER_CENTER_VALUE;
 
     labeler_host.simd = fit_host.simd;
-    labeler_host.memory_limit = Max(fit_host.memory_limit, CACHE_BYTES);
+    labeler_host.memory_limit = fit_host.memory_limit;
 
-    while (!dlist_is_empty(&cache->entries) &&
-           (ledger->held + wanted > labeler_host.memory_limit ||
-            (ledger->held > CACHE_BYTES && hash_get_num_entries(cache->slots) >= LATEST_FEW)))
+    while (!dlist_is_empty(&cache->entries) && (wanted > rk_working_room(&labeler_host) ||
+                                                (labeler_host.ledger.held > CACHE_BYTES &&
+                                                 hash_get_num_entries(cache->slots) >= LATEST_FEW)))
         evict_oldest();
 }
 
