@@ -18,13 +18,13 @@ static pg_noinline void create_reader(FmgrInfo *function)
     MemoryContextSwitchTo(caller);
 }
 
-/* The model's labeler with the vector loaded, or NULL if the row is left out. */
-static inline const Labeler *load_row(FunctionCallInfo fcinfo)
+/* The model's labeler, busy and with the vector loaded, or NULL if the row is left out. */
+static inline Labeler *load_row(FunctionCallInfo fcinfo)
 {
     if (unlikely(fcinfo->flinfo->fn_extra == NULL))
         create_reader(fcinfo->flinfo);
 
-    const Labeler *labeler = labeler_for(PG_GETARG_DATUM(1));
+    Labeler *labeler = labeler_for(PG_GETARG_DATUM(1));
     Row row = reader_read(fcinfo->flinfo->fn_extra, PG_GETARG_DATUM(0));
 
     if (unlikely(!row_fits(&labeler->rules, &row))) {
@@ -32,9 +32,12 @@ static inline const Labeler *load_row(FunctionCallInfo fcinfo)
         return NULL;
     }
 
+    labeler->busy = true;
+
     RkVerdict verdict = rk_labeler_load(labeler->core, row.vector);
 
     if (unlikely(verdict.status != RK_ROW_USABLE)) {
+        labeler->busy = false;
         reject_values(&labeler->rules, row.vector, verdict);
         return NULL;
     }
@@ -44,9 +47,14 @@ static inline const Labeler *load_row(FunctionCallInfo fcinfo)
 PG_FUNCTION_INFO_V1(ringkm_assign);
 Datum ringkm_assign(PG_FUNCTION_ARGS)
 {
-    const Labeler *labeler = load_row(fcinfo);
-    int32 cluster = labeler != NULL ? rk_labeler_cluster(labeler->core) : 0;
+    Labeler *labeler = load_row(fcinfo);
 
+    if (labeler == NULL)
+        PG_RETURN_NULL();
+
+    int32 cluster = rk_labeler_cluster(labeler->core);
+
+    labeler->busy = false;
     if (cluster == 0)
         PG_RETURN_NULL();
     PG_RETURN_INT32(cluster);
@@ -55,11 +63,15 @@ Datum ringkm_assign(PG_FUNCTION_ARGS)
 PG_FUNCTION_INFO_V1(ringkm_distance);
 Datum ringkm_distance(PG_FUNCTION_ARGS)
 {
-    const Labeler *labeler = load_row(fcinfo);
+    Labeler *labeler = load_row(fcinfo);
 
     if (labeler == NULL)
         PG_RETURN_NULL();
-    PG_RETURN_FLOAT8(rk_labeler_match(labeler->core).distance);
+
+    RkMatch match = rk_labeler_match(labeler->core);
+
+    labeler->busy = false;
+    PG_RETURN_FLOAT8(match.distance);
 }
 
 PG_FUNCTION_INFO_V1(ringkm_nearest);
@@ -75,15 +87,16 @@ Datum ringkm_nearest(PG_FUNCTION_ARGS)
     /* This is called for each row, so spare it the catalog lookups for its columns. */
     InitMaterializedSRF(fcinfo, MAT_SRF_USE_EXPECTED_DESC);
 
-    const Labeler *labeler = load_row(fcinfo);
+    Labeler *labeler = load_row(fcinfo);
 
-    if (labeler == NULL || wanted == 0)
+    if (labeler == NULL)
         return (Datum)0;
 
     int count = (int)Min(wanted, labeler->cluster_count);
     RkMatch *matches = palloc(sizeof(RkMatch) * count);
 
     rk_labeler_nearest(labeler->core, count, matches);
+    labeler->busy = false;
     for (int i = 0; i < count; i++) {
         Datum values[] = {Int32GetDatum(matches[i].cluster), Float8GetDatum(matches[i].distance)};
         bool nulls[lengthof(values)] = {false};

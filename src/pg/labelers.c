@@ -62,13 +62,11 @@ static void create_cache(void)
     cache = created;
 }
 
-static void evict_oldest(void)
+static void evict(Entry *entry)
 {
-    Entry *oldest = dlist_tail_element(Entry, link, &cache->entries);
-
-    hash_search(cache->slots, &oldest->digest, HASH_REMOVE, NULL);
-    dlist_delete(&oldest->link);
-    MemoryContextDelete(GetMemoryChunkContext(oldest));
+    hash_search(cache->slots, &entry->digest, HASH_REMOVE, NULL);
+    dlist_delete(&entry->link);
+    MemoryContextDelete(GetMemoryChunkContext(entry));
 }
 
 static void make_room(const RkModel *model)
@@ -81,7 +79,7 @@ static void make_room(const RkModel *model)
     while (!dlist_is_empty(&cache->entries) && (wanted > rk_working_room(&labeler_host) ||
                                                 (labeler_host.ledger.held > CACHE_BYTES &&
                                                  hash_get_num_entries(cache->slots) >= LATEST_FEW)))
-        evict_oldest();
+        evict(dlist_tail_element(Entry, link, &cache->entries));
 }
 
 static Entry *add_entry(ModelDigest digest, const RkModel *model)
@@ -118,24 +116,26 @@ static pg_noinline Entry *find_or_add_entry(ModelDigest digest, Datum datum)
 
     const Slot *slot = hash_search(cache->slots, &digest, HASH_FIND, NULL);
 
-    if (slot != NULL) {
+    if (slot != NULL && !slot->entry->labeler.busy) {
         dlist_move_head(&cache->entries, &slot->entry->link);
         return slot->entry;
     }
+    if (slot != NULL)
+        evict(slot->entry);
 
     Model model = model_open(DatumGetStoredModel(datum));
 
     return add_entry(digest, &model.core);
 }
 
-const Labeler *labeler_for(Datum model)
+Labeler *labeler_for(Datum model)
 {
     ModelDigest digest = remembered_digest(model);
 
     if (likely(cache != NULL && !dlist_is_empty(&cache->entries))) {
         Entry *latest = dlist_head_element(Entry, link, &cache->entries);
 
-        if (likely(model_digests_equal(latest->digest, digest)))
+        if (likely(model_digests_equal(latest->digest, digest) && !latest->labeler.busy))
             return &latest->labeler;
     }
     return &find_or_add_entry(digest, model)->labeler;

@@ -13,10 +13,13 @@ typedef struct Labeler {
     RkLabeler *core;
     RowRules rules;
     int32 cluster_count;
+
+    /* Set while calling core. An error leaves it set, and that labeler is not used again. */
+    bool busy;
 } Labeler;
 
 /* The model may be toasted. The result lasts until the next call. */
-const Labeler *labeler_for(Datum model);
+Labeler *labeler_for(Datum model);
 
 #pragma GCC visibility pop
 
