@@ -35,8 +35,8 @@ typedef enum RkFailure {
 /* The core's record of the memory and file space in use. A new host zeroes it. */
 typedef struct RkLedger {
     size_t held;
-    size_t spillable; /* the part of held that can move to the file */
-    struct RkAllocation *oldest[2], *newest[2];
+    size_t spillable;                           /* the part of held that can move to the file */
+    struct RkAllocation *oldest[3], *newest[3]; /* spillable memory, by RkExtentKind */
     int descriptor;
     int64_t file_size;
     int64_t spilled_extents;

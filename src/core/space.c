@@ -139,7 +139,8 @@ bool rk_center_normalize(RkMetric metric, double *center, int dims)
 {
     RkRow row = {.values = center, .count = dims};
 
-    return metric == RK_EUCLIDEAN || take_direction(rk_kernels(RK_SIMD_AUTO), metric, &row, dims) > 0;
+    return metric == RK_EUCLIDEAN ||
+           take_direction(rk_kernels(RK_SIMD_AUTO), metric, &row, dims) > 0;
 }
 
 /* Without scaling, equal rows stay equal and their mean is that row, so there is no rounding. */
@@ -153,6 +154,13 @@ double rk_space_resolution(const RkSpace *space)
     if (space->scale)
         resolution *= space->kernels->largest(space->scale, space->stride);
     return resolution * resolution;
+}
+
+void rk_check_square(RkHost *host, double square)
+{
+    if (!(square <= RK_MAX_SQUARE))
+        rk_fail(host, RK_FAIL_RANGE, "Leave out that row, or do without standardize.",
+                "a row lies more than 1e103 standard deviations from its center");
 }
 
 double rk_space_distance(const RkSpace *space, double square)

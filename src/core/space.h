@@ -51,6 +51,9 @@ static inline double rk_judge(const RkSpace *space, const double *a, const doubl
     return space->kernels->judge(a, b, space->scale, space->stride);
 }
 
+/* Fails if a squared distance is beyond RK_MAX_SQUARE. */
+void rk_check_square(RkHost *host, double square);
+
 double rk_space_distance(const RkSpace *space, double square);
 
 /* What a squared distance, or a sum of them, adds to a model's cost. */

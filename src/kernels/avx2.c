@@ -65,9 +65,8 @@ INLINE void transpose(const void *const *rows, int word, Words *out)
 {
     __m256 in[4];
 
-    UNROLLED for (int i = 0; i < 4; i++)
-        in[i] = _mm256_insertf128_ps(_mm256_castps128_ps256(quad_at(rows[i], word)),
-                                     quad_at(rows[i + 4], word), 1);
+    UNROLLED for (int i = 0; i < 4; i++) in[i] = _mm256_insertf128_ps(
+        _mm256_castps128_ps256(quad_at(rows[i], word)), quad_at(rows[i + 4], word), 1);
 
     __m256 low01 = _mm256_unpacklo_ps(in[0], in[1]), high01 = _mm256_unpackhi_ps(in[0], in[1]);
     __m256 low23 = _mm256_unpacklo_ps(in[2], in[3]), high23 = _mm256_unpackhi_ps(in[2], in[3]);

@@ -47,7 +47,8 @@ INLINE void transpose(const void *const *rows, int word, Words *out)
 {
     __m512 in[4];
 
-    UNROLLED for (int i = 0; i < 4; i++) {
+    UNROLLED for (int i = 0; i < 4; i++)
+    {
         in[i] = _mm512_broadcast_f32x4(quad_at(rows[i], word));
         in[i] = _mm512_insertf32x4(in[i], quad_at(rows[i + 4], word), 1);
         in[i] = _mm512_insertf32x4(in[i], quad_at(rows[i + 8], word), 2);

@@ -7,8 +7,8 @@ static void lows_within(const float *lows, int count, const float *cutoffs, uint
     for (int center = 0; center < count; center++, lows += RK_BATCH) {
         uint32_t within = 0;
 
-        UNROLLED for (int lane = 0; lane < RK_BATCH; lane += LANES)
-            within |= lane_bits(AT(Floats, lows + lane) <= AT(Floats, cutoffs + lane)) << lane;
+        UNROLLED for (int lane = 0; lane < RK_BATCH; lane += LANES) within |=
+            lane_bits(AT(Floats, lows + lane) <= AT(Floats, cutoffs + lane)) << lane;
         lanes[center] = within;
     }
 }
@@ -22,9 +22,11 @@ static void lows_to_bytes(const float *lows, int count, float per_unit, uint32_t
     for (int lane = 0; lane < RK_BATCH; lane++)
         kept[lane] = wanted >> lane & 1 ? 0 : UINT8_MAX;
     for (int center = 0; center < count; center++, lows += RK_BATCH, bytes += RK_BATCH) {
-        UNROLLED for (int lane = 0; lane < RK_BATCH; lane += LANES) {
+        UNROLLED for (int lane = 0; lane < RK_BATCH; lane += LANES)
+        {
             Floats units = root(greatest(AT(Floats, lows + lane), spread(0))) * rounded_down;
-            LaneBytes fresh = low_bytes(__builtin_convertvector(least(units, spread(UINT8_MAX)), Ints));
+            LaneBytes fresh =
+                low_bytes(__builtin_convertvector(least(units, spread(UINT8_MAX)), Ints));
             LaneBytes keep = AT(LaneBytes, kept + lane);
 
             AT(LaneBytes, bytes + lane) = (AT(LaneBytes, bytes + lane) & keep) | (fresh & ~keep);

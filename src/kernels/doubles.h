@@ -1,5 +1,5 @@
 /*
- * doubles.h: the loops whose results are part of a model: the judge, and the exact sums.
+ * doubles.h: the loops whose results are part of a model: the judge, and preparing rows.
  *
  * None may fuse a multiplication with an addition, or depend on LANES.
  */
@@ -77,58 +77,4 @@ static void square_root(double *values, int stride)
 {
     for (int i = 0; i < stride; i += RK_DOUBLE_LANES)
         AT(Doubles, values + i) = double_root(AT(Doubles, values + i));
-}
-
-/*
- * Adding 1.5 * 2^52 units rounds a value to whole units, and leaves their number in the low bits.
- * What is left over is exact, and goes to the next limb down. Returns whether any is left.
- */
-INLINE bool add_limb(int64_t *sums, int limb, const double *values, const uint16_t *indices,
-                     int count, double sign, double *rest)
-{
-    const int64_t bits = (int64_t)(RK_LIMB_BITS * limb + 1) << 52 | (int64_t)1 << 51;
-    const Doubles rounder = (Doubles)(bits + (Longs){0});
-    Longs left = {0};
-
-    for (int i = 0; i < count; i += RK_DOUBLE_LANES) {
-        Doubles value = AT(Doubles, values + i) * sign;
-        Doubles rounded = value + rounder;
-        Longs units = (Longs)rounded - (Longs)rounder;
-
-        value -= rounded - rounder;
-        AT(Doubles, rest + i) = value;
-        left |= (Longs)value;
-        if (!indices)
-            AT(Longs, sums + i) += units;
-        else if (i + RK_DOUBLE_LANES <= count)
-            for (int lane = 0; lane < RK_DOUBLE_LANES; lane++)
-                sums[indices[i + lane]] += units[lane];
-        else
-            for (int lane = 0; i + lane < count; lane++)
-                sums[indices[i + lane]] += units[lane];
-    }
-    return any_long(left & INT64_MAX);
-}
-
-static bool accumulate(RkLimbs limbs, const double *values, const uint16_t *indices, int count,
-                       double sign, double *rest)
-{
-    double most = largest(values, rk_round_up(count, RK_DOUBLE_LANES));
-
-    if (most == 0)
-        return true;
-
-    int limb = rk_top_limb(most);
-    if (limb >= limbs.first + limbs.count)
-        return false;
-    for (; limb >= limbs.first; limb--) {
-        int64_t *sums = limbs.sums + (size_t)(limb - limbs.first) * limbs.stride;
-
-        if (!(indices ? add_limb(sums, limb, values, indices, count, sign, rest)
-                      : add_limb(sums, limb, values, NULL, count, sign, rest)))
-            return true;
-        values = rest;
-        sign = 1;
-    }
-    return false;
 }

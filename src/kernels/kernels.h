@@ -43,6 +43,7 @@ typedef struct RkInspection {
 
 #define RK_LIMB_BITS 32
 #define RK_LOWEST_EXPONENT (-1074)
+#define RK_HIGHEST_LIMB 65
 
 /* The lowest limb in which a finite magnitude is less than 2^(RK_LIMB_BITS - 1) units. */
 static inline int rk_top_limb(double magnitude)
@@ -59,6 +60,11 @@ typedef struct RkLimbs {
     int count;
     int stride;
 } RkLimbs;
+
+/* A value to twice the precision of a double. */
+typedef struct RkWide {
+    double high, low;
+} RkWide;
 
 /* Screens. pack.h derives the bounds. */
 
@@ -126,8 +132,8 @@ typedef struct RkPair {
 
 typedef struct RkKernels {
     const char *name;
-    int lanes;      /* floats in a vector; a sweep takes rows by two vectors */
-    int byte_bias;  /* RK_INT8 rows are stored with this added */
+    int lanes;     /* floats in a vector; a sweep takes rows by two vectors */
+    int byte_bias; /* RK_INT8 rows are stored with this added */
     /* Cycles that a sweep spends on one vector of words, by precision: only their ratios count. */
     float word_cost[3];
 
@@ -136,6 +142,8 @@ typedef struct RkKernels {
     void (*encode)(RkVector vector, int form, char *record);
     /* Writes count values, padded. */
     void (*decode)(const char *values, int type, int count, double *out);
+    void (*scatter)(const double *values, const uint16_t *indices, int count, double fill,
+                    double *out, int dims);
 
     /* The squared distance, each difference times scale unless that is NULL. */
     double (*judge)(const double *a, const double *b, const double *scale, int stride);
@@ -146,17 +154,21 @@ typedef struct RkKernels {
     void (*rescale)(double *values, int count, double shift, double factor);
     void (*square_root)(double *values, int stride);
 
+    /* high + low is exactly values times factor, short of underflow. */
+    void (*multiply_exactly)(const double *values, int stride, double factor, double *high,
+                             double *low);
     /*
      * Adds values times a sign to the columns at indices, or to the first count if that is NULL.
      * rest is scratch. Returns false, with the sums spoilt, if that takes more limbs.
      */
     bool (*accumulate)(RkLimbs limbs, const double *values, const uint16_t *indices, int count,
                        double sign, double *rest);
+    /* The first column's sum. */
+    RkWide (*round_limbs)(RkLimbs limbs);
+    /* Each column's sum over the divisor, rounded once. */
+    void (*divide)(RkLimbs limbs, RkWide divisor, double *out);
 
-    /*
-     * Fills head and at least words words: the frame's stride, padded to lanes, if that is more.
-     * scratch holds the stride plus RK_MAX_LANES.
-     */
+    /* words is a multiple of 4. scratch holds the frame's stride plus RK_MAX_LANES. */
     void (*pack)(const double *row, const RkFrame *frame, RkPrecision precision, bool is_center,
                  float *scratch, uint32_t *values, int words, RkRowHead *head);
     /* Packs (values - fill) * scale; scale is by column, or NULL for uniform_scale. */

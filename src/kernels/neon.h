@@ -82,12 +82,12 @@ INLINE void transpose(const void *const *rows, int word, Words *out)
 {
     uint32x4_t in[4];
 
-    UNROLLED for (int i = 0; i < 4; i++)
-        in[i] = AT(Words, (const uint32_t *)rows[i] + word);
+    UNROLLED for (int i = 0; i < 4; i++) in[i] = AT(Words, (const uint32_t *)rows[i] + word);
 
     uint32x4x2_t even = vzipq_u32(in[0], in[2]), odd = vzipq_u32(in[1], in[3]);
 
-    UNROLLED for (int i = 0; i < 2; i++) {
+    UNROLLED for (int i = 0; i < 2; i++)
+    {
         out[2 * i] = vzip1q_u32(even.val[i], odd.val[i]);
         out[2 * i + 1] = vzip2q_u32(even.val[i], odd.val[i]);
     }

@@ -48,9 +48,10 @@ INLINE bool start_head(double square, bool is_center, RkRowHead *head)
     return true;
 }
 
-INLINE void quantize(const float *values, int count, RkPrecision precision, int bias, char *out,
-                     RkRowHead *head)
+/* In place: the packed values take no more room. */
+INLINE void quantize(float *values, int count, RkPrecision precision, int bias, RkRowHead *head)
 {
+    char *out = (char *)values;
     const float per_step = 1 / head->step;
     Floats residue = {0};
 
@@ -89,7 +90,8 @@ static float largest_float(const float *values, int count)
 static void pack(const double *row, const RkFrame *frame, RkPrecision precision, bool is_center,
                  float *scratch, uint32_t *values, int words, RkRowHead *head)
 {
-    const int count = frame->stride, bias = is_center ? 0 : BYTE_BIAS;
+    const int bias = is_center ? 0 : BYTE_BIAS;
+    int count = frame->stride;
     Doubles squares = {0};
 
     for (int i = 0; i < count; i += RK_DOUBLE_LANES) {
@@ -99,29 +101,35 @@ static void pack(const double *row, const RkFrame *frame, RkPrecision precision,
         squares += value * value;
         AT(FloatQuad, scratch + i) = __builtin_convertvector(value, FloatQuad);
     }
-    AT(Floats, scratch + count) = (Floats){0};
+    for (int i = 0; i < RK_MAX_LANES; i += LANES)
+        AT(Floats, scratch + count + i) = (Floats){0};
 
-    size_t written = (size_t)rk_round_up(count, LANES) * sizeof(float) >> precision;
+    /* Whole vectors, and whole groups of four words. */
+    count = rk_round_up(count, LANES > 4 << precision ? LANES : 4 << precision);
+
+    size_t written = (size_t)count * sizeof(float) >> precision;
     if (!start_head(double_total(squares), is_center, head)) {
         written = 0;
     } else if (precision == RK_FLOAT32) {
         head->step = head->length;
-        quantize(scratch, count, RK_FLOAT32, 0, (char *)values, head);
+        quantize(scratch, count, RK_FLOAT32, 0, head);
     } else if (precision == RK_INT16) {
         head->step = head->length * (1 / INT16_LENGTH);
-        quantize(scratch, count, RK_INT16, 0, (char *)values, head);
+        quantize(scratch, count, RK_INT16, 0, head);
     } else {
         head->step = largest_float(scratch, count) / (is_center ? INT8_MAX : BYTE_LIMIT);
-        quantize(scratch, count, RK_INT8, bias, (char *)values, head);
+        quantize(scratch, count, RK_INT8, bias, head);
     }
-    if (written < sizeof(uint32_t) * words)
-        memset((char *)values + written, 0, sizeof(uint32_t) * words - written);
+    for (size_t at = 0; at < sizeof(uint32_t) * words; at += sizeof(WordQuad))
+        AT(WordQuad, (char *)values + at) =
+            at < written ? AT(WordQuad, (char *)scratch + at) : (WordQuad){0};
 }
 
 /*
  * Under Pearson the row is z + fill in every column, where z is sparse. A center sums to zero, to
  * within 1e-9, so its product with z is that with the row, to well within the roundings allowed
- * above. The values are not scaled to unit length, so step is 1, and z stands in for x in the slack.
+ * above. The values are not scaled to unit length, so step is 1, and z stands in for x in the
+ * slack.
  */
 static void pack_sparse(const double *values, const uint16_t *indices, int count, double fill,
                         int dims, const double *scale, double uniform_scale, float *out,

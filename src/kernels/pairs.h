@@ -9,15 +9,16 @@ INLINE void dense_quartet(RkPrecision precision, const RkPackedCenters *centers,
     const uint32_t *row[4], *center[4];
     Words totals[4] = {{0}};
 
-    UNROLLED for (int i = 0; i < 4; i++) {
+    UNROLLED for (int i = 0; i < 4; i++)
+    {
         row[i] = batch->values[pairs[i].lane];
         center[i] = centers->values + (size_t)pairs[i].center * centers->stride;
     }
     for (int word = 0; word < centers->words; word += LANES)
-        UNROLLED for (int i = 0; i < 4; i++)
-            totals[i] =
-                product(precision, totals[i], AT(Words, row[i] + word), AT(Words, center[i] + word));
-    UNROLLED for (int i = 0; i < 4; i++) {
+        UNROLLED for (int i = 0; i < 4; i++) totals[i] =
+            product(precision, totals[i], AT(Words, row[i] + word), AT(Words, center[i] + word));
+    UNROLLED for (int i = 0; i < 4; i++)
+    {
         parts[i] = fold(totals[i], precision == RK_FLOAT32);
         if (precision == RK_INT8)
             parts[i] += (WordQuad){(uint32_t)centers->offsets[pairs[i].center]};
@@ -62,9 +63,10 @@ INLINE void bound_pairs(RkPrecision precision, const RkPackedCenters *centers, c
                 dense_quartet(precision, centers, batch, pairs + first + i, parts + i);
         transpose(by_pair, 0, quad);
 
-        Words products = precision == RK_FLOAT32 ? (Words)(((Floats)quad[0] + (Floats)quad[1]) +
-                                                           ((Floats)quad[2] + (Floats)quad[3]))
-                                                 : (quad[0] + quad[1]) + (quad[2] + quad[3]);
+        Words products =
+            precision == RK_FLOAT32
+                ? (Words)(((Floats)quad[0] + (Floats)quad[1]) + ((Floats)quad[2] + (Floats)quad[3]))
+                : (quad[0] + quad[1]) + (quad[2] + quad[3]);
         RowTerms row = row_terms(centers, row_heads);
         CenterTerms center = center_terms(center_heads);
         Floats low = score(precision, products, &row, &center) + row.square;

@@ -21,5 +21,6 @@ INLINE Doubles double_widen(FloatQuad values)
 
 INLINE Doubles shorts_to_doubles(const char *at)
 {
-    return (Doubles){AT(int16_t, at), AT(int16_t, at + 2), AT(int16_t, at + 4), AT(int16_t, at + 6)};
+    return (Doubles){AT(int16_t, at), AT(int16_t, at + 2), AT(int16_t, at + 4),
+                     AT(int16_t, at + 6)};
 }

@@ -45,9 +45,10 @@ static RkInspection inspect_doubles(const char *values, int dims, double lowest)
     for (int i = 0; i < dims; i += RK_DOUBLE_LANES) {
         const char *at = values + sizeof(double) * i;
         int left = dims - i;
-        Doubles x = left >= RK_DOUBLE_LANES ? AT(Doubles, at)
-                                            : (Doubles){AT(double, at), left > 1 ? AT(double, at + 8) : 0,
-                                                        left > 2 ? AT(double, at + 16) : 0, 0};
+        Doubles x = left >= RK_DOUBLE_LANES
+                        ? AT(Doubles, at)
+                        : (Doubles){AT(double, at), left > 1 ? AT(double, at + 8) : 0,
+                                    left > 2 ? AT(double, at + 16) : 0, 0};
         Doubles size = double_magnitude(x);
 
         invalid |= ~((x >= lowest) & (x <= RK_MAX_MAGNITUDE));
@@ -55,7 +56,9 @@ static RkInspection inspect_doubles(const char *values, int dims, double lowest)
         fractional |= ((size + 0x1p52) - 0x1p52 != size) | (size > INT16_MAX);
         nonzeros -= x != 0;
     }
-    int type = any_long(wide) ? RK_FORM_DOUBLE : any_long(fractional) ? RK_FORM_FLOAT : RK_FORM_INT16;
+    int type = any_long(wide)         ? RK_FORM_DOUBLE
+               : any_long(fractional) ? RK_FORM_FLOAT
+                                      : RK_FORM_INT16;
     return (RkInspection){!any_long(invalid), type,
                           (int)(nonzeros[0] + nonzeros[1] + nonzeros[2] + nonzeros[3])};
 }
@@ -71,8 +74,8 @@ INLINE int list_nonzeros(const char *values, int dims, bool is_double, uint16_t 
 {
     typedef uint16_t Positions VECTOR(8);
     static const Positions set_bits[16] = {
-        {0},    {0},       {1},       {0, 1},    {2},    {0, 2},    {1, 2},    {0, 1, 2},
-        {3},    {0, 3},    {1, 3},    {0, 1, 3}, {2, 3}, {0, 2, 3}, {1, 2, 3}, {0, 1, 2, 3}};
+        {0}, {0},    {1},    {0, 1},    {2},    {0, 2},    {1, 2},    {0, 1, 2},
+        {3}, {0, 3}, {1, 3}, {0, 1, 3}, {2, 3}, {0, 2, 3}, {1, 2, 3}, {0, 1, 2, 3}};
     static const uint8_t bit_count[16] = {0, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3, 3, 4};
     Positions base = {0};
     int count = 0, i = 0;
@@ -173,4 +176,13 @@ static void decode(const char *values, int type, int count, double *out)
         decode_type(values, RK_FORM_FLOAT, count, out);
     else
         decode_type(values, RK_FORM_DOUBLE, count, out);
+}
+
+static void scatter(const double *values, const uint16_t *indices, int count, double fill,
+                    double *out, int dims)
+{
+    for (int i = 0; i < dims; i++)
+        out[i] = fill;
+    for (int i = 0; i < count; i++)
+        out[indices[i]] = values[i];
 }

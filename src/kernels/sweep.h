@@ -29,9 +29,9 @@ INLINE RowTerms row_terms(const RkPackedCenters *centers, const void *const *hea
     transpose(heads, 0, head);
 
     Floats step = (Floats)head[1], error = (Floats)head[2], length = (Floats)head[3];
-    return (RowTerms){(Floats)head[0], step * (centers->precision == RK_INT16 ? 2 / INT16_LENGTH : 2),
-                      2 * (error + (length + error) * centers->relative_error),
-                      length * length * 0x1p-17F};
+    return (RowTerms){
+        (Floats)head[0], step * (centers->precision == RK_INT16 ? 2 / INT16_LENGTH : 2),
+        2 * (error + (length + error) * centers->relative_error), length * length * 0x1p-17F};
 }
 
 INLINE CenterTerms center_terms(const void *const *heads)
@@ -128,20 +128,22 @@ INLINE void sweep_panel(RkPrecision precision, const RkPackedCenters *shared, co
         Words totals[CENTER_STEP][2];
         int word = 0;
 
-        UNROLLED for (int i = 0; i < CENTER_STEP; i++)
-            totals[i][0] = totals[i][1] =
-                spread_word(precision == RK_INT8 ? (uint32_t)centers.offsets[first + i] : 0);
+        UNROLLED for (int i = 0; i < CENTER_STEP; i++) totals[i][0] = totals[i][1] =
+            spread_word(precision == RK_INT8 ? (uint32_t)centers.offsets[first + i] : 0);
         do {
             Words low = panel[2 * word], high = panel[2 * word + 1];
 
-            UNROLLED for (int i = 0; i < CENTER_STEP; i++) {
-                Words center = spread_word(AT(uint32_t, values + (size_t)i * centers.stride + word));
+            UNROLLED for (int i = 0; i < CENTER_STEP; i++)
+            {
+                Words center =
+                    spread_word(AT(uint32_t, values + (size_t)i * centers.stride + word));
 
                 totals[i][0] = product(precision, totals[i][0], low, center);
                 totals[i][1] = product(precision, totals[i][1], high, center);
             }
         } while (++word < centers.words);
-        UNROLLED for (int i = 0; i < CENTER_STEP; i++) {
+        UNROLLED for (int i = 0; i < CENTER_STEP; i++)
+        {
             enter(&races[0], precision, &centers, first + i, totals[i][0], &rows[0],
                   lows ? lows + lane : NULL);
             enter(&races[1], precision, &centers, first + i, totals[i][1], &rows[1],
@@ -162,11 +164,10 @@ INLINE void sparse_strip(const RkSparseRow *row, const float *columns, size_t st
         const float *column = columns + row->indices[i] * stride;
         Floats value = spread(row->values[i]);
 
-        UNROLLED for (int v = 0; v < vectors; v++)
-            totals[v] = multiply_add(value, AT(Floats, column + v * LANES), totals[v]);
+        UNROLLED for (int v = 0; v < vectors; v++) totals[v] =
+            multiply_add(value, AT(Floats, column + v * LANES), totals[v]);
     }
-    UNROLLED for (int v = 0; v < vectors; v++)
-        AT(Floats, out + v * LANES) = totals[v];
+    UNROLLED for (int v = 0; v < vectors; v++) AT(Floats, out + v * LANES) = totals[v];
 }
 
 static void sparse_products(const RkPackedCenters *centers, const RkBatch *batch, float *products)
@@ -179,9 +180,9 @@ static void sparse_products(const RkPackedCenters *centers, const RkBatch *batch
             float *out = products + (size_t)lane * stride + first;
 
             /* Unrolled, each turn calls the strip with a constant width. */
-            UNROLLED for (int width = 1; width <= 8; width++)
-                if (width == vectors || (width == 8 && vectors > 8))
-                    sparse_strip(&batch->sparse[lane], centers->columns + first, stride, width, out);
+            UNROLLED for (int width = 1; width <= 8;
+                          width++) if (width == vectors || (width == 8 && vectors > 8))
+                sparse_strip(&batch->sparse[lane], centers->columns + first, stride, width, out);
         }
     }
 }
@@ -208,9 +209,8 @@ static void sweep_sparse(const RkPackedCenters *centers, const RkBatch *batch, f
             Words quad[4];
 
             transpose(by_row, first, quad);
-            UNROLLED for (int i = 0; i < 4; i++)
-                enter(&race, RK_FLOAT32, centers, first + i, quad[i], &rows,
-                      lows ? lows + lane : NULL);
+            UNROLLED for (int i = 0; i < 4; i++) enter(&race, RK_FLOAT32, centers, first + i,
+                                                       quad[i], &rows, lows ? lows + lane : NULL);
         }
         finish_race(&race, centers, &rows, leaders, lane);
     }

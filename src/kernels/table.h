@@ -7,6 +7,7 @@
 
 #include "kernels/records.h"
 #include "kernels/doubles.h"
+#include "kernels/limbs.h"
 #include "kernels/pack.h"
 #include "kernels/sweep.h"
 #include "kernels/pairs.h"
@@ -20,13 +21,17 @@ const RkKernels TABLE = {
     .inspect = inspect,
     .encode = encode,
     .decode = decode,
+    .scatter = scatter,
     .judge = judge,
     .sum = sum,
     .square = square,
     .largest = largest,
     .rescale = rescale,
     .square_root = square_root,
+    .multiply_exactly = multiply_exactly,
     .accumulate = accumulate,
+    .round_limbs = round_limbs,
+    .divide = divide,
     .byte_bias = BYTE_BIAS,
     .pack = pack,
     .pack_sparse = pack_sparse,

@@ -1,0 +1,292 @@
+/*
+ * arena.c: the statement's memory budget, and which extents give way when it runs out.
+ */
+#include "core/arena.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/extent.h"
+
+/*
+ * How far past the limit we go for what cannot spill, and for extents still being filled, so that
+ * a small limit slows a fit and does not stop it. Both stay within the 64 MB that the docs allow.
+ */
+#define WORKING_ALLOWANCE ((size_t)44 << 20)
+#define FILLING_ALLOWANCE ((size_t)16 << 20)
+
+typedef struct RkAllocation {
+    struct RkAllocation *previous, *next; /* in the arena */
+    struct RkAllocation *older, *newer;   /* among extents of one kind */
+    RkExtent *extent;
+    RkArena *arena;
+    void *start;
+    size_t bytes;
+} RkAllocation;
+
+_Static_assert(sizeof(RkAllocation) <= RK_ALIGNMENT, "the header must fit the alignment");
+
+typedef struct Cleanup {
+    void (*run)(void *);
+    void *argument;
+    struct Cleanup *next;
+} Cleanup;
+
+struct RkArena {
+    RkHost *host;
+    void *owner;
+    RkArena *parent, *children, *sibling;
+    RkAllocation *allocations;
+    RkExtent *extents;
+    Cleanup *cleanups;
+};
+
+void rk_poll(RkHost *host)
+{
+    host->poll(host, NULL, NULL);
+}
+
+void rk_fail(RkHost *host, RkFailure failure, const char *hint, const char *format, ...)
+{
+    int cause = errno;
+    char message[256];
+    va_list arguments;
+
+    va_start(arguments, format);
+    (void)vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    errno = cause;
+    host->fail(host, failure, message, hint);
+    abort();
+}
+
+RkArena *rk_arena_create(RkHost *host, void *owner)
+{
+    RkArena *arena = host->allocate(host, owner, sizeof *arena);
+
+    *arena = (RkArena){.host = host, .owner = owner};
+    return arena;
+}
+
+RkArena *rk_arena_child(RkArena *parent)
+{
+    RkArena *arena = rk_arena_create(parent->host, parent->owner);
+
+    arena->parent = parent;
+    arena->sibling = parent->children;
+    parent->children = arena;
+    return arena;
+}
+
+RkHost *rk_arena_host(const RkArena *arena)
+{
+    return arena->host;
+}
+
+void rk_arena_defer(RkArena *arena, void (*cleanup)(void *), void *argument)
+{
+    Cleanup *entry = RK_NEW(arena, Cleanup, 1);
+
+    *entry = (Cleanup){cleanup, argument, arena->cleanups};
+    arena->cleanups = entry;
+}
+
+static RkAllocation *header_of(void *memory)
+{
+    return (RkAllocation *)((char *)memory - RK_ALIGNMENT);
+}
+
+static void enlist(RkLedger *ledger, RkAllocation *allocation)
+{
+    RkExtentKind kind = allocation->extent->kind;
+
+    allocation->older = ledger->newest[kind];
+    allocation->newer = NULL;
+    *(allocation->older ? &allocation->older->newer : &ledger->oldest[kind]) = allocation;
+    ledger->newest[kind] = allocation;
+    ledger->spillable += allocation->bytes;
+}
+
+static void delist(RkLedger *ledger, RkAllocation *allocation)
+{
+    RkExtentKind kind = allocation->extent->kind;
+
+    *(allocation->older ? &allocation->older->newer : &ledger->oldest[kind]) = allocation->newer;
+    *(allocation->newer ? &allocation->newer->older : &ledger->newest[kind]) = allocation->older;
+    ledger->spillable -= allocation->bytes;
+}
+
+void rk_free(void *memory)
+{
+    RkAllocation *allocation = header_of(memory);
+    RkArena *arena = allocation->arena;
+    RkHost *host = arena->host;
+
+    if (allocation->extent) {
+        delist(&host->ledger, allocation);
+        allocation->extent->memory = NULL;
+    }
+    *(allocation->previous ? &allocation->previous->next : &arena->allocations) = allocation->next;
+    if (allocation->next)
+        allocation->next->previous = allocation->previous;
+    host->ledger.held -= allocation->bytes;
+    host->release(host, allocation->start, allocation->bytes);
+}
+
+void rk_arena_destroy(RkArena *arena)
+{
+    for (Cleanup *cleanup = arena->cleanups; cleanup; cleanup = cleanup->next)
+        cleanup->run(cleanup->argument);
+    while (arena->children)
+        rk_arena_destroy(arena->children);
+    for (RkExtent *extent = arena->extents; extent; extent = extent->next) {
+        if (extent->memory)
+            rk_free(extent->memory);
+        if (extent->offset >= 0)
+            rk_extent_release_file(arena->host, extent);
+    }
+    while (arena->allocations)
+        rk_free((char *)arena->allocations + RK_ALIGNMENT);
+    if (arena->parent) {
+        RkArena **link = &arena->parent->children;
+
+        while (*link != arena)
+            link = &(*link)->sibling;
+        *link = arena->sibling;
+    }
+    arena->host->release(arena->host, arena, sizeof *arena);
+}
+
+/* Moves extents of one kind to the file, oldest first. Returns whether bytes more now fit. */
+static bool spill(RkHost *host, RkExtentKind kind, size_t bytes, size_t ceiling)
+{
+    RkLedger *ledger = &host->ledger;
+
+    while (ledger->held + bytes > ceiling) {
+        if (!ledger->oldest[kind])
+            return false;
+
+        RkExtent *extent = ledger->oldest[kind]->extent;
+
+        rk_poll(host);
+        if (extent->offset < 0)
+            rk_extent_claim_file(host, extent);
+
+        int error = rk_extent_write(host, extent, 0, extent->memory, extent->used);
+
+        if (error)
+            rk_fail_file(host, error);
+        rk_free(extent->memory);
+    }
+    return true;
+}
+
+size_t rk_working_room(const RkHost *host)
+{
+    size_t working = host->ledger.held - host->ledger.spillable;
+    size_t ceiling = host->memory_limit + WORKING_ALLOWANCE;
+
+    return working < ceiling ? ceiling - working : 0;
+}
+
+static void make_room(RkHost *host, size_t bytes)
+{
+    if (bytes > rk_working_room(host))
+        rk_fail(host, RK_FAIL_MEMORY_LIMIT,
+                "Raise ringkm.memory_limit, or ask for fewer clusters or groups at once.",
+                "fit needs at least %zu MB of memory besides its rows, but the limit is %zu kB",
+                (host->ledger.held - host->ledger.spillable + bytes) >> 20,
+                host->memory_limit >> 10);
+    if (!spill(host, RK_EXTENT_ROWS, bytes, host->memory_limit) &&
+        !spill(host, RK_EXTENT_COLUMN, bytes, host->memory_limit))
+        spill(host, RK_EXTENT_FILLING, bytes, host->memory_limit + FILLING_ALLOWANCE);
+}
+
+/* The header, and room to align what the host does not. */
+static size_t gross_size(size_t bytes)
+{
+    return bytes + (bytes + RK_ALIGNMENT < RK_HUGE_PAGE ? 2 * RK_ALIGNMENT : RK_ALIGNMENT);
+}
+
+void *rk_alloc(RkArena *arena, size_t bytes)
+{
+    RkHost *host = arena->host;
+    size_t gross = gross_size(bytes);
+
+    if (host->ledger.held + gross > host->memory_limit)
+        make_room(host, gross);
+
+    char *start = host->allocate(host, arena->owner, gross);
+    RkAllocation *allocation = (RkAllocation *)(start + (-(uintptr_t)start & (RK_ALIGNMENT - 1)));
+
+    *allocation =
+        (RkAllocation){.next = arena->allocations, .arena = arena, .start = start, .bytes = gross};
+    if (allocation->next)
+        allocation->next->previous = allocation;
+    arena->allocations = allocation;
+    host->ledger.held += gross;
+    return (char *)allocation + RK_ALIGNMENT;
+}
+
+void *rk_alloc_zero(RkArena *arena, size_t bytes)
+{
+    const size_t between_polls = (size_t)16 << 20;
+    char *memory = rk_alloc(arena, bytes);
+    size_t done = 0;
+
+    for (; bytes - done > between_polls; done += between_polls) {
+        memset(memory + done, 0, between_polls);
+        rk_poll(arena->host);
+    }
+    memset(memory + done, 0, bytes - done);
+    return memory;
+}
+
+static RkExtent *new_extent(RkArena *arena, RkExtentKind kind, size_t used)
+{
+    RkExtent *extent = RK_NEW(arena, RkExtent, 1);
+
+    *extent = (RkExtent){.offset = -1, .used = used, .kind = kind, .next = arena->extents};
+    arena->extents = extent;
+    return extent;
+}
+
+static void give_memory(RkArena *arena, RkExtent *extent, size_t bytes)
+{
+    extent->memory = rk_alloc(arena, bytes);
+    header_of(extent->memory)->extent = extent;
+    enlist(&arena->host->ledger, header_of(extent->memory));
+}
+
+RkExtent *rk_extent_for_rows(RkArena *arena, size_t bytes)
+{
+    RkExtent *extent = new_extent(arena, RK_EXTENT_FILLING, 0);
+
+    give_memory(arena, extent, bytes);
+    return extent;
+}
+
+void rk_extent_filled(RkHost *host, RkExtent *extent)
+{
+    if (!extent->memory)
+        return;
+    delist(&host->ledger, header_of(extent->memory));
+    extent->kind = RK_EXTENT_ROWS;
+    enlist(&host->ledger, header_of(extent->memory));
+}
+
+RkExtent *rk_extent_for_column(RkArena *arena, size_t bytes)
+{
+    RkHost *host = arena->host;
+    RkExtent *extent = new_extent(arena, RK_EXTENT_COLUMN, bytes);
+
+    /* One column does not push out another, which was made first because it is needed more. */
+    if (spill(host, RK_EXTENT_ROWS, gross_size(bytes), host->memory_limit))
+        give_memory(arena, extent, bytes);
+    else
+        rk_extent_claim_file(host, extent);
+    return extent;
+}

@@ -1,0 +1,14 @@
+/*
+ * improve.h: a search that takes centers out of a local optimum of Lloyd's iterations.
+ */
+#ifndef RINGKM_IMPROVE_H
+#define RINGKM_IMPROVE_H
+
+#include "core/hash.h"
+#include "core/screen.h"
+
+/* Replaces the centers with the best that it finds for the sample. */
+void rk_improve(RkArena *parent, const RkScreen *screen, const RkStore *sample, int count,
+                RkRandom *random, double *centers);
+
+#endif

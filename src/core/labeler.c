@@ -1,0 +1,132 @@
+/*
+ * labeler.c: the search, for one row at a time.
+ */
+#include "core/centers.h"
+#include "core/top.h"
+
+/* How rows of one form are searched. */
+typedef struct Route {
+    RkSearch *search;
+    bool by_pairs;
+} Route;
+
+struct RkLabeler {
+    RkArena *arena;
+    RkSpace space;
+    RkNaming naming;
+    const double *centers;
+    int count;
+    RkPass *pass;
+    char *record;
+    Route routes[2]; /* for dense and for sparse records, each made when first needed */
+};
+
+RkLabeler *rk_labeler_create(RkArena *arena, const RkModel *model)
+{
+    RkLabeler *labeler = RK_NEW_ZERO(arena, RkLabeler, 1);
+
+    labeler->arena = arena;
+    labeler->space = rk_space(rk_kernels(rk_arena_host(arena)->simd), &model->options, model->dims);
+    labeler->centers = rk_open_model(arena, model, &labeler->space, &labeler->naming);
+    labeler->count = model->cluster_count;
+    labeler->pass = rk_pass_create(arena, &labeler->space, 1);
+    labeler->record = rk_alloc(arena, sizeof(double) * model->dims + RK_RECORD_SLACK);
+    return labeler;
+}
+
+RkVerdict rk_labeler_load(RkLabeler *labeler, RkVector vector)
+{
+    RkRecord record = {.data = labeler->record};
+    RkVerdict verdict = rk_record_plan(&labeler->space, vector, &record);
+
+    if (verdict.status != RK_ROW_USABLE)
+        return verdict;
+    labeler->space.kernels->encode(vector, record.form, labeler->record);
+    if (!rk_tile_open_record(labeler->pass->tiles, record))
+        verdict.status = RK_ROW_NO_DIRECTION;
+    return verdict;
+}
+
+/* A sweep takes a whole panel's time for one dense row, so pairs or the judge alone may beat it. */
+static Route plan_route(RkLabeler *labeler, bool sparse)
+{
+    const RkSpace *space = &labeler->space;
+    const RkScreenKind kind = sparse             ? RK_SCREEN_SPARSE
+                              : space->dims >= 8 ? RK_SCREEN_INT16
+                                                 : RK_SCREEN_FLOAT32;
+    RkScreen *screen =
+        rk_screen_create(labeler->arena, labeler->pass, kind, labeler->centers, labeler->count);
+    const double by_sweep = rk_sweep_cycles(screen, labeler->count) * 2 * space->kernels->lanes;
+    const double by_pairs = rk_pair_cycles(screen) * labeler->count;
+
+    if (!sparse && rk_judge_cycles(space) * labeler->count < fmin(by_sweep, by_pairs) + space->dims)
+        *screen = rk_screen_as(screen, RK_SCREEN_ORACLE);
+    return (Route){rk_search_create(labeler->arena, screen, labeler->centers, labeler->count),
+                   screen->kind <= RK_SCREEN_INT8 && by_pairs < by_sweep};
+}
+
+static RkFinder *find(RkLabeler *labeler)
+{
+    RkTile *tile = labeler->pass->tiles;
+    const bool sparse = tile->row.indices != NULL;
+    Route *route = &labeler->routes[sparse];
+
+    if (!route->search)
+        *route = plan_route(labeler, sparse);
+
+    RkFinder *finder = rk_finder_open(route->search, tile);
+
+    rk_finder_load(finder, 1);
+    if (route->by_pairs) {
+        for (int c = 0; c < labeler->count; c++)
+            finder->pairs[c] = (RkPair){0, (uint32_t)c};
+        rk_finder_bound_pairs(finder, 0, labeler->count);
+        rk_finder_nearest_pair(finder, labeler->count);
+    } else {
+        rk_finder_nearest(finder);
+    }
+    return finder;
+}
+
+static double square_to(RkLabeler *labeler, int center)
+{
+    return rk_judge(&labeler->space, rk_tile_dense(labeler->pass->tiles, 0),
+                    labeler->centers + (size_t)center * labeler->space.stride);
+}
+
+RkMatch rk_labeler_match(RkLabeler *labeler)
+{
+    const int center = find(labeler)->leaders.center[0];
+    const double square = square_to(labeler, center);
+
+    rk_check_square(labeler->pass->host, square);
+    return rk_name_match(&labeler->naming, center, square);
+}
+
+int32_t rk_labeler_cluster(RkLabeler *labeler)
+{
+    /* Only these can turn on the distance itself. */
+    if (labeler->naming.threshold > 0 || labeler->space.scale)
+        return rk_labeler_match(labeler).cluster;
+    return labeler->naming.numbers[find(labeler)->leaders.center[0]];
+}
+
+void rk_labeler_nearest(RkLabeler *labeler, int count, RkMatch *matches)
+{
+    if (count == 0)
+        return;
+
+    RkArena *arena = rk_arena_child(labeler->arena);
+    RkTop top = rk_top_create(arena, count);
+
+    for (int c = 0; c < labeler->count; c++)
+        rk_top_offer(&top,
+                     (RkRanked){.score = -square_to(labeler, c), .tie = ~(uint64_t)c, .row = c});
+    rk_top_sort(&top, labeler->pass->host);
+    for (int i = 0; i < count; i++) {
+        rk_check_square(labeler->pass->host, -top.items[i].score);
+        matches[i] = (RkMatch){labeler->naming.numbers[top.items[i].row],
+                               rk_space_distance(&labeler->space, -top.items[i].score)};
+    }
+    rk_arena_destroy(arena);
+}

@@ -1,0 +1,178 @@
+/*
+ * screen.c: a screen's frame, its packed rows, and what it costs.
+ */
+#include "core/screen.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#define MOST_EXAMPLES 64
+
+static int by_value(const void *a, const void *b)
+{
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+/* The median of the squares that are not zero, or 0. */
+static double typical_square(const double *squares, int count)
+{
+    double sorted[MOST_EXAMPLES];
+    int kept = 0;
+
+    for (int i = 0; i < count; i++)
+        if (squares[i] > 0)
+            sorted[kept++] = squares[i];
+    qsort(sorted, kept, sizeof *sorted, by_value);
+    return kept > 0 ? sorted[(kept - 1) / 2] : 0;
+}
+
+/*
+ * Errors grow with the lengths of row and center, so the origin goes to the examples' mean. Those
+ * far from the rest are left out of it: one 1e30 would otherwise make every row long. origin comes
+ * in as zeros, and stays so for sparse rows. Returns a typical squared length.
+ */
+static double fit_origin(const RkSpace *space, const double *examples, int count, bool sparse,
+                         double *origin)
+{
+    const size_t step = (size_t)space->stride * (count > MOST_EXAMPLES ? count / MOST_EXAMPLES : 1);
+    const double *middle = examples;
+    double squares[MOST_EXAMPLES];
+    int kept = 0;
+
+    count = count > MOST_EXAMPLES ? MOST_EXAMPLES : count;
+    for (int i = 0; i < count; i++)
+        squares[i] = rk_judge(space, examples + i * step, origin);
+
+    double typical = typical_square(squares, count);
+
+    if (sparse)
+        return typical;
+    for (int i = 0; i < count; i++)
+        if (squares[i] == typical)
+            middle = examples + i * step;
+    for (int i = 0; i < count; i++)
+        squares[i] = rk_judge(space, examples + i * step, middle);
+    typical = typical_square(squares, count);
+    for (int i = 0; i < count; i++) {
+        if (squares[i] > 64 * typical)
+            continue;
+        for (int j = 0; j < space->stride; j++)
+            origin[j] += examples[i * step + j] - middle[j];
+        kept++;
+    }
+    for (int j = 0; j < space->stride; j++)
+        origin[j] = middle[j] + origin[j] / kept;
+    return typical;
+}
+
+static void fit_frame(RkScreen *screen, RkArena *arena, const double *examples, int count)
+{
+    const RkSpace *space = screen->space;
+    double *origin = RK_NEW_ZERO(arena, double, 2 * space->stride), *scale = origin + space->stride;
+    double typical = fit_origin(space, examples, count, screen->kind == RK_SCREEN_SPARSE, origin);
+    int exponent = typical > 0 ? -ilogb(fmin(typical, RK_MAX_SQUARE)) / 2 : 0;
+
+    /* Capped, so that the screen's absolute margin stays above the judge's underflow. */
+    screen->scale = ldexp(1, exponent > 400 ? 400 : exponent);
+    if (space->scale && screen->scale > 1)
+        screen->scale = 1;
+    for (int j = 0; j < space->dims; j++)
+        scale[j] = space->scale ? screen->scale * space->scale[j] : screen->scale;
+    screen->frame = (RkFrame){origin, scale, space->stride};
+}
+
+RkScreen rk_screen_as(const RkScreen *screen, RkScreenKind kind)
+{
+    RkScreen copy = *screen;
+    const int lanes = screen->space->kernels->lanes;
+
+    copy.kind = kind;
+    copy.precision = kind <= RK_SCREEN_INT8 ? (RkPrecision)kind : RK_FLOAT32;
+    copy.words = ((screen->space->dims - 1) >> copy.precision) + 1;
+    /* Pairs read whole vectors; short rows do without them, and stay short. */
+    copy.stride = rk_round_up(copy.words, copy.words > 12 ? lanes : 4);
+    return copy;
+}
+
+RkScreen *rk_screen_create(RkArena *arena, RkPass *pass, RkScreenKind kind, const double *examples,
+                           int count)
+{
+    RkScreen *screen = RK_NEW(arena, RkScreen, 1);
+
+    *screen = rk_screen_as(
+        &(RkScreen){.pass = pass, .space = pass->space, .scale = 1, .nonzeros = pass->space->dims},
+        kind);
+    if (kind != RK_SCREEN_ORACLE)
+        fit_frame(screen, arena, examples, count);
+    return screen;
+}
+
+typedef struct Packing {
+    const RkScreen *screen;
+    float *scratch;
+    size_t scratch_stride;
+} Packing;
+
+static void pack_tile(RkTile *tile, void *argument)
+{
+    const Packing *job = argument;
+    const RkScreen *screen = job->screen;
+    void *piece = rk_column_open(screen->packed, tile, RK_OVERWRITE);
+    uint32_t *values = rk_packed_values(piece, tile->rows);
+
+    for (int row = 0; row < tile->rows; row++)
+        screen->space->kernels->pack(rk_tile_dense(tile, row), &screen->frame, screen->precision,
+                                     false, job->scratch + job->scratch_stride * tile->thread,
+                                     values + (size_t)row * screen->stride, screen->stride,
+                                     rk_packed_heads(piece) + row);
+    rk_column_save(screen->packed, tile);
+}
+
+void rk_screen_pack_store(RkScreen *screen, RkArena *arena, const RkStore *store)
+{
+    RkPass *pass = screen->pass;
+
+    if (screen->kind > RK_SCREEN_INT8)
+        return;
+
+    Packing job = {screen, NULL, rk_round_up(screen->space->stride + RK_MAX_LANES, RK_ALIGNMENT)};
+
+    screen->packed = rk_column_create(
+        arena, store, sizeof(RkRowHead) + sizeof(uint32_t) * screen->stride, pass->threads);
+    job.scratch = RK_NEW(arena, float, job.scratch_stride * pass->threads);
+    rk_pass_run(pass, store, pack_tile, &job);
+    rk_free(job.scratch);
+}
+
+double rk_judge_cycles(const RkSpace *space)
+{
+    return 10 + space->stride / 3.0;
+}
+
+double rk_sweep_cycles(const RkScreen *screen, int centers)
+{
+    const RkKernels *kernels = screen->space->kernels;
+    const double vectors = (double)rk_round_up(centers, 4) / kernels->lanes;
+
+    if (screen->kind == RK_SCREEN_ORACLE)
+        return centers * rk_judge_cycles(screen->space);
+    if (screen->kind == RK_SCREEN_SPARSE)
+        return 40 +
+               screen->nonzeros *
+                   (1.5 + 0.06 * rk_round_up(centers, kernels->lanes) + 0.3 * vectors) +
+               3 * vectors;
+    return 12 + 0.4 * screen->words +
+           vectors * (2 + screen->words * kernels->word_cost[screen->precision]);
+}
+
+double rk_pair_cycles(const RkScreen *screen)
+{
+    const int lanes = screen->space->kernels->lanes;
+
+    if (screen->kind == RK_SCREEN_SPARSE)
+        return 25 + 1.5 * screen->nonzeros;
+    if (screen->kind == RK_SCREEN_ORACLE || screen->stride % lanes != 0)
+        return INFINITY;
+    return 22 + (double)screen->stride / lanes *
+                    fmax(0.17 * lanes, screen->space->kernels->word_cost[screen->precision]);
+}

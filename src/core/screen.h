@@ -1,0 +1,69 @@
+/*
+ * screen.h: the quick, inexact measures that rule out most centers before the judge sees them.
+ *
+ * Which screen is used changes no result. Its distances are the judge's times scale.
+ */
+#ifndef RINGKM_SCREEN_H
+#define RINGKM_SCREEN_H
+
+#include "core/pass.h"
+
+typedef enum RkScreenKind {
+    RK_SCREEN_FLOAT32 = RK_FLOAT32,
+    RK_SCREEN_INT16 = RK_INT16,
+    RK_SCREEN_INT8 = RK_INT8,
+    RK_SCREEN_SPARSE, /* float32, on the nonzero values of rows as they are stored */
+    RK_SCREEN_ORACLE, /* keeps every center */
+} RkScreenKind;
+
+typedef struct RkScreen {
+    RkPass *pass;
+    const RkSpace *space;
+    RkScreenKind kind;
+    RkPrecision precision;
+    int words, stride;
+    double scale;
+    RkFrame frame;
+    double nonzeros; /* in a typical row */
+
+    /* The rows in packed form; if this is NULL, they are packed each time they are searched. */
+    RkColumn *packed;
+    /* If not 0, iterations keep a bound for each row and center, in this unit of distance. */
+    float byte_unit;
+} RkScreen;
+
+/* The frame is fitted to the examples, which are dense, prepared rows or centers. */
+RkScreen *rk_screen_create(RkArena *arena, RkPass *pass, RkScreenKind kind, const double *examples,
+                           int count);
+
+/* A copy of another dense kind, in the same frame. */
+RkScreen rk_screen_as(const RkScreen *screen, RkScreenKind kind);
+
+void rk_screen_pack_store(RkScreen *screen, RkArena *arena, const RkStore *store);
+
+/* Where the heads and the values of a tile's rows lie in its part of the packed column. */
+static inline RkRowHead *rk_packed_heads(void *piece)
+{
+    return piece;
+}
+
+static inline uint32_t *rk_packed_values(void *piece, int rows)
+{
+    return (uint32_t *)(rk_packed_heads(piece) + rk_padded_rows(rows));
+}
+
+/* Estimates in cycles, for choosing between ways that give the same result. */
+double rk_judge_cycles(const RkSpace *space);
+double rk_sweep_cycles(const RkScreen *screen, int centers); /* for one row of a full batch */
+double rk_pair_cycles(const RkScreen *screen);               /* infinite if it has no pairs */
+
+typedef enum RkUse { RK_USE_ONCE, RK_USE_ITERATING } RkUse;
+
+/*
+ * The screen that promises to be fastest for these centers, or for as many like the store's rows
+ * if centers is NULL. For iterating, the store is packed.
+ */
+RkScreen *rk_choose_screen(RkArena *arena, RkPass *pass, const RkStore *store,
+                           const double *centers, int count, RkUse use);
+
+#endif

@@ -1,0 +1,16 @@
+/*
+ * start.h: the centers that Lloyd's iterations on all rows start from, by the option init.
+ */
+#ifndef RINGKM_START_H
+#define RINGKM_START_H
+
+#include "core/sample.h"
+
+/* Writes at most count distinct centers, and returns how many. keys is from rk_row_keys. */
+int rk_start_centers(RkArena *parent, RkPass *pass, const RkStore *store, RkColumn *keys,
+                     RkInit init, int count, RkRandom *random, double *centers);
+
+/* The rows that it looks at, at most. */
+int rk_start_sample_size(int count, int dims);
+
+#endif

@@ -1,0 +1,19 @@
+/*
+ * summary.h: from the totals of a count to a model.
+ */
+#ifndef RINGKM_SUMMARY_H
+#define RINGKM_SUMMARY_H
+
+#include "core/tally.h"
+
+/* A cost from a tally of the store, as a model gives it. Fails if it is too large. */
+double rk_reported_cost(const RkStore *store, double cost);
+
+/*
+ * A model with the tally's clusters from the listed positions, in that order and numbered from 1,
+ * or all of them if positions is NULL, and dense centers. The tally has their costs.
+ */
+RkModel *rk_summarize(RkArena *arena, const RkStore *store, const RkTally *tally,
+                      const double *centers, const int32_t *positions, int count);
+
+#endif

@@ -1,0 +1,51 @@
+/*
+ * top.c: a binary heap, which unlike qsort can stop for a cancel.
+ */
+#include "core/top.h"
+
+RkTop rk_top_create(RkArena *arena, int capacity)
+{
+    return (RkTop){RK_NEW(arena, RkRanked, capacity), 0, capacity};
+}
+
+static void sink(RkRanked *items, int count, int at, RkRanked item)
+{
+    for (int child; (child = 2 * at + 1) < count; at = child) {
+        child += child + 1 < count && rk_ranks_below(&items[child + 1], &items[child]);
+        if (!rk_ranks_below(&items[child], &item))
+            break;
+        items[at] = items[child];
+    }
+    items[at] = item;
+}
+
+static void make_heap(RkTop *top)
+{
+    for (int at = top->count / 2 - 1; at >= 0; at--)
+        sink(top->items, top->count, at, top->items[at]);
+}
+
+void rk_top_offer(RkTop *top, RkRanked item)
+{
+    if (top->count < top->capacity) {
+        top->items[top->count++] = item;
+        if (top->count == top->capacity)
+            make_heap(top);
+    } else if (rk_ranks_below(&top->items[0], &item)) {
+        sink(top->items, top->count, 0, item);
+    }
+}
+
+void rk_top_sort(RkTop *top, RkHost *host)
+{
+    if (top->count < top->capacity)
+        make_heap(top);
+    for (int end = top->count - 1; end > 0; end--) {
+        RkRanked last = top->items[end];
+
+        top->items[end] = top->items[0];
+        sink(top->items, end, 0, last);
+        if (end % 4096 == 0)
+            rk_poll(host);
+    }
+}

@@ -1,0 +1,298 @@
+/*
+ * tracker.c: two kinds of bounds between passes.
+ *
+ * Where a pair is cheap, each row has one lower bound for all centers but its own (Hamerly's).
+ * Otherwise it has one for each center (Elkan's), in a byte, so that 32 rows are tested at once.
+ *
+ * A byte is set to floor(bound / unit). Each pass takes off it the growth of floor(T / unit), where
+ * T is the center's total drift. Over any number of passes that is less than one unit short of the
+ * true drift, so the distance always exceeds (byte - 1) * unit.
+ */
+#include "core/tracker.h"
+
+#define ROUND_UP (1 + 0x1p-22F)
+#define ROUND_DOWN (1 - 0x1p-22F)
+
+typedef struct Shift {
+    float own;    /* the center's drift */
+    float others; /* the largest of the other centers' */
+} Shift;
+
+struct RkTracker {
+    RkSearch *search;
+    int passes; /* that have been started */
+    RkColumn *standings;
+    float *drifts; /* since the last pass began */
+    Shift *shifts;
+
+    RkColumn *bytes; /* [batch][center][lane], or NULL */
+    float per_unit;
+    double *unit_fractions; /* of each center's total drift */
+    uint8_t *byte_drifts;
+    double sweep_pairs; /* the pairs that cost as much as sweeping one row */
+};
+
+RkTracker *rk_tracker_create(RkArena *arena, RkSearch *search, const RkStore *store)
+{
+    const RkScreen *screen = search->screen;
+    const int threads = screen->pass->threads;
+    RkTracker *tracker = RK_NEW(arena, RkTracker, 1);
+
+    *tracker = (RkTracker){.search = search,
+                           .drifts = RK_NEW_ZERO(arena, float, search->count),
+                           .shifts = RK_NEW(arena, Shift, search->count)};
+    tracker->standings =
+        rk_column_create(arena, store, sizeof(int32_t) + 2 * sizeof(float), threads);
+    if (screen->byte_unit > 0) {
+        tracker->per_unit = 1 / screen->byte_unit;
+        tracker->unit_fractions = RK_NEW_ZERO(arena, double, search->count);
+        tracker->byte_drifts = RK_NEW(arena, uint8_t, search->count);
+        tracker->sweep_pairs = rk_sweep_cycles(screen, search->count) / rk_pair_cycles(screen);
+        tracker->bytes = rk_column_create(arena, store, search->count, threads);
+    }
+    return tracker;
+}
+
+void rk_tracker_drift(RkTracker *tracker, int center, double square)
+{
+    tracker->drifts[center] = rk_search_at_least(tracker->search, square);
+}
+
+void rk_tracker_start_pass(RkTracker *tracker)
+{
+    const int count = tracker->search->count;
+    float most = 0, next = 0;
+
+    for (int c = 0; c < count; c++) {
+        next = fmaxf(next, fminf(most, tracker->drifts[c]));
+        most = fmaxf(most, tracker->drifts[c]);
+    }
+    for (int c = 0; c < count; c++) {
+        const float drift = tracker->drifts[c];
+
+        tracker->shifts[c] = (Shift){drift, drift == most ? next : most};
+        tracker->drifts[c] = 0;
+        if (!tracker->bytes)
+            continue;
+
+        double units =
+            fmin(tracker->unit_fractions[c] + (double)drift * tracker->per_unit, UINT8_MAX);
+
+        tracker->byte_drifts[c] = (uint8_t)units;
+        tracker->unit_fractions[c] = units - tracker->byte_drifts[c];
+    }
+    tracker->passes++;
+}
+
+static RkStanding open_standing(RkTracker *tracker, RkTile *tile, RkAccess access)
+{
+    int32_t *labels = rk_column_open(tracker->standings, tile, access);
+    float *uppers = (float *)(labels + rk_padded_rows(tile->rows));
+
+    return (RkStanding){labels, uppers, uppers + rk_padded_rows(tile->rows), NULL, 0};
+}
+
+static void update_by_one_bound(const RkTracker *tracker, RkFinder *finder, RkStanding *standing)
+{
+    const int32_t *restrict labels = standing->labels;
+    float *restrict uppers = standing->uppers, *restrict lowers = standing->lowers;
+    const Shift *restrict shifts = tracker->shifts;
+    const int rows = finder->tile->rows;
+    uint16_t open[RK_BLOCK_ROWS] = {0};
+    int count = 0;
+
+    if (tracker->passes == 1) {
+        for (; count < rows; count++)
+            open[count] = (uint16_t)count;
+    } else {
+        for (int row = 0; row < rows; row++) {
+            uppers[row] = (uppers[row] + shifts[labels[row]].own) * ROUND_UP;
+            lowers[row] = (lowers[row] - shifts[labels[row]].others) * ROUND_DOWN;
+        }
+        for (int row = 0; row < rows; row++) {
+            open[count] = (uint16_t)row;
+            count += !(uppers[row] < lowers[row]);
+        }
+    }
+    rk_finder_place(finder, open, count, standing);
+}
+
+static uint8_t byte_cutoff(const RkTracker *tracker, float upper)
+{
+    const float units = upper * tracker->per_unit * (1 + 0x1p-20F);
+
+    return units < UINT8_MAX - 1 ? (uint8_t)(units + 1) : UINT8_MAX;
+}
+
+/* Leaves in finder->lanes the rows that each center might take from another. Returns them all. */
+static uint32_t find_threats(const RkTracker *tracker, RkFinder *finder, uint8_t *bytes,
+                             const uint8_t *drifts, const int32_t *labels, const float *uppers,
+                             uint32_t lanes)
+{
+    const RkSearch *search = tracker->search;
+    uint32_t *restrict threats = finder->lanes, threatened = 0;
+    uint8_t cutoffs[RK_BATCH] = {0};
+
+    RK_EACH_LANE (lane, lanes)
+        cutoffs[lane] = byte_cutoff(tracker, uppers[lane]);
+    search->space->kernels->bytes_within(bytes, search->count, drifts, cutoffs, threats);
+    RK_EACH_LANE (lane, lanes)
+        threats[labels[lane]] &= ~(1U << lane);
+    for (int c = 0, count = search->count; c < count; c++) {
+        threats[c] &= lanes;
+        threatened |= threats[c];
+    }
+    return threatened;
+}
+
+/* Appends the threats to the pairs. Returns their new number, or -1 if it would pass most. */
+static int list_threats(RkFinder *finder, int count, int most)
+{
+    RkCandidate *threats = finder->candidates;
+    RkPair *pairs = finder->pairs;
+    int centers = 0;
+
+    for (int c = 0, all = finder->search->count; c < all; c++) {
+        threats[centers] = (RkCandidate){(uint32_t)c, finder->lanes[c]};
+        centers += finder->lanes[c] != 0;
+    }
+    /* One pair a turn, with no inner loop whose length would be mispredicted. */
+    for (int i = 0; i < centers; count++) {
+        const uint32_t lanes = threats[i].lanes, rest = lanes & (lanes - 1);
+
+        if (count == most)
+            return -1;
+        pairs[count] = (RkPair){(uint32_t)__builtin_ctz(lanes), threats[i].center};
+        threats[i].lanes = rest;
+        i += rest == 0;
+    }
+    return count;
+}
+
+/* The rows that a sweep of these lanes would pay for. */
+static int swept_rows(const RkScreen *screen, uint32_t lanes)
+{
+    const int panel = 2 * screen->space->kernels->lanes;
+    int rows = 0;
+
+    if (screen->kind == RK_SCREEN_SPARSE)
+        return __builtin_popcount(lanes);
+    for (int first = 0; first < RK_BATCH; first += panel)
+        rows += lanes >> first & rk_first_lanes(panel) ? panel : 0;
+    return rows;
+}
+
+static void sweep_batch(const RkTracker *tracker, RkFinder *finder, uint8_t *bytes)
+{
+    rk_finder_nearest(finder);
+    tracker->search->space->kernels->lows_to_bytes(finder->lows, tracker->search->count,
+                                                   tracker->per_unit, finder->batch.wanted, bytes);
+}
+
+/* Returns the lanes whose leader it has set. */
+static uint32_t check_batch(const RkTracker *tracker, RkFinder *finder, int first, uint8_t *bytes,
+                            const int32_t *labels, float *uppers)
+{
+    uint32_t lanes = rk_first_lanes(finder->tile->rows - first);
+    int own = 0;
+
+    RK_EACH_LANE (lane, lanes)
+        uppers[lane] = (uppers[lane] + tracker->shifts[labels[lane]].own) * ROUND_UP;
+    lanes = find_threats(tracker, finder, bytes, tracker->byte_drifts, labels, uppers, lanes);
+    if (!lanes)
+        return 0;
+
+    rk_finder_load_run(finder, first, lanes);
+    RK_EACH_LANE (lane, lanes)
+        finder->pairs[own++] = (RkPair){lane, (uint32_t)labels[lane]};
+    rk_finder_bound_pairs(finder, 0, own);
+    for (int i = 0; i < own; i++) {
+        float *upper = &uppers[finder->pairs[i].lane],
+              found = sqrtf(finder->pair_highs[i]) * ROUND_UP;
+
+        /* A row too long to pack has no true bound on the screen, but it keeps every center open.
+         */
+        *upper = found < *upper ? found : *upper;
+    }
+    lanes = find_threats(tracker, finder, bytes, NULL, labels, uppers, lanes);
+    if (!lanes)
+        return 0;
+
+    double most = own + tracker->sweep_pairs * swept_rows(tracker->search->screen, lanes);
+    int count = list_threats(finder, own, (int)fmin(most, tracker->search->most_pairs));
+
+    if (count < 0) {
+        finder->batch.wanted = lanes;
+        sweep_batch(tracker, finder, bytes);
+        return lanes;
+    }
+    rk_member_poll(finder->tile->member);
+    rk_finder_bound_pairs(finder, own, count);
+    for (int i = 0; i < count; i++) {
+        float low = finder->pair_lows[i] > 0 ? finder->pair_lows[i] : 0;
+        float units = sqrtf(low) * (tracker->per_unit * (1 - 0x1p-20F));
+
+        bytes[(size_t)finder->pairs[i].center * RK_BATCH + finder->pairs[i].lane] =
+            (uint8_t)(units < UINT8_MAX ? units : UINT8_MAX);
+    }
+    rk_finder_nearest_pair(finder, count);
+    return lanes;
+}
+
+static void update_by_pair_bounds(const RkTracker *tracker, RkFinder *finder, RkStanding *standing)
+{
+    RkTile *tile = finder->tile;
+    const size_t batch_bytes = (size_t)RK_BATCH * tracker->search->count;
+    uint8_t *bytes =
+        rk_column_open(tracker->bytes, tile, tracker->passes == 1 ? RK_OVERWRITE : RK_READ);
+
+    for (int first = 0; first < tile->rows; first += RK_BATCH, bytes += batch_bytes) {
+        uint32_t placed;
+
+        if (tracker->passes == 1) {
+            memset(bytes, 0, batch_bytes);
+            rk_finder_load_run(finder, first, UINT32_MAX);
+            sweep_batch(tracker, finder, bytes);
+            placed = finder->batch.wanted;
+        } else {
+            placed = check_batch(tracker, finder, first, bytes, standing->labels + first,
+                                 standing->uppers + first);
+        }
+        RK_EACH_LANE (lane, placed)
+            rk_standing_set(standing, first + (int)lane, finder->leaders.center[lane],
+                            finder->leaders.upper[lane]);
+    }
+    rk_column_save(tracker->bytes, tile);
+}
+
+RkStanding rk_tracker_update(RkTracker *tracker, RkTile *tile, RkMove *moves)
+{
+    RkStanding standing =
+        open_standing(tracker, tile, tracker->passes == 1 ? RK_OVERWRITE : RK_READ);
+    RkFinder *finder = rk_finder_open(tracker->search, tile);
+
+    standing.moves = moves;
+    if (tracker->passes == 1)
+        memset(standing.labels, -1, sizeof(int32_t) * tile->rows);
+    if (tracker->bytes)
+        update_by_pair_bounds(tracker, finder, &standing);
+    else
+        update_by_one_bound(tracker, finder, &standing);
+    rk_column_save(tracker->standings, tile);
+    return standing;
+}
+
+const int32_t *rk_tracker_labels(RkTracker *tracker, RkTile *tile)
+{
+    return open_standing(tracker, tile, RK_READ).labels;
+}
+
+void rk_tracker_relabel(RkTracker *tracker, RkTile *tile, int row, int label)
+{
+    RkStanding standing = open_standing(tracker, tile, RK_READ);
+
+    standing.labels[row] = label;
+    standing.uppers[row] = INFINITY;
+    standing.lowers[row] = 0;
+    rk_column_save(tracker->standings, tile);
+}

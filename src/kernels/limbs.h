@@ -1,0 +1,155 @@
+/*
+ * limbs.h: exact sums of rows, in the limbs of core/exact.h, and their one rounding to a mean.
+ *
+ * As in doubles.h, nothing here may fuse or depend on LANES.
+ */
+
+INLINE Doubles upper_half(Doubles values)
+{
+    Doubles stretched = values * (0x1p27 + 1);
+
+    return stretched - (stretched - values);
+}
+
+/* Dekker's product, which needs no fused instruction. */
+INLINE void exact_product(Doubles a, Doubles b, Doubles *high, Doubles *low)
+{
+    Doubles a_upper = upper_half(a), a_lower = a - a_upper;
+    Doubles b_upper = upper_half(b), b_lower = b - b_upper;
+
+    *high = a * b;
+    *low =
+        ((a_upper * b_upper - *high) + a_upper * b_lower + a_lower * b_upper) + a_lower * b_lower;
+}
+
+static void multiply_exactly(const double *values, int stride, double factor, double *high,
+                             double *low)
+{
+    for (int i = 0; i < stride; i += RK_DOUBLE_LANES) {
+        Doubles product, lost;
+
+        exact_product(AT(Doubles, values + i), factor - (Doubles){0}, &product, &lost);
+        AT(Doubles, high + i) = product;
+        AT(Doubles, low + i) = lost;
+    }
+}
+
+/*
+ * Adding 1.5 * 2^52 units rounds a value to whole units, and leaves their number in the low bits.
+ * What is left over is exact, and goes to the next limb down. Returns whether any is left.
+ */
+INLINE bool add_limb(int64_t *sums, int limb, const double *values, const uint16_t *indices,
+                     int count, double sign, double *rest)
+{
+    const int64_t bits = (int64_t)(RK_LIMB_BITS * limb + 1) << 52 | (int64_t)1 << 51;
+    const Doubles rounder = (Doubles)(bits + (Longs){0});
+    Longs left = {0};
+
+    for (int i = 0; i < count; i += RK_DOUBLE_LANES) {
+        Doubles value = AT(Doubles, values + i) * sign;
+        Doubles rounded = value + rounder;
+        Longs units = (Longs)rounded - (Longs)rounder;
+
+        value -= rounded - rounder;
+        AT(Doubles, rest + i) = value;
+        left |= (Longs)value;
+        if (!indices)
+            AT(Longs, sums + i) += units;
+        else if (i + RK_DOUBLE_LANES <= count)
+            for (int lane = 0; lane < RK_DOUBLE_LANES; lane++)
+                sums[indices[i + lane]] += units[lane];
+        else
+            for (int lane = 0; i + lane < count; lane++)
+                sums[indices[i + lane]] += units[lane];
+    }
+    return any_long(left & INT64_MAX);
+}
+
+static bool accumulate(RkLimbs limbs, const double *values, const uint16_t *indices, int count,
+                       double sign, double *rest)
+{
+    double most = largest(values, rk_round_up(count, RK_DOUBLE_LANES));
+
+    if (most == 0)
+        return true;
+
+    int limb = rk_top_limb(most);
+    if (limb >= limbs.first + limbs.count)
+        return false;
+    for (; limb >= limbs.first; limb--) {
+        int64_t *sums = limbs.sums + (size_t)(limb - limbs.first) * limbs.stride;
+
+        if (!(indices ? add_limb(sums, limb, values, indices, count, sign, rest)
+                      : add_limb(sums, limb, values, NULL, count, sign, rest)))
+            return true;
+        values = rest;
+        sign = 1;
+    }
+    return false;
+}
+
+INLINE Doubles limb_unit(int limb)
+{
+    const int64_t exponent = RK_LIMB_BITS * limb - 51;
+
+    return (Doubles)((exponent > 0 ? exponent << 52 : (int64_t)1 << RK_LIMB_BITS * limb) +
+                     (Longs){0});
+}
+
+/*
+ * Carrying leaves the one set of digits from -2^31 to 2^31 that makes the sum, whichever limbs were
+ * in use. They cannot cancel, so adding them from the lowest up loses less than 2^-100.
+ */
+INLINE void add_up_limbs(RkLimbs limbs, int column, Doubles *high, Doubles *low)
+{
+    typedef uint64_t Unsigned VECTOR(8 * RK_DOUBLE_LANES);
+    const int64_t half = (int64_t)1 << (RK_LIMB_BITS - 1);
+    const Doubles rounder = 0x1.8p52 - (Doubles){0};
+    Longs carry = {0};
+
+    *high = *low = (Doubles){0};
+    for (int i = 0; i <= limbs.count && limbs.first + i <= RK_HIGHEST_LIMB; i++) {
+        Longs raised = carry + half;
+
+        if (i < limbs.count)
+            raised += AT(Longs, limbs.sums + (size_t)i * limbs.stride + column);
+        /* A signed shift, which AVX2 lacks for 64 bits. */
+        carry = ((Longs)((Unsigned)raised >> RK_LIMB_BITS) ^ half) - half;
+
+        Doubles digit = (Doubles)((raised & UINT32_MAX) - half + (Longs)rounder) - rounder;
+        Doubles term = digit * limb_unit(limbs.first + i), total = term + *high;
+
+        *low += *high - (total - term);
+        *high = total;
+    }
+
+    Doubles total = *high + *low;
+
+    *low -= total - *high;
+    *high = total;
+}
+
+static RkWide round_limbs(RkLimbs limbs)
+{
+    Doubles high, low;
+
+    add_up_limbs(limbs, 0, &high, &low);
+    return (RkWide){high[0], low[0]};
+}
+
+static void divide(RkLimbs limbs, RkWide divisor, double *out)
+{
+    for (int i = 0; i < limbs.stride; i += RK_DOUBLE_LANES) {
+        Doubles sum_high, sum_low, product_high, product_low;
+
+        add_up_limbs(limbs, i, &sum_high, &sum_low);
+
+        Doubles guess = sum_high / divisor.high;
+
+        exact_product(guess, divisor.high - (Doubles){0}, &product_high, &product_low);
+
+        Doubles rest = ((sum_high - product_high) - product_low) + (sum_low - guess * divisor.low);
+
+        AT(Doubles, out + i) = (guess + rest / divisor.high) + 0.0;
+    }
+}
