@@ -1,0 +1,66 @@
+/*
+ * main.c: runs the tests, each in a process of its own.
+ *
+ * Usage: tests check [word in the tests' names [seed]], or tests time.
+ */
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "support.h"
+
+char check_context[256];
+uint64_t test_seed;
+
+void check_failed(const char *file, int line, const char *condition)
+{
+    printf("%s:%d: failed: %s (%s)\n", file, line, condition, check_context);
+    (void)fflush(stdout);
+    _exit(1);
+}
+
+static bool passes(void (*test)(void))
+{
+    int status;
+
+    (void)fflush(stdout);
+    if (fork() == 0) {
+        test();
+        exit(0);
+    }
+    return wait(&status) > 0 && status == 0;
+}
+
+int main(int argc, char **argv)
+{
+    static const struct {
+        const char *name;
+        void (*run)(void);
+    } tests[] = {{"the ring follows Rudolph's Table 1", test_ring},
+                 {"sums are exact", test_exact_sums},
+                 {"records lose nothing, for screens and judge", test_records},
+                 {"screens keep their bounds", test_screen_bounds},
+                 {"screens iterate as the oracle does", test_screen_labels},
+                 {"refine agrees with a plain Lloyd", test_plain_lloyd},
+                 {"fits repeat", test_repeatable},
+                 {"every way of labelling agrees", test_one_label},
+                 {"faults leave nothing behind", test_faults}};
+    int passed = 0, failed = 0;
+
+    if (argc > 1 && strcmp(argv[1], "time") == 0) {
+        time_screens();
+        return 0;
+    }
+    test_seed = argc > 3 ? strtoull(argv[3], NULL, 10) : 0;
+    for (int i = 0; i < COUNT(tests); i++) {
+        if (argc > 2 && !strstr(tests[i].name, argv[2]))
+            continue;
+
+        bool ok = passes(tests[i].run);
+
+        printf("%s: %s\n", ok ? "ok" : "FAILED", tests[i].name);
+        passed += ok;
+        failed += !ok;
+    }
+    printf("%d passed, %d failed\n", passed, failed);
+    return failed > 0 || passed == 0;
+}
