@@ -56,11 +56,14 @@ static inline Datum add_row(FunctionCallInfo fcinfo, Task task)
         const CallSite *site = fcinfo->flinfo->fn_extra;
 
         group = (GroupFit *)PG_GETARG_POINTER(STATE_ARGUMENT);
-        if (site->may_vary)
-            request_check_constant(group->feed.request, arguments_at(fcinfo, SUBJECT_ARGUMENT));
+        if (site->may_vary) {
+            Arguments arguments = arguments_at(fcinfo, SUBJECT_ARGUMENT);
+
+            request_check_constant(group->feed.request, arguments.subject, arguments.options);
+        }
     }
 
-    feed_add(&group->feed, fcinfo->args[VECTOR_ARGUMENT],
+    feed_add(&group->feed, argument_at(fcinfo, VECTOR_ARGUMENT),
              PG_NARGS() > WEIGHT_ARGUMENT ? &fcinfo->args[WEIGHT_ARGUMENT] : NULL);
     PG_RETURN_POINTER(group);
 }

@@ -25,20 +25,18 @@ static inline Labeler *load_row(FunctionCallInfo fcinfo)
         create_reader(fcinfo->flinfo);
 
     Labeler *labeler = labeler_for(PG_GETARG_DATUM(1));
-    Row row = reader_read(fcinfo->flinfo->fn_extra, PG_GETARG_DATUM(0));
+    RkVector vector = read_row(&labeler->rules, fcinfo->flinfo->fn_extra, PG_GETARG_DATUM(0));
 
-    if (unlikely(!row_fits(&labeler->rules, &row))) {
-        reject_form(&labeler->rules, row);
+    if (unlikely(vector.values == NULL))
         return NULL;
-    }
 
     labeler->busy = true;
 
-    RkVerdict verdict = rk_labeler_load(labeler->core, row.vector);
+    RkVerdict verdict = rk_labeler_load(labeler->core, vector);
 
     if (unlikely(verdict.status != RK_ROW_USABLE)) {
         labeler->busy = false;
-        reject_values(&labeler->rules, row.vector, verdict);
+        reject_values(&labeler->rules, vector, verdict);
         return NULL;
     }
     return labeler;

@@ -87,7 +87,7 @@ static const char *element_of(int element)
     return psprintf("element %d of ", element + 1);
 }
 
-void reject_form(const RowRules *rules, Row row)
+static void reject_form(const RowRules *rules, Row row)
 {
     if (row.form != ROW_EMPTY)
         check_shape(rules, &row);
@@ -98,6 +98,19 @@ void reject_form(const RowRules *rules, Row row)
     else
         raise_invalid(rules, ERRCODE_NULL_VALUE_NOT_ALLOWED, element_of(row.first_null), "NULL",
                       NULL);
+}
+
+RkVector read_any_row(RowRules *rules, Reader *reader, Datum datum)
+{
+    Row row = reader->read(reader, datum);
+
+    /* An invalid row sets the length too, or whether lengths clash would depend on row order. */
+    if (rules->dims == 0 && (row.form == ROW_COMPLETE || row.form == ROW_HAS_NULL))
+        rules->dims = row.vector.dims;
+    if (row.form == ROW_COMPLETE && row.vector.dims == rules->dims)
+        return row.vector;
+    reject_form(rules, row);
+    return (RkVector){0};
 }
 
 static const char *element_text(RkVector vector, int element)

@@ -1,7 +1,7 @@
 /*
  * bad_rows.h: what becomes of a row that cannot be used. Fitting and labelling share these rules.
  *
- * Each function raises an error, or returns if the row is only to be left out.
+ * Rejecting a row raises an error, or returns if the row is only to be left out.
  */
 #ifndef RINGKM_PG_BAD_ROWS_H
 #define RINGKM_PG_BAD_ROWS_H
@@ -23,13 +23,17 @@ typedef struct RowRules {
     NullableDatum key;
 } RowRules;
 
-static inline bool row_fits(const RowRules *rules, const Row *row)
-{
-    return row->form == ROW_COMPLETE && row->vector.dims == rules->dims;
-}
+RkVector read_any_row(RowRules *rules, Reader *reader, Datum datum);
 
-/* For a row that does not fit. */
-void reject_form(const RowRules *rules, Row row);
+/* The datum is not NULL. The result's values are NULL if the row is left out for its form. */
+static inline RkVector read_row(RowRules *rules, Reader *reader, Datum datum)
+{
+    RkVector vector = reader_read_in_place(reader, datum);
+
+    if (likely(vector.values != NULL && vector.dims == rules->dims))
+        return vector;
+    return read_any_row(rules, reader, datum);
+}
 
 /* For a row that the core did not find usable. */
 void reject_values(const RowRules *rules, RkVector vector, RkVerdict verdict);

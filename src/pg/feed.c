@@ -16,30 +16,18 @@ void feed_init(Feed *feed, const Request *request, Reader *reader, MemoryContext
                              .options_are_fixed = request->task == TASK_APPLY};
 }
 
-/* An invalid row sets the length too, or whether lengths clash would depend on row order. */
-static bool admit_odd_row(Feed *feed, Row row)
-{
-    if (feed->rules.dims == 0 && (row.form == ROW_COMPLETE || row.form == ROW_HAS_NULL)) {
-        options_check_dims(&feed->request->options, row.vector.dims);
-        feed->rules.dims = row.vector.dims;
-        if (row.form == ROW_COMPLETE)
-            return true;
-    }
-    reject_form(&feed->rules, row);
-    return false;
-}
-
 static void create_store(Feed *feed, bool weighted)
 {
+    options_check_dims(&feed->request->options, feed->rules.dims);
     job_begin(&feed->job, &fit_host, feed->memory);
     feed->store = rk_store_create(feed->job.arena, feed->rules.options, feed->rules.dims, weighted);
 }
 
-static inline bool keep_row(Feed *feed, Datum vector, const NullableDatum *weight)
+static inline bool keep_row(Feed *feed, Datum datum, const NullableDatum *weight)
 {
-    Row row = reader_read(feed->reader, vector);
+    RkVector vector = read_row(&feed->rules, feed->reader, datum);
 
-    if (unlikely(!row_fits(&feed->rules, &row)) && !admit_odd_row(feed, row))
+    if (unlikely(vector.values == NULL))
         return false;
     if (weight != NULL && unlikely(!weight_is_valid(*weight))) {
         reject_weight(&feed->rules, *weight);
@@ -49,11 +37,11 @@ static inline bool keep_row(Feed *feed, Datum vector, const NullableDatum *weigh
         create_store(feed, weight != NULL);
 
     RkVerdict verdict =
-        rk_store_add(feed->store, row.vector, weight != NULL ? DatumGetFloat8(weight->value) : 1);
+        rk_store_add(feed->store, vector, weight != NULL ? DatumGetFloat8(weight->value) : 1);
 
     if (likely(verdict.status == RK_ROW_USABLE))
         return true;
-    reject_values(&feed->rules, row.vector, verdict);
+    reject_values(&feed->rules, vector, verdict);
     feed->met_no_direction |= verdict.status == RK_ROW_NO_DIRECTION;
     return false;
 }

@@ -33,11 +33,11 @@ typedef struct Row {
 
 typedef struct Reader Reader;
 struct Reader {
-    Row (*read)(Reader *reader, Datum datum);
-    Oid element_type;     /* of an array */
-    bool is_float_array;  /* of real or double precision */
-    MemoryContext memory; /* for all that follows */
-    void *buffer;         /* for values that need converting */
+    Row (*read)(Reader *reader, Datum datum); /* the datum is not NULL */
+    Oid element_type;                         /* of an array */
+    bool is_float_array;                      /* of real or double precision */
+    MemoryContext memory;                     /* for all that follows */
+    void *buffer;                             /* for values that need converting */
     size_t buffer_size;
     struct RecordLayout *layout; /* of the last composite value */
 };
@@ -69,20 +69,16 @@ static inline const char *flat_array_elements(const struct varlena *array, int *
     return body + sizeof(header);
 }
 
-/* The datum is not NULL. Float arrays that lie in their tuple are read with no call or copy. */
-static inline Row reader_read(Reader *reader, Datum datum)
+/* A float array that lies in its tuple needs no call or copy. For all else, values is NULL. */
+static inline RkVector reader_read_in_place(const Reader *reader, Datum datum)
 {
     const struct varlena *array = (const struct varlena *)DatumGetPointer(datum);
+    const char *values = NULL;
+    int dims = 0;
 
-    if (likely(reader->is_float_array && !VARATT_IS_EXTERNAL(array) &&
-               !VARATT_IS_COMPRESSED(array))) {
-        RkVector vector = {.is_double = reader->element_type == FLOAT8OID};
-
-        vector.values = flat_array_elements(array, &vector.dims);
-        if (likely(vector.values != NULL))
-            return (Row){.form = ROW_COMPLETE, .vector = vector};
-    }
-    return reader->read(reader, datum);
+    if (reader->is_float_array && !VARATT_IS_EXTERNAL(array) && !VARATT_IS_COMPRESSED(array))
+        values = flat_array_elements(array, &dims);
+    return (RkVector){values, dims, reader->element_type == FLOAT8OID};
 }
 
 #pragma GCC visibility pop

@@ -10,15 +10,6 @@
 #include "pg/digest.h"
 #include "pg/request.h"
 
-Arguments arguments_at(FunctionCallInfo fcinfo, int position)
-{
-    Arguments arguments = {.subject = fcinfo->args[position], .options.isnull = true};
-
-    if (PG_NARGS() > position + 1)
-        arguments.options = fcinfo->args[position + 1];
-    return arguments;
-}
-
 static void copy_options(Request *request, Datum options)
 {
     struct varlena *value = (struct varlena *)DatumGetPointer(options);
@@ -88,13 +79,13 @@ static bool same_options(const Request *request, NullableDatum options)
     return size == VARSIZE(given) - VARHDRSZ && memcmp(VARDATA_ANY(value), &given->root, size) == 0;
 }
 
-void request_check_constant(const Request *request, Arguments arguments)
+void request_check_constant(const Request *request, NullableDatum subject, NullableDatum options)
 {
     const char *varying;
 
-    if (!same_subject(request, arguments.subject))
+    if (!same_subject(request, subject))
         varying = request->task == TASK_CLUSTER ? "k" : "the model";
-    else if (!same_options(request, arguments.options))
+    else if (!same_options(request, options))
         varying = "the options";
     else
         return;

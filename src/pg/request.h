@@ -22,8 +22,20 @@ typedef struct Arguments {
     NullableDatum options;
 } Arguments;
 
+/* By field: a whole copy would stall on the executor's one-byte store just before it. */
+static inline NullableDatum argument_at(FunctionCallInfo fcinfo, int position)
+{
+    return (NullableDatum){PG_GETARG_DATUM(position), PG_ARGISNULL(position)};
+}
+
 /* From the function's arguments, which have the subject at this position and then any options. */
-Arguments arguments_at(FunctionCallInfo fcinfo, int position);
+static inline Arguments arguments_at(FunctionCallInfo fcinfo, int position)
+{
+    NullableDatum none = {.isnull = true};
+
+    return (Arguments){argument_at(fcinfo, position),
+                       PG_NARGS() > position + 1 ? argument_at(fcinfo, position + 1) : none};
+}
 
 typedef struct Request {
     Task task;
@@ -48,7 +60,7 @@ static inline bool request_is_void(const Request *request)
 }
 
 /* Raises an error unless these arguments are the request's. */
-void request_check_constant(const Request *request, Arguments arguments);
+void request_check_constant(const Request *request, NullableDatum subject, NullableDatum options);
 
 /* What an aggregate or window function keeps from one group to the next. */
 typedef struct CallSite {

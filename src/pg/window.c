@@ -98,8 +98,11 @@ static void fit_partition(FunctionCallInfo fcinfo, Task task, Partition *partiti
     MemoryContext caller = MemoryContextSwitchTo(site->row_memory);
 
     for (int64 position = 0; position < partition->row_count; position++) {
-        if (site->call->may_vary && position > 0)
-            request_check_constant(feed->request, fetch_arguments(fcinfo, position));
+        if (site->call->may_vary && position > 0) {
+            Arguments arguments = fetch_arguments(fcinfo, position);
+
+            request_check_constant(feed->request, arguments.subject, arguments.options);
+        }
         if (!feed_add(feed, fetch(fcinfo, VECTOR_ARGUMENT, position), NULL))
             leave_out(partition, position);
         MemoryContextReset(site->row_memory);
