@@ -1,0 +1,127 @@
+"""Loading tables and watching a backend, for the benchmarks and the server tests."""
+
+import json
+import re
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import psycopg
+
+from reference import Options
+from workloads import copy_stream
+
+MB = 2**20
+
+
+def literal(options: Options) -> str:
+    return f"'{json.dumps(options)}'::jsonb"
+
+
+def row_weights(rows: int) -> np.ndarray:
+    """The column w of a weighted table."""
+    return np.arange(1, rows + 1) % 97 / 10
+
+
+class Database:
+    """One connection, to the server that the PG* environment variables name."""
+
+    def __init__(self, **parameters: Any) -> None:
+        self.connection = psycopg.connect(autocommit=True, prepare_threshold=None, **parameters)
+        self.pid = self.connection.info.backend_pid
+        self.rows("LOAD 'ringkm'")  # defines its settings
+
+    def rows(self, query: str, *arguments: Any) -> list[tuple[Any, ...]]:
+        cursor = self.connection.execute(query, arguments or None)
+        return cursor.fetchall() if cursor.description else []
+
+    def value(self, query: str, *arguments: Any) -> Any:
+        [[value]] = self.rows(query, *arguments)
+        return value
+
+    def column(self, query: str) -> np.ndarray:
+        return np.array([value for [value] in self.rows(query)])
+
+    def set(self, settings: Options) -> None:
+        for name, value in settings.items():
+            self.rows("SELECT set_config(%s, %s, false)", name, str(value))
+
+    @contextmanager
+    def using(self, settings: Options) -> Iterator[None]:
+        before = {name: self.value("SELECT current_setting(%s)", name) for name in settings}
+        self.set(settings)
+        try:
+            yield
+        finally:
+            self.set(before)
+
+    def load(
+        self, table: str, blocks: Iterable[np.ndarray], float8: bool = False, weighted: bool = False
+    ) -> None:
+        """Creates table(id, v [, w]); an interrupted load leaves none."""
+        columns = f"id int, v {'float8' if float8 else 'real'}[]"
+        if weighted:
+            columns += ", w float8 GENERATED ALWAYS AS (id % 97 / 10::float8) STORED"
+        with self.connection.transaction():
+            self.rows(f"CREATE UNLOGGED TABLE {table} ({columns})")
+            command = f"COPY {table} FROM STDIN (FORMAT binary, FREEZE)"
+            with self.connection.cursor().copy(command) as copy:
+                for chunk in copy_stream(blocks, float8):
+                    copy.write(chunk)
+        self.rows(f"ANALYZE {table} (id)")
+
+    def store_model(self, table: str, query: str, *arguments: Any) -> None:
+        """Makes the query's result the only row of table(model)."""
+        self.rows(f"DROP TABLE IF EXISTS {table}; CREATE TABLE {table} (model ringkm_model)")
+        self.rows(f"INSERT INTO {table} {query}", *arguments)
+        self.rows(f"ANALYZE {table}")
+
+    def store_centers(self, table: str, centers: np.ndarray, options: Options) -> None:
+        query = f"SELECT ringkm_from_centers(%s::float8[], {literal(options)})"
+        self.store_model(table, query, centers.tolist())
+
+    def process_status(self, field: str) -> int:
+        status = Path(f"/proc/{self.pid}/status").read_text()
+        return int(re.findall(rf"^{field}:\s*(\d+)", status, re.MULTILINE)[0])
+
+    def private_memory(self) -> int:
+        return 1024 * self.process_status("RssAnon")
+
+    def peak_private_memory(self, query: str) -> int:
+        """Runs the query. Samples, because the kernel's own peak includes shared buffers."""
+        samples = [self.private_memory()]
+        done = threading.Event()
+
+        def sample() -> None:
+            while not done.wait(0.001):
+                samples.append(self.private_memory())
+
+        sampler = threading.Thread(target=sample)
+        sampler.start()
+        try:
+            self.rows(query)
+        finally:
+            done.set()
+            sampler.join()
+        return max(samples)
+
+
+def model_variants(db: Database, table: str, fit: str, memory_limit: int) -> dict[str, str]:
+    """The text of an aggregate's model under each condition that must not change it."""
+    parallel = ["parallel_setup_cost", "parallel_tuple_cost", "min_parallel_table_scan_size"]
+    conditions: dict[str, Options] = {
+        **{f"{n} threads": {"ringkm.threads": n} for n in (1, 2, 3, 7, 40)},
+        **{name: {"ringkm.simd": name} for name in ("portable", "avx2", "avx512", "neon")},
+        "parallel scan": dict.fromkeys(parallel, 0),
+        "little memory": {"ringkm.memory_limit": f"{memory_limit // 1024}kB"},
+    }
+    texts = {}
+    for name, settings in conditions.items():
+        with db.using({"ringkm.max_threads": 40, **settings}):
+            texts[name] = db.value(f"SELECT {fit}::text FROM {table}")
+    shuffled = f"(SELECT * FROM {table} ORDER BY md5(id::text)) shuffled"
+    texts["shuffled rows"] = db.value(f"SELECT {fit}::text FROM {shuffled}")
+    return texts
