@@ -9,7 +9,7 @@ import numpy as np
 
 import peers
 import reference
-from database import model_variants
+from database import conditions_that_change
 from harness import Bench, Case, Library, Row, duration, excess, refine_call
 from speed import standard
 
@@ -99,14 +99,10 @@ def agreement(bench: Bench) -> Iterator[Row]:
         agrees = wrong == 0 and abs(cost - expected.cost) <= 1e-9 * expected.cost
         row = {"set": case.name, "other labels": str(wrong), "cost": excess(cost, expected.cost)}
 
-        least = 1024 * db.value(
-            "SELECT min_val::int FROM pg_settings WHERE name = 'ringkm.memory_limit'"
-        )
-        limit = max(x.nbytes // 10, least)
+        limit = x.nbytes // 10
         row["memory limit"] = f"{limit // 1024:,} kB"
         for call, fit in (("refine", refine), ("cluster", f"ringkm_cluster(v, {case.k})")):
-            texts = model_variants(db, table, fit, limit)
-            differing = [name for name, text in texts.items() if text != texts["1 threads"]]
+            differing = conditions_that_change(db, table, fit, limit)
             row[f"{call} differs under"] = ", ".join(differing) or "nothing"
             agrees &= not differing
         yield row | {"verdict": "ok" if agrees else "WRONG"}

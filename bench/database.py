@@ -15,6 +15,11 @@ from reference import Options
 from workloads import copy_stream
 
 MB = 2**20
+PARALLEL_SCAN = {
+    "parallel_setup_cost": 0,
+    "parallel_tuple_cost": 0,
+    "min_parallel_table_scan_size": 0,
+}
 
 
 def literal(options: Options) -> str:
@@ -109,13 +114,12 @@ class Database:
         return max(samples)
 
 
-def model_variants(db: Database, table: str, fit: str, memory_limit: int) -> dict[str, str]:
-    """The text of an aggregate's model under each condition that must not change it."""
-    parallel = ["parallel_setup_cost", "parallel_tuple_cost", "min_parallel_table_scan_size"]
+def conditions_that_change(db: Database, table: str, fit: str, memory_limit: int) -> list[str]:
+    """Those under which an aggregate's model has another text than on one thread. None should."""
     conditions: dict[str, Options] = {
         **{f"{n} threads": {"ringkm.threads": n} for n in (1, 2, 3, 7, 40)},
         **{name: {"ringkm.simd": name} for name in ("portable", "avx2", "avx512", "neon")},
-        "parallel scan": dict.fromkeys(parallel, 0),
+        "parallel scan": PARALLEL_SCAN,
         "little memory": {"ringkm.memory_limit": f"{memory_limit // 1024}kB"},
     }
     texts = {}
@@ -124,4 +128,4 @@ def model_variants(db: Database, table: str, fit: str, memory_limit: int) -> dic
             texts[name] = db.value(f"SELECT {fit}::text FROM {table}")
     shuffled = f"(SELECT * FROM {table} ORDER BY md5(id::text)) shuffled"
     texts["shuffled rows"] = db.value(f"SELECT {fit}::text FROM {shuffled}")
-    return texts
+    return [name for name, text in texts.items() if text != texts["1 threads"]]

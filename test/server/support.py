@@ -1,0 +1,60 @@
+"""Generated rows, and what a backend holds, as seen from outside."""
+
+import os
+import subprocess
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+
+KINDS = ("dense", "sparse", "whole")
+
+
+def generate(kind, rows, dims, seed=0):
+    """Overlapping clusters of non-negative float32 values, with no exact ties between centers."""
+    rng = np.random.default_rng([seed, rows, dims])
+    x = np.abs(rng.choice(rng.normal(3, 1, (12, dims)), rows) + rng.standard_normal((rows, dims)))
+    if kind == "sparse":
+        # Two columns stay, or most rows would be at right angles to every center.
+        x[:, 2:] *= rng.random((rows, dims - 2)) < 0.08
+    if kind == "whole":
+        x = np.rint(x * (30 if dims > 10 else 3000))
+    return x.astype(np.float32)
+
+
+def data_directory():
+    return Path(os.environ["PGDATA"])
+
+
+def run_as_server(*command):
+    owner = data_directory().stat()
+    identity = {"user": owner.st_uid, "group": owner.st_gid} if os.geteuid() == 0 else {}
+    subprocess.run(command, check=True, cwd="/", stdout=subprocess.DEVNULL, **identity)
+
+
+def wait_for(condition, seconds=20):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.005)
+
+
+def temporary_files(directory=None):
+    return list((directory or data_directory() / "base").glob("**/pgsql_tmp/*"))
+
+
+def open_temporary_files(db):
+    """Deleted ones too, which hold their space for as long as they are open."""
+    targets = []
+    # Only the backend's own user may be allowed to look.
+    with suppress(PermissionError):
+        targets = [os.readlink(link) for link in Path(f"/proc/{db.pid}/fd").iterdir()]
+    return [target for target in targets if "pgsql_tmp" in target]
+
+
+def assert_holds_nothing(db):
+    assert db.value("SELECT cost FROM ringkm_info((SELECT ringkm_cluster('{1}', 1)))") == 0
+    wait_for(lambda: db.process_status("Threads") == 1, seconds=1)
+    assert temporary_files() == []
+    assert open_temporary_files(db) == []

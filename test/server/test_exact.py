@@ -1,0 +1,145 @@
+"""Promises 1 and 2: fits agree with plain Lloyd iterations, and all ways to label agree."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.metrics import calinski_harabasz_score, davies_bouldin_score
+
+from database import literal, row_weights
+from reference import lloyd, prepare
+from support import KINDS, generate
+
+ITERATIONS = 6
+SPACES = [
+    {},
+    {"metric": "cosine"},
+    {"metric": "pearson"},
+    {"transform": "sqrt"},
+    {"transform": "log1p"},
+    {"metric": "pearson", "transform": "sqrt"},
+    {"metric": "cosine", "transform": "log1p"},
+    {"unit_length": True},
+    {"unit_length": True, "split_at": 25, "transform": "sqrt"},
+    {"unit_length": True, "split_at": 25, "metric": "pearson"},
+    {"standardize": True},
+    {"standardize": True, "transform": "log1p"},
+]
+each_space = pytest.mark.parametrize(
+    "space", SPACES, ids=lambda space: ",".join(f"{k}={v}" for k, v in space.items()) or "plain"
+)
+each_kind = pytest.mark.parametrize("kind", KINDS)
+
+
+def centers_of(db, table):
+    return db.column(f"SELECT center FROM {table}, ringkm_centers(model) ORDER BY cluster")
+
+
+def assert_refines_like_lloyd(db, x, k, space, weighted=False, start=None):
+    db.load("t", [x], float8=x.dtype == np.float64, weighted=weighted)
+    rows, weights = prepare(x, space), row_weights(len(x)) if weighted else np.ones(len(x))
+    weight = ", w" if weighted else ""
+    if space.get("standardize"):
+        # Only a fit gives a model its standard deviations.
+        seeding = literal(space | {"init": "kmeans++", "max_iter": 0})
+        db.store_model("start", f"SELECT ringkm_cluster(v, {k}, {seeding}{weight}) FROM t")
+    else:
+        db.store_centers("start", rows[:k] if start is None else start, space)
+    expected = lloyd(rows, centers_of(db, "start"), ITERATIONS, space, weights)
+
+    options = literal({"max_iter": ITERATIONS, "tolerance": 0})
+    db.store_model("fit", f"SELECT ringkm_refine(v, model, {options}{weight}) FROM t, start")
+
+    labels, distances = db.column(
+        "SELECT ARRAY[ringkm_assign(v, model), ringkm_distance(v, model)] FROM t, fit ORDER BY id"
+    ).T
+    sizes, totals, radii = db.column(
+        "SELECT ARRAY[size, weight, radius] FROM fit, ringkm_centers(model) ORDER BY cluster"
+    ).T
+    rounding = 1e-12 * np.abs(rows).max()
+    assert_array_equal(labels, expected.labels)
+    assert_allclose(distances, expected.distances, rtol=1e-9, atol=rounding)
+    assert_allclose(centers_of(db, "fit"), expected.centers, rtol=0, atol=rounding)
+    assert_array_equal(sizes, np.bincount(expected.labels - 1, minlength=k))
+    assert_allclose(totals, np.bincount(expected.labels - 1, weights, k), rtol=1e-12)
+    assert_array_equal(radii, [distances[labels == n].max(initial=0) for n in range(1, k + 1)])
+    assert_allclose(db.value("SELECT cost FROM fit, ringkm_info(model)"), expected.cost, rtol=1e-9)
+
+
+@each_space
+@each_kind
+@pytest.mark.parametrize("weighted", [False, True], ids=["unweighted", "weighted"])
+def test_refine_in_each_space(db, space, kind, weighted):
+    assert_refines_like_lloyd(db, generate(kind, 2500, 60), 20, space, weighted)
+
+
+@each_kind
+@pytest.mark.parametrize("metric", ["euclidean", "cosine", "pearson"])
+@pytest.mark.parametrize(
+    ("rows", "dims", "k"),
+    [(30, 5, 1), (20_000, 3, 2), (6000, 7, 700), (4000, 130, 300), (1000, 1500, 5)],
+)
+def test_refine_in_each_shape(db, kind, metric, rows, dims, k):
+    assert_refines_like_lloyd(db, generate(kind, rows, dims), k, {"metric": metric})
+
+
+@pytest.mark.parametrize("dims", [4, 100])
+@pytest.mark.parametrize(("scale", "offset"), [(1, 1e5), (1e-60, 0), (1e60, 0)])
+def test_refine_beyond_float32(db, dims, scale, offset):
+    x = scale * np.random.default_rng(dims).standard_normal((3000, dims)) + offset
+    assert_refines_like_lloyd(db, x, 40, {})
+
+
+@each_kind
+def test_empty_clusters_take_the_farthest_rows(db, kind):
+    x = generate(kind, 3000, 40)
+    start = x[:10].astype(float)
+    start[[2, 7, 8]] += 1e6
+    assert_refines_like_lloyd(db, x, 10, {}, start=start)
+
+
+@each_space
+@each_kind
+def test_every_way_to_label_agrees(db, space, kind):
+    db.load("t", [generate(kind, 1500, 60)])
+    db.rows("INSERT INTO t SELECT id + 1500, v FROM t WHERE id % 5 = 0 UNION ALL SELECT 0, NULL")
+    arguments = f"9, {literal(space | {'max_iter': 4})}"
+    db.store_model("fit", f"SELECT ringkm_cluster(v, {arguments}) FROM t")
+    source = "'SELECT id, v FROM t'"
+
+    assigned = db.rows(
+        "SELECT id, ringkm_assign(v, model), ringkm_distance(v, model) FROM t, fit ORDER BY id"
+    )
+    for rows in (
+        "t CROSS JOIN fit LEFT JOIN ringkm_nearest(v, model, 1) ON true",
+        f"fit, ringkm_assign_rows({source}, model)",
+        f"ringkm_cluster_rows({source}, {arguments})",
+    ):
+        assert db.rows(f"SELECT id, cluster, distance FROM {rows} ORDER BY id") == assigned, rows
+    windowed = db.rows(f"SELECT id, ringkm_label(v, {arguments}) OVER () FROM t ORDER BY id")
+    assert windowed == [row[:2] for row in assigned]
+    assert db.rows("SELECT cluster, size FROM fit, ringkm_centers(model) ORDER BY 1") == db.rows(
+        "SELECT ringkm_assign(v, model), count(*) FROM t, fit WHERE id > 0 GROUP BY 1 ORDER BY 1"
+    )
+
+
+@each_kind
+@pytest.mark.parametrize(("dims", "k"), [(3, 2), (60, 25)])
+def test_score_agrees_with_scikit_learn(db, kind, dims, k):
+    x = generate(kind, 3000, dims).astype(float)
+    centers = x[:k] + 0.01
+    db.load("t", [x])
+    db.store_centers("fit", centers, {})
+    distances = np.linalg.norm(x[:, None] - centers, axis=2)
+    labels = distances.argmin(axis=1)
+    nearest, second = np.sort(distances)[:, :2].T
+
+    [score] = db.rows("SELECT (s).* FROM (SELECT ringkm_score(v, model) AS s FROM t, fit) scored")
+
+    assert score[:2] == (len(x), 0)
+    expected = [
+        (nearest**2).sum(),
+        davies_bouldin_score(x, labels),
+        calinski_harabasz_score(x, labels),
+        (1 - nearest / second).mean(),
+    ]
+    assert_allclose(score[2:], expected, rtol=1e-7)
