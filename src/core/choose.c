@@ -51,19 +51,18 @@ static void try_tile(RkTile *tile, void *argument)
     RkFinder *finder = rk_finder_open(probe->search, tile);
 
     for (int first = 0; first < tile->rows; first += RK_BATCH) {
-        uint32_t close = 0;
-
         rk_finder_load_run(finder, first, UINT32_MAX);
         rk_finder_sweep(finder);
-        RK_EACH_LANE (lane, finder->batch.wanted) {
+        RK_EACH_LANE (lane, finder->batch.wanted)
             probe->reaches[tile->first_row + first + lane] = finder->leaders.upper[lane];
-            close |= (uint32_t)(finder->leaders.upper[lane] >= finder->leaders.lower[lane]) << lane;
-        }
-        rk_finder_shortlist(finder, close, finder->leaders.upper);
+
+        const uint32_t close = rk_finder_close_calls(finder);
+
         /* A close call also has its row to read, and mispredicts a branch or two. */
         probe->judged += 2 * __builtin_popcount(close);
-        for (int i = 0; i < finder->candidate_count; i++)
-            probe->judged += __builtin_popcount(finder->candidates[i].lanes);
+        rk_finder_mark_within(finder, close, finder->leaders.upper);
+        for (int c = 0; c < probe->search->count; c++)
+            probe->judged += __builtin_popcount(finder->lanes[c]);
     }
 }
 

@@ -1,91 +1,20 @@
 /*
- * finder.c: takes batches of rows through the screen, and close calls to the judge.
+ * finder.c: takes a batch through the screen, and its close calls to the judge.
  */
 #include "core/search.h"
 
-RkFinder *rk_finder_open(RkSearch *search, RkTile *tile)
-{
-    RkFinder *finder = &search->finders[tile->thread];
-
-    finder->tile = tile;
-    finder->heads = NULL;
-    return finder;
-}
-
-static void point_at_packed(RkFinder *finder)
-{
-    const RkScreen *screen = finder->search->screen;
-    const uint32_t wanted = finder->batch.wanted;
-
-    /* Not before now: where bounds rule out a whole tile, it need not be read from the file. */
-    if (!finder->heads) {
-        void *piece = rk_column_open(screen->packed, finder->tile, RK_READ);
-
-        finder->heads = rk_packed_heads(piece);
-        finder->values = rk_packed_values(piece, finder->tile->rows);
-    }
-    RK_EACH_LANE (lane, ~wanted)
-        finder->rows[lane] = finder->rows[__builtin_ctz(wanted)];
-
-    const RkRowHead *heads = finder->heads;
-    const uint32_t *values = finder->values;
-    const uint32_t stride = (uint32_t)screen->stride;
-
-    for (int lane = 0; lane < RK_BATCH; lane++) {
-        finder->batch.heads[lane] = heads + finder->rows[lane];
-        finder->batch.values[lane] = values + (size_t)(finder->rows[lane] * stride);
-    }
-}
-
-static void pack_lane(RkFinder *finder, int lane)
-{
-    const RkScreen *screen = finder->search->screen;
-    const RkSpace *space = screen->space;
-    uint32_t *values = finder->fresh_values + (size_t)lane * screen->stride;
-
-    if (screen->kind != RK_SCREEN_SPARSE) {
-        space->kernels->pack(rk_tile_dense(finder->tile, finder->rows[lane]), &screen->frame,
-                             screen->precision, false, (float *)finder->scratch, values,
-                             screen->stride, &finder->fresh_heads[lane]);
-        return;
-    }
-
-    const RkRow *row = rk_tile_row(finder->tile, finder->rows[lane]);
-    const uint16_t *indices = row->indices ? row->indices : finder->search->all_columns;
-
-    space->kernels->pack_sparse(row->values, indices, row->count, row->fill, space->dims,
-                                space->scale ? screen->frame.scale : NULL, screen->scale,
-                                (float *)values, &finder->fresh_heads[lane]);
-    finder->sparse[lane] = (RkSparseRow){(const float *)values, indices, row->count};
-}
-
-void rk_finder_load(RkFinder *finder, uint32_t wanted)
-{
-    const RkScreen *screen = finder->search->screen;
-
-    finder->batch.wanted = wanted;
-    if (screen->packed) {
-        point_at_packed(finder);
-    } else if (screen->kind != RK_SCREEN_ORACLE) {
-        RK_EACH_LANE (lane, wanted)
-            rk_tile_prefetch(finder->tile, finder->rows[lane]);
-        RK_EACH_LANE (lane, wanted)
-            pack_lane(finder, (int)lane);
-    }
-}
-
-void rk_finder_load_run(RkFinder *finder, int first, uint32_t wanted)
-{
-    for (int lane = 0; lane < RK_BATCH; lane++)
-        finder->rows[lane] = (uint16_t)(first + lane);
-    rk_finder_load(finder, wanted & rk_first_lanes(finder->tile->rows - first));
-}
+/* The judge's best so far for one row. */
+typedef struct Verdict {
+    int center;
+    double square;
+    float cutoff; /* a center whose low is above this cannot match it */
+} Verdict;
 
 static void sweep(RkFinder *finder, float *lows)
 {
     const RkSearch *search = finder->search;
 
-    if (search->screen->kind == RK_SCREEN_ORACLE) {
+    if (!finder->lows) {
         memset(&finder->leaders, 0, sizeof finder->leaders);
         return;
     }
@@ -99,67 +28,7 @@ void rk_finder_sweep(RkFinder *finder)
     sweep(finder, finder->lows);
 }
 
-void rk_finder_shortlist(RkFinder *finder, uint32_t lanes, const float *reach)
-{
-    const RkSearch *search = finder->search;
-    float cutoffs[RK_BATCH] = {0};
-    int count = 0;
-
-    if (search->screen->kind == RK_SCREEN_ORACLE)
-        return;
-    RK_EACH_LANE (lane, lanes)
-        cutoffs[lane] = reach[lane] * reach[lane];
-    search->space->kernels->lows_within(finder->lows, search->count, cutoffs, finder->lanes);
-    for (int center = 0; center < search->count; center++) {
-        finder->candidates[count] = (RkCandidate){(uint32_t)center, finder->lanes[center] & lanes};
-        count += finder->candidates[count].lanes != 0;
-    }
-    finder->candidate_count = count;
-}
-
-int rk_finder_judge(RkFinder *finder, int lane, int except, double *square)
-{
-    const RkSearch *search = finder->search;
-    const double *row = rk_tile_dense(finder->tile, finder->rows[lane]);
-    const int32_t *ranks = search->ranks;
-    double least = INFINITY;
-    int best = -1;
-
-    if (finder->candidate_count > 256)
-        rk_member_poll(finder->tile->member);
-    for (int i = 0; i < finder->candidate_count; i++) {
-        const int center = (int)finder->candidates[i].center;
-
-        if (!(finder->candidates[i].lanes >> lane & 1) || center == except)
-            continue;
-
-        const double found = rk_judge(search->space, row, rk_search_center(search, center));
-
-        if (found == least && best >= 0) {
-            best = (ranks ? ranks[center] < ranks[best] : center < best) ? center : best;
-        } else {
-            best = found <= least ? center : best;
-            least = found < least ? found : least;
-        }
-    }
-    *square = least;
-    return best;
-}
-
-static void settle(RkFinder *finder, uint32_t lanes)
-{
-    RK_EACH_LANE (lane, lanes)
-        rk_tile_prefetch(finder->tile, finder->rows[lane]);
-    RK_EACH_LANE (lane, lanes) {
-        double square;
-
-        finder->leaders.center[lane] = rk_finder_judge(finder, (int)lane, -1, &square);
-        finder->leaders.upper[lane] = rk_search_at_least(finder->search, square);
-        finder->leaders.lower[lane] = 0;
-    }
-}
-
-static uint32_t close_calls(const RkFinder *finder)
+uint32_t rk_finder_close_calls(const RkFinder *finder)
 {
     uint32_t lanes = 0;
 
@@ -168,16 +37,141 @@ static uint32_t close_calls(const RkFinder *finder)
     return lanes;
 }
 
+void rk_finder_mark_within(RkFinder *finder, uint32_t lanes, const float *reaches)
+{
+    const int count = finder->search->count;
+    uint32_t *marks = finder->lanes;
+    float cutoffs[RK_BATCH] = {0};
+
+    RK_EACH_LANE (lane, lanes)
+        cutoffs[lane] = reaches[lane] * reaches[lane];
+    if (finder->lows)
+        finder->search->space->kernels->lows_within(finder->lows, count, cutoffs, marks);
+    for (int center = 0; center < count; center++)
+        marks[center] = finder->lows ? marks[center] & lanes : lanes;
+}
+
+static inline void hear(const RkSearch *search, const double *row, int center, Verdict *verdict)
+{
+    const double square = rk_judge(search->space, row, rk_search_center(search, center));
+    const int32_t *ranks = search->ranks;
+
+    if (square == verdict->square && verdict->center >= 0) {
+        if (ranks ? ranks[center] < ranks[verdict->center] : center < verdict->center)
+            verdict->center = center;
+        return;
+    }
+    verdict->center = square <= verdict->square ? center : verdict->center;
+    verdict->square = square < verdict->square ? square : verdict->square;
+}
+
+/* Hearing the likeliest center first spares the judge most of the others. */
+static Verdict hear_first(const RkSearch *search, const double *row, int center)
+{
+    Verdict verdict = {-1, INFINITY, 0};
+
+    hear(search, row, center, &verdict);
+
+    const float reach = rk_search_at_least(search, verdict.square);
+
+    verdict.cutoff = reach * reach;
+    return verdict;
+}
+
+/* Goes through all centers but one: those that the lows leave, or every one for the oracle. */
+static Verdict hear_all(RkFinder *finder, int lane, int likeliest, int except)
+{
+    const RkSearch *search = finder->search;
+    const double *row = rk_tile_dense(finder->tile, finder->rows[lane]);
+    const float *lows = finder->lows;
+    Verdict verdict = {-1, INFINITY, 0};
+
+    if (search->count > 64)
+        rk_member_poll(finder->tile->member);
+    if (lows)
+        verdict = hear_first(search, row, likeliest);
+    for (int c = 0; c < search->count; c++)
+        if (c != except &&
+            (!lows || (c != likeliest && lows[(size_t)c * RK_BATCH + lane] <= verdict.cutoff)))
+            hear(search, row, c, &verdict);
+    return verdict;
+}
+
+double rk_finder_runner_up(RkFinder *finder, int lane, int except)
+{
+    const float *lows = finder->lows;
+    int likeliest = except == 0;
+
+    for (int c = 0; lows && c < finder->search->count; c++)
+        if (c != except &&
+            lows[(size_t)c * RK_BATCH + lane] < lows[(size_t)likeliest * RK_BATCH + lane])
+            likeliest = c;
+    return hear_all(finder, lane, likeliest, except).square;
+}
+
+static Verdict hear_candidates(RkFinder *finder, int lane)
+{
+    const double *row = rk_tile_dense(finder->tile, finder->rows[lane]);
+    const int leader = finder->leaders.center[lane];
+    Verdict verdict = hear_first(finder->search, row, leader);
+
+    rk_member_poll(finder->tile->member);
+    for (int i = finder->first_candidates[lane]; i >= 0; i = finder->candidates[i].next)
+        if (finder->candidates[i].center != leader && finder->candidates[i].low <= verdict.cutoff)
+            hear(finder->search, row, finder->candidates[i].center, &verdict);
+    return verdict;
+}
+
+static void settle(RkFinder *finder, uint32_t lanes, bool listed)
+{
+    if (finder->lows)
+        RK_EACH_LANE (lane, lanes)
+            rk_tile_prefetch(finder->tile, finder->rows[lane]);
+    RK_EACH_LANE (lane, lanes) {
+        const Verdict verdict = listed
+                                    ? hear_candidates(finder, (int)lane)
+                                    : hear_all(finder, (int)lane, finder->leaders.center[lane], -1);
+
+        finder->leaders.center[lane] = verdict.center;
+        finder->leaders.upper[lane] =
+            finder->lows ? rk_search_at_least(finder->search, verdict.square) : INFINITY;
+        finder->leaders.lower[lane] = 0;
+    }
+}
+
+static void add_candidate(RkFinder *finder, int index, RkPair pair, float low)
+{
+    finder->candidates[index] =
+        (RkCandidate){(int32_t)pair.center, finder->first_candidates[pair.lane], low};
+    finder->first_candidates[pair.lane] = index;
+}
+
+/* Lists the candidates of these lanes from the lows. False if there are too many. */
+static bool list_candidates(RkFinder *finder, uint32_t lanes)
+{
+    const RkSearch *search = finder->search;
+
+    rk_finder_mark_within(finder, lanes, finder->leaders.upper);
+
+    const int count = search->space->kernels->list_pairs(finder->lanes, search->count,
+                                                         finder->pairs, search->most_pairs);
+
+    memset(finder->first_candidates, -1, sizeof finder->first_candidates);
+    for (int i = 0; i < count; i++)
+        add_candidate(
+            finder, i, finder->pairs[i],
+            finder->lows[(size_t)finder->pairs[i].center * RK_BATCH + finder->pairs[i].lane]);
+    return count >= 0;
+}
+
 void rk_finder_nearest(RkFinder *finder)
 {
     rk_finder_sweep(finder);
 
-    const uint32_t close = close_calls(finder);
+    const uint32_t close = rk_finder_close_calls(finder);
+    const bool several = (close & (close - 1)) != 0;
 
-    if (!close)
-        return;
-    rk_finder_shortlist(finder, close, finder->leaders.upper);
-    settle(finder, close);
+    settle(finder, close, finder->lows && several && list_candidates(finder, close));
 }
 
 void rk_finder_bound_pairs(RkFinder *finder, int first, int end)
@@ -187,34 +181,47 @@ void rk_finder_bound_pairs(RkFinder *finder, int first, int end)
                                           finder->pair_lows + first, finder->pair_highs + first);
 }
 
-void rk_finder_nearest_pair(RkFinder *finder, int count)
+void rk_finder_nearest_pair(RkFinder *finder, uint32_t lanes, int count)
 {
     const RkPair *pairs = finder->pairs;
-    float cutoffs[RK_BATCH];
+    const float *lows = finder->pair_lows, *highs = finder->pair_highs;
+    RkCandidate *kept = finder->candidates;
+    float cutoffs[RK_BATCH], least_highs[RK_BATCH];
     uint32_t once = 0, twice = 0;
-    int kept = 0;
+    int kept_count = 0;
 
-    for (int lane = 0; lane < RK_BATCH; lane++)
-        cutoffs[lane] = INFINITY;
+    for (int lane = 0; lane < RK_BATCH; lane++) {
+        const float upper = finder->leaders.upper[lane];
+
+        cutoffs[lane] = lanes >> lane & 1 ? upper * upper : -INFINITY;
+        least_highs[lane] = INFINITY;
+        finder->first_candidates[lane] = -1;
+    }
+    /* Until a candidate is linked, its next is the pair that it came from. */
     for (int i = 0; i < count; i++) {
-        float *cutoff = &cutoffs[pairs[i].lane];
+        kept[kept_count].next = i;
+        kept_count += lows[i] <= cutoffs[pairs[i].lane];
+    }
+    for (int i = 0; i < kept_count; i++) {
+        const RkPair pair = pairs[kept[i].next];
 
-        *cutoff = finder->pair_highs[i] < *cutoff ? finder->pair_highs[i] : *cutoff;
+        if (highs[kept[i].next] <= least_highs[pair.lane]) {
+            least_highs[pair.lane] = highs[kept[i].next];
+            finder->leaders.center[pair.lane] = (int32_t)pair.center;
+        }
     }
-    for (int i = 0; i < count; i++) {
-        finder->candidates[kept] = (RkCandidate){pairs[i].center, 1U << pairs[i].lane};
-        kept += finder->pair_lows[i] <= cutoffs[pairs[i].lane];
-    }
-    finder->candidate_count = kept;
-    for (const RkCandidate *one = finder->candidates; one < finder->candidates + kept; one++) {
-        const int lane = __builtin_ctz(one->lanes);
+    for (int i = 0; i < kept_count; i++) {
+        const RkPair pair = pairs[kept[i].next];
+        const float low = lows[kept[i].next];
+        const uint32_t lane = (uint32_t)(low <= least_highs[pair.lane]) << pair.lane;
 
-        twice |= once & one->lanes;
-        once |= one->lanes;
-        finder->leaders.center[lane] = (int32_t)one->center;
-        finder->leaders.upper[lane] = sqrtf(cutoffs[lane]) * (1 + 0x1p-21F);
+        add_candidate(finder, i, pair, low);
+        twice |= once & lane;
+        once |= lane;
     }
-    settle(finder, twice);
+    RK_EACH_LANE (lane, lanes)
+        finder->leaders.upper[lane] = sqrtf(least_highs[lane]) * (1 + 0x1p-21F);
+    settle(finder, twice, true);
 }
 
 /* Places the rows whose leader is sure, or all if settling, and lists the others in their stead. */
@@ -230,6 +237,7 @@ static inline int place(RkFinder *finder, uint16_t *rows, int count, bool settli
 
         memcpy(finder->rows, rows + first, sizeof finder->rows);
         rk_finder_load(finder, rk_first_lanes(lanes));
+        rk_finder_prefetch(finder, rows + first + lanes, count - first - lanes);
         if (settling)
             rk_finder_nearest(finder);
         else
@@ -253,6 +261,7 @@ void rk_finder_place(RkFinder *finder, uint16_t *rows, int count, RkStanding *st
 {
     const RkScreen *screen = finder->search->screen;
 
+    rk_finder_prefetch(finder, rows, count);
     /* With short rows, keeping every low costs more than sweeping the few close calls twice. */
     if (screen->kind <= RK_SCREEN_INT16 && screen->words <= 32)
         count = place(finder, rows, count, false, standing);

@@ -9,6 +9,7 @@
 
 #include "core/lloyd.h"
 #include "core/top.h"
+#include "core/transfer.h"
 
 #ifdef TUNE
 #include <stdio.h>
@@ -84,7 +85,7 @@ static int breathe_in(Breathing *job, RkLloyd *best, int depth)
     for (int c = 0; c < count; c++) {
         /* Some chance, so that a failed breath is not simply taken again. */
         double score =
-            rk_tally_cost(best->tally, c) * (T("LUCK", 0.5) + rk_random_fraction(job->random));
+            rk_tally_cost(best->tally, c) * (T("LUCK", 0) + rk_random_fraction(job->random));
 
         if (drawing.drawn[c].score > 0)
             rk_top_offer(&costly, (RkRanked){.score = score, .tie = (uint64_t)c, .row = c});
@@ -194,6 +195,19 @@ static void breathe_out(Breathing *job, RkLloyd *full)
     }
 }
 
+/* From the job's centers to a local optimum. */
+static RkLloyd *descend(Breathing *job, double tolerance)
+{
+    RkLloyd *lloyd = settle(job, job->count, T("ITER", 20), tolerance);
+    const double rows = (double)job->sample->rows;
+
+    if (rows > 32.0 * job->count || rows * job->count * (job->space->dims + 16) > 1e6 ||
+        !rk_transfer_rows(lloyd, job->centers))
+        return lloyd;
+    rk_lloyd_end(lloyd);
+    return settle(job, job->count, 1, 0);
+}
+
 static double measure(RkLloyd *lloyd)
 {
     rk_lloyd_placings(lloyd);
@@ -208,8 +222,9 @@ void rk_improve(RkArena *parent, const RkScreen *screen, const RkStore *sample, 
 
     const size_t bytes = sizeof(double) * screen->space->stride * count;
     const double tolerance = T("TOL", 1e-3), gain = T("GAIN", 1e-4);
-    int depth = (int)fmin(T("D0", 2) + count / T("DK", 8), count - 1);
-    int patience = (int)fmin(count * count / T("PK", 4), T("PMAX", 8));
+    int depth = (int)fmin(T("D0", 3) + count / T("DK", 8), count - 1);
+    int patience =
+        (int)fmin((double)count * count / T("PK", 3), fmin(32, 4 + 10000.0 / sample->rows));
     Breathing job = {
         rk_arena_child(parent), screen->pass, screen->space, screen, sample, random, count, NULL,
         T("WORK", 1e11)};
@@ -217,7 +232,7 @@ void rk_improve(RkArena *parent, const RkScreen *screen, const RkStore *sample, 
     job.centers = RK_NEW(job.arena, double, (size_t)(count + depth) * screen->space->stride);
     memcpy(job.centers, centers, bytes);
 
-    RkLloyd *best = settle(&job, count, T("ITER", 20), tolerance);
+    RkLloyd *best = descend(&job, tolerance);
     double least = measure(best);
 
     for (int failures = 0; failures < patience && job.work_left > 0 && least > 0;) {
@@ -226,7 +241,7 @@ void rk_improve(RkArena *parent, const RkScreen *screen, const RkStore *sample, 
         breathe_out(&job, full);
         rk_lloyd_end(full);
 
-        RkLloyd *tried = settle(&job, count, T("ITER", 20), tolerance);
+        RkLloyd *tried = descend(&job, tolerance);
         const double cost = measure(tried);
 
 #ifdef TUNE
@@ -235,8 +250,8 @@ void rk_improve(RkArena *parent, const RkScreen *screen, const RkStore *sample, 
                    tried->iterations, job.work_left);
 #endif
         if (cost >= least * (1 - gain)) {
-            failures += depth <= T("DMIN", 2);
-            depth -= depth > T("DMIN", 2) ? (depth + 2) / 3 : 0;
+            failures += depth <= T("DMIN", 4);
+            depth -= depth > T("DMIN", 4) ? (depth + 2) / 3 : 0;
         }
         rk_lloyd_end(cost < least ? best : tried);
         best = cost < least ? tried : best;

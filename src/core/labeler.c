@@ -81,7 +81,8 @@ static RkFinder *find(RkLabeler *labeler)
         for (int c = 0; c < labeler->count; c++)
             finder->pairs[c] = (RkPair){0, (uint32_t)c};
         rk_finder_bound_pairs(finder, 0, labeler->count);
-        rk_finder_nearest_pair(finder, labeler->count);
+        finder->leaders.upper[0] = INFINITY;
+        rk_finder_nearest_pair(finder, 1, labeler->count);
     } else {
         rk_finder_nearest(finder);
     }

@@ -19,44 +19,23 @@ static bool is_within(const RkSpace *space, double square, double threshold)
     return threshold == 0 || rk_space_distance(space, square) < threshold;
 }
 
-/* How far the second nearest center can be: no farther than the likeliest one but the nearest. */
-static float runner_up_reach(RkFinder *finder, int lane)
-{
-    const int nearest = finder->leaders.center[lane];
-    int likeliest = nearest == 0;
-
-    for (int c = 0; finder->lows && c < finder->search->count; c++)
-        if (c != nearest && finder->lows[(size_t)c * RK_BATCH + lane] <
-                                finder->lows[(size_t)likeliest * RK_BATCH + lane])
-            likeliest = c;
-    return rk_search_at_least(finder->search,
-                              rk_judge(finder->tile->space,
-                                       rk_tile_dense(finder->tile, finder->rows[lane]),
-                                       rk_search_center(finder->search, likeliest)));
-}
-
 static void outline_tile(RkTile *tile, void *argument)
 {
     const Outline *job = argument;
     RkFinder *finder = rk_finder_open(job->search, tile);
-    float reaches[RK_BATCH];
 
     for (int first = 0; first < tile->rows; first += RK_BATCH) {
         rk_finder_load_run(finder, first, UINT32_MAX);
         rk_finder_nearest(finder);
-        RK_EACH_LANE (lane, finder->batch.wanted)
-            reaches[lane] = runner_up_reach(finder, (int)lane);
-        rk_finder_shortlist(finder, finder->batch.wanted, reaches);
         RK_EACH_LANE (lane, finder->batch.wanted) {
             const int row = first + (int)lane, nearest = finder->leaders.center[lane];
             const double own = rk_judge(tile->space, rk_tile_dense(tile, row),
                                         rk_search_center(job->search, nearest));
-            double next;
 
             if (!is_within(tile->space, own, job->threshold))
                 continue;
-            rk_finder_judge(finder, (int)lane, nearest, &next);
 
+            const double next = rk_finder_runner_up(finder, (int)lane, nearest);
             const double a = rk_space_distance(tile->space, own),
                          b = rk_space_distance(tile->space, next);
 

@@ -87,7 +87,7 @@ RkScreen rk_screen_as(const RkScreen *screen, RkScreenKind kind)
     const int lanes = screen->space->kernels->lanes;
 
     copy.kind = kind;
-    copy.precision = kind <= RK_SCREEN_INT8 ? (RkPrecision)kind : RK_FLOAT32;
+    copy.precision = kind <= RK_SCREEN_INT8 ? (RkPrecision)kind : RK_INT16;
     copy.words = ((screen->space->dims - 1) >> copy.precision) + 1;
     /* Pairs read whole vectors; short rows do without them, and stay short. */
     copy.stride = rk_round_up(copy.words, copy.words > 12 ? lanes : 4);
@@ -104,6 +104,11 @@ RkScreen *rk_screen_create(RkArena *arena, RkPass *pass, RkScreenKind kind, cons
         kind);
     if (kind != RK_SCREEN_ORACLE)
         fit_frame(screen, arena, examples, count);
+    if (kind == RK_SCREEN_SPARSE) {
+        screen->all_columns = RK_NEW(arena, uint16_t, pass->space->dims);
+        for (int j = 0; j < pass->space->dims; j++)
+            screen->all_columns[j] = (uint16_t)j;
+    }
     return screen;
 }
 
@@ -128,19 +133,65 @@ static void pack_tile(RkTile *tile, void *argument)
     rk_column_save(screen->packed, tile);
 }
 
+RkSparseRow rk_screen_pack_sparse(const RkScreen *screen, const RkRow *row, float *scratch,
+                                  RkRowHead *head)
+{
+    const RkSpace *space = screen->space;
+    const uint16_t *indices = row->indices ? row->indices : screen->all_columns;
+
+    space->kernels->pack_sparse(row->values, indices, row->count, row->fill, space->dims,
+                                space->scale ? screen->frame.scale : NULL, screen->scale, scratch,
+                                head);
+    return (RkSparseRow){(const int16_t *)scratch, indices, row->count};
+}
+
+/* No record is shorter than its packed row, but for two bytes of padding after each half. */
+static void pack_sparse_tile(RkTile *tile, void *argument)
+{
+    const Packing *job = argument;
+    const RkScreen *screen = job->screen;
+    void *piece = rk_column_open(screen->packed, tile, RK_OVERWRITE);
+    uint32_t *words = rk_packed_values(piece, tile->rows);
+    RkPackedSpan *spans = (RkPackedSpan *)words;
+    uint32_t end = (uint32_t)tile->rows * sizeof *spans / sizeof *words;
+
+    for (int row = 0; row < tile->rows; row++) {
+        const RkSparseRow packed = rk_screen_pack_sparse(
+            screen, rk_tile_row(tile, row), job->scratch + job->scratch_stride * tile->thread,
+            rk_packed_heads(piece) + row);
+        const uint32_t half = (uint32_t)(packed.count + 1) / 2;
+
+        spans[row] =
+            (RkPackedSpan){end, (uint16_t)packed.count, packed.indices != screen->all_columns};
+        memcpy(words + end, packed.values, sizeof *words * half);
+        end += half;
+        if (spans[row].indexed) {
+            memcpy(words + end, packed.indices, sizeof(uint16_t) * packed.count);
+            end += half;
+        }
+    }
+    rk_column_save(screen->packed, tile);
+}
+
 void rk_screen_pack_store(RkScreen *screen, RkArena *arena, const RkStore *store)
 {
     RkPass *pass = screen->pass;
+    const bool sparse = screen->kind == RK_SCREEN_SPARSE;
 
-    if (screen->kind > RK_SCREEN_INT8)
+    if (screen->kind == RK_SCREEN_ORACLE)
         return;
 
     Packing job = {screen, NULL, rk_round_up(screen->space->stride + RK_MAX_LANES, RK_ALIGNMENT)};
 
-    screen->packed = rk_column_create(
-        arena, store, sizeof(RkRowHead) + sizeof(uint32_t) * screen->stride, pass->threads);
+    if (sparse)
+        screen->packed = rk_column_create_ragged(
+            arena, store, sizeof(RkRowHead) + sizeof(RkPackedSpan) + sizeof(uint32_t),
+            pass->threads);
+    else
+        screen->packed = rk_column_create(
+            arena, store, sizeof(RkRowHead) + sizeof(uint32_t) * screen->stride, pass->threads);
     job.scratch = RK_NEW(arena, float, job.scratch_stride * pass->threads);
-    rk_pass_run(pass, store, pack_tile, &job);
+    rk_pass_run(pass, store, sparse ? pack_sparse_tile : pack_tile, &job);
     rk_free(job.scratch);
 }
 
@@ -157,10 +208,10 @@ double rk_sweep_cycles(const RkScreen *screen, int centers)
     if (screen->kind == RK_SCREEN_ORACLE)
         return centers * rk_judge_cycles(screen->space);
     if (screen->kind == RK_SCREEN_SPARSE)
-        return 40 +
+        return 40 + 3 * vectors +
                screen->nonzeros *
-                   (1.5 + 0.06 * rk_round_up(centers, kernels->lanes) + 0.3 * vectors) +
-               3 * vectors;
+                   (0.5 + kernels->word_cost[RK_INT16] * 0.9 *
+                              rk_column_stride(centers, kernels->lanes) / kernels->lanes);
     return 12 + 0.4 * screen->words +
            vectors * (2 + screen->words * kernels->word_cost[screen->precision]);
 }

@@ -12,7 +12,7 @@ typedef enum RkScreenKind {
     RK_SCREEN_FLOAT32 = RK_FLOAT32,
     RK_SCREEN_INT16 = RK_INT16,
     RK_SCREEN_INT8 = RK_INT8,
-    RK_SCREEN_SPARSE, /* float32, on the nonzero values of rows as they are stored */
+    RK_SCREEN_SPARSE, /* int16, on the nonzero values alone */
     RK_SCREEN_ORACLE, /* keeps every center */
 } RkScreenKind;
 
@@ -24,7 +24,8 @@ typedef struct RkScreen {
     int words, stride;
     double scale;
     RkFrame frame;
-    double nonzeros; /* in a typical row */
+    uint16_t *all_columns; /* 0, 1, 2 and so on, for a dense row on a sparse screen */
+    double nonzeros;       /* in a typical row */
 
     /* The rows in packed form; if this is NULL, they are packed each time they are searched. */
     RkColumn *packed;
@@ -41,7 +42,7 @@ RkScreen rk_screen_as(const RkScreen *screen, RkScreenKind kind);
 
 void rk_screen_pack_store(RkScreen *screen, RkArena *arena, const RkStore *store);
 
-/* Where the heads and the values of a tile's rows lie in its part of the packed column. */
+/* A tile's part of the packed column has the heads of its rows, and then their values. */
 static inline RkRowHead *rk_packed_heads(void *piece)
 {
     return piece;
@@ -51,6 +52,17 @@ static inline uint32_t *rk_packed_values(void *piece, int rows)
 {
     return (uint32_t *)(rk_packed_heads(piece) + rk_padded_rows(rows));
 }
+
+/* For sparse rows, the values start with one of these for each. */
+typedef struct RkPackedSpan {
+    uint32_t start; /* in words, from the first span */
+    uint16_t count;
+    bool indexed; /* positions follow the values; otherwise the row has every column */
+} RkPackedSpan;
+
+/* Scratch holds the space's stride plus RK_MAX_LANES floats, and is where the values are left. */
+RkSparseRow rk_screen_pack_sparse(const RkScreen *screen, const RkRow *row, float *scratch,
+                                  RkRowHead *head);
 
 /* Estimates in cycles, for choosing between ways that give the same result. */
 double rk_judge_cycles(const RkSpace *space);

@@ -3,11 +3,6 @@
  */
 #include "core/search.h"
 
-static int column_stride(const RkSearch *search)
-{
-    return rk_round_up(search->count, search->space->kernels->lanes);
-}
-
 void rk_search_repack(RkSearch *search, int center, int thread)
 {
     const RkScreen *screen = search->screen;
@@ -39,10 +34,11 @@ void rk_search_repack(RkSearch *search, int center, int thread)
         packed->offsets[center] = -kernels->byte_bias * total;
     }
     if (packed->columns) {
-        const size_t stride = column_stride(search);
+        const size_t stride = rk_column_stride(search->count, kernels->lanes);
+        int16_t *column = packed->columns + rk_column_position(center, kernels->lanes);
 
-        for (int j = 0; j < packed->words; j++)
-            memcpy(&packed->columns[j * stride + center], &values[j], sizeof(float));
+        for (int j = 0; j < search->space->dims; j++)
+            memcpy(column + j * stride, (const char *)values + sizeof *column * j, sizeof *column);
     }
 }
 
@@ -50,11 +46,12 @@ void rk_search_ready(RkSearch *search)
 {
     float worst = 0;
 
-    if (search->screen->kind == RK_SCREEN_ORACLE)
+    /* A sparse row's head has the centers' error in it. */
+    if (search->screen->kind == RK_SCREEN_ORACLE || search->screen->kind == RK_SCREEN_SPARSE)
         return;
     for (int c = 0; c < search->count; c++)
         worst = search->relative_errors[c] > worst ? search->relative_errors[c] : worst;
-    /* The rounding of a float product. A sparse row's head has its own, by its number of terms. */
+    /* The rounding of a float product. */
     if (search->screen->kind == RK_SCREEN_FLOAT32)
         worst += 1.01F * 0x1p-24F * (float)(search->packed.words + 2);
     search->packed.relative_error = worst * (1 + 0x1p-20F);
@@ -63,33 +60,33 @@ void rk_search_ready(RkSearch *search)
 static void init_finder(RkFinder *finder, RkArena *arena, RkSearch *search)
 {
     const RkScreen *screen = search->screen;
-    const int padded = rk_round_up(search->count, RK_MAX_LANES);
-    const int pair_room = search->most_pairs + RK_MAX_LANES;
+    const bool sparse = screen->kind == RK_SCREEN_SPARSE;
+    const int padded = rk_round_up(search->count, RK_BATCH);
+    const int pair_room = search->most_pairs + 2 * RK_BATCH;
 
     finder->search = search;
-    finder->candidates = RK_NEW(arena, RkCandidate, padded + pair_room);
-    if (screen->kind == RK_SCREEN_ORACLE) {
-        for (int c = 0; c < search->count; c++)
-            finder->candidates[c] = (RkCandidate){(uint32_t)c, UINT32_MAX};
-        finder->candidate_count = search->count;
+    finder->lanes = RK_NEW_ZERO(arena, uint32_t, padded);
+    if (screen->kind == RK_SCREEN_ORACLE)
         return;
-    }
     finder->lows = RK_NEW_ZERO(arena, float, (size_t)RK_BATCH *padded);
-    finder->lanes = RK_NEW(arena, uint32_t, padded);
+    finder->candidates = RK_NEW(arena, RkCandidate, pair_room);
     finder->pairs = RK_NEW(arena, RkPair, pair_room);
-    finder->pair_lows = RK_NEW(arena, float, 2 * pair_room);
+    finder->pair_lows = RK_NEW_ZERO(arena, float, 2 * pair_room);
     finder->pair_highs = finder->pair_lows + pair_room;
-    finder->scratch =
-        RK_NEW(arena, uint32_t,
-               (size_t)RK_BATCH * (screen->kind == RK_SCREEN_SPARSE ? padded : screen->stride) +
-                   search->space->stride + RK_MAX_LANES);
+    finder->scratch = RK_NEW(arena, uint32_t,
+                             (size_t)RK_BATCH * (sparse ? padded : screen->stride) +
+                                 search->space->stride + RK_MAX_LANES);
+    finder->batch.sparse = sparse ? finder->sparse : NULL;
     if (screen->packed)
         return;
-    finder->fresh_values = RK_NEW_ZERO(arena, uint32_t, (size_t)RK_BATCH * screen->stride);
-    finder->batch.sparse = screen->kind == RK_SCREEN_SPARSE ? finder->sparse : NULL;
+
+    /* A sparse row is packed in place, from floats. */
+    const size_t words = sparse ? search->space->stride + RK_MAX_LANES : screen->stride;
+
+    finder->fresh_values = RK_NEW_ZERO(arena, uint32_t, RK_BATCH * words);
     for (int lane = 0; lane < RK_BATCH; lane++) {
         finder->batch.heads[lane] = &finder->fresh_heads[lane];
-        finder->batch.values[lane] = finder->fresh_values + (size_t)lane * screen->stride;
+        finder->batch.values[lane] = finder->fresh_values + lane * words;
     }
 }
 
@@ -109,13 +106,11 @@ static void allocate_packed(RkSearch *search, RkArena *arena)
     for (int c = search->count; c < padded; c++)
         search->packed.heads[c] = (RkCenterHead){.square = INFINITY};
     search->relative_errors = RK_NEW(arena, float, search->count);
-    if (screen->kind != RK_SCREEN_SPARSE)
-        return;
-    search->packed.columns =
-        RK_NEW_ZERO(arena, float, (size_t)column_stride(search) * screen->words);
-    search->all_columns = RK_NEW(arena, uint16_t, screen->words);
-    for (int j = 0; j < screen->words; j++)
-        search->all_columns[j] = (uint16_t)j;
+    if (screen->kind == RK_SCREEN_SPARSE)
+        search->packed.columns =
+            RK_NEW_ZERO(arena, int16_t,
+                        (size_t)rk_column_stride(search->count, search->space->kernels->lanes) *
+                            search->space->dims);
 }
 
 static void repack(int center, int thread, void *search)
@@ -136,7 +131,7 @@ RkSearch *rk_search_create(RkArena *arena, const RkScreen *screen, const double 
     if (screen->kind != RK_SCREEN_ORACLE) {
         double per_row = rk_sweep_cycles(screen, count) / rk_pair_cycles(screen);
 
-        search->most_pairs = RK_BATCH + count + (int)(RK_BATCH * fmin(per_row, count));
+        search->most_pairs = 4 * RK_BATCH + count + (int)(RK_BATCH * fmin(per_row, count));
         allocate_packed(search, arena);
     }
     for (int i = 0; i < threads; i++)

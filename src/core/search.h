@@ -10,10 +10,11 @@
 
 typedef struct RkSearch RkSearch;
 
-/* A center, and the lanes of the batch in which it is still in the running. */
+/* A center that is still in the running for a lane. */
 typedef struct RkCandidate {
-    uint32_t center;
-    uint32_t lanes;
+    int32_t center;
+    int32_t next; /* of the lane's, or -1 */
+    float low;
 } RkCandidate;
 
 /* One thread's search of one tile, a batch of rows at a time. */
@@ -24,10 +25,10 @@ typedef struct RkFinder {
     const RkSearch *search;
     RkTile *tile;
 
-    float *lows;     /* [center][lane] */
+    float *lows;     /* [center][lane]; NULL for the oracle */
     uint32_t *lanes; /* by center */
     RkCandidate *candidates;
-    int candidate_count;
+    int32_t first_candidates[RK_BATCH];
     RkPair *pairs; /* room for the search's most_pairs */
     float *pair_lows, *pair_highs;
 
@@ -47,8 +48,7 @@ struct RkSearch {
     const int32_t *ranks;  /* a tie goes to the lower rank; NULL ranks centers in order */
     RkPackedCenters packed;
     float *relative_errors;
-    uint16_t *all_columns;
-    int most_pairs; /* more would cost more than a sweep of the batch */
+    int most_pairs; /* in a batch: at least one for each center, and as many as a sweep costs */
     RkFinder *finders;
 };
 
@@ -83,6 +83,9 @@ static inline uint32_t rk_first_lanes(int count)
 
 RkFinder *rk_finder_open(RkSearch *search, RkTile *tile);
 
+/* A hint that the first of these rows will be the next batch. */
+void rk_finder_prefetch(RkFinder *finder, const uint16_t *rows, int count);
+
 /* Makes a batch of the rows that finder->rows names in the wanted lanes. */
 void rk_finder_load(RkFinder *finder, uint32_t wanted);
 /* The same for the wanted ones of the rows from first on. Lanes past the tile's end are dropped. */
@@ -92,19 +95,28 @@ void rk_finder_load_run(RkFinder *finder, int first, uint32_t wanted);
  */
 void rk_finder_sweep(RkFinder *finder);
 
-/* After a sweep: lists each center that may be within a lane's reach, a distance on the screen. */
-void rk_finder_shortlist(RkFinder *finder, uint32_t lanes, const float *reach);
+/* After a sweep: the lanes whose leader may not be the nearest center. */
+uint32_t rk_finder_close_calls(const RkFinder *finder);
 
-/* The judge's choice among a lane's candidates other than except; -1 if there are none. */
-int rk_finder_judge(RkFinder *finder, int lane, int except, double *square);
+/*
+ * After a sweep: leaves in finder->lanes, for each center, those of these lanes that it may be
+ * within reach of. Reaches are distances on the screen.
+ */
+void rk_finder_mark_within(RkFinder *finder, uint32_t lanes, const float *reaches);
+
+/* After a sweep: the squared distance from a lane to its nearest center but this one. */
+double rk_finder_runner_up(RkFinder *finder, int lane, int except);
 
 /* A sweep, after which every leader is the nearest center. */
 void rk_finder_nearest(RkFinder *finder);
 
 /* Bounds the pairs from first to before end. */
 void rk_finder_bound_pairs(RkFinder *finder, int first, int end);
-/* Makes each lane's leader the nearest center among its bounded pairs. Sets no lower. */
-void rk_finder_nearest_pair(RkFinder *finder, int count);
+/*
+ * Makes each of these lanes' leader the nearest center among its bounded pairs. The leaders come in
+ * with an upper bound on that distance. Sets no lower.
+ */
+void rk_finder_nearest_pair(RkFinder *finder, uint32_t lanes, int count);
 
 typedef struct RkMove {
     int32_t row;

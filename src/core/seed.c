@@ -75,14 +75,12 @@ static void try_tile(RkTile *tile, void *argument)
 
         rk_finder_load_run(finder, first, UINT32_MAX);
         rk_finder_sweep(finder);
-        rk_finder_shortlist(finder, finder->batch.wanted, job->reaches + base);
-        for (int i = 0; i < finder->candidate_count; i++)
-            open |= finder->candidates[i].lanes;
-        RK_EACH_LANE (lane, open & finder->batch.wanted) {
-            for (int i = 0; i < finder->candidate_count; i++) {
-                const int trial = (int)finder->candidates[i].center;
-
-                if (!(finder->candidates[i].lanes >> lane & 1) || trial >= job->trials)
+        rk_finder_mark_within(finder, finder->batch.wanted, job->reaches + base);
+        for (int trial = 0; trial < job->trials; trial++)
+            open |= finder->lanes[trial];
+        RK_EACH_LANE (lane, open) {
+            for (int trial = 0; trial < job->trials; trial++) {
+                if (!(finder->lanes[trial] >> lane & 1))
                     continue;
 
                 double square = rk_judge(tile->space, rk_tile_dense(tile, first + (int)lane),

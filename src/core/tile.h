@@ -58,6 +58,10 @@ typedef enum RkAccess { RK_READ, RK_OVERWRITE } RkAccess;
 
 RkColumn *rk_column_create(RkArena *arena, const RkStore *store, size_t row_bytes, int threads);
 
+/* With as many bytes again as the block itself has, after those for its rows. */
+RkColumn *rk_column_create_ragged(RkArena *arena, const RkStore *store, size_t row_bytes,
+                                  int threads);
+
 /* The tile's part of the column. Changes to it are sure to last only if it is then saved. */
 void *rk_column_open(RkColumn *column, RkTile *tile, RkAccess access);
 void rk_column_save(RkColumn *column, RkTile *tile);

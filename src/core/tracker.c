@@ -145,30 +145,6 @@ static uint32_t find_threats(const RkTracker *tracker, RkFinder *finder, uint8_t
     return threatened;
 }
 
-/* Appends the threats to the pairs. Returns their new number, or -1 if it would pass most. */
-static int list_threats(RkFinder *finder, int count, int most)
-{
-    RkCandidate *threats = finder->candidates;
-    RkPair *pairs = finder->pairs;
-    int centers = 0;
-
-    for (int c = 0, all = finder->search->count; c < all; c++) {
-        threats[centers] = (RkCandidate){(uint32_t)c, finder->lanes[c]};
-        centers += finder->lanes[c] != 0;
-    }
-    /* One pair a turn, with no inner loop whose length would be mispredicted. */
-    for (int i = 0; i < centers; count++) {
-        const uint32_t lanes = threats[i].lanes, rest = lanes & (lanes - 1);
-
-        if (count == most)
-            return -1;
-        pairs[count] = (RkPair){(uint32_t)__builtin_ctz(lanes), threats[i].center};
-        threats[i].lanes = rest;
-        i += rest == 0;
-    }
-    return count;
-}
-
 /* The rows that a sweep of these lanes would pay for. */
 static int swept_rows(const RkScreen *screen, uint32_t lanes)
 {
@@ -187,6 +163,22 @@ static void sweep_batch(const RkTracker *tracker, RkFinder *finder, uint8_t *byt
     rk_finder_nearest(finder);
     tracker->search->space->kernels->lows_to_bytes(finder->lows, tracker->search->count,
                                                    tracker->per_unit, finder->batch.wanted, bytes);
+}
+
+static void renew_bytes(const RkTracker *tracker, const RkFinder *finder, int count, uint8_t *bytes)
+{
+    const RkPair *pairs = finder->pairs;
+    uint8_t fresh[8 * RK_BATCH] = {0};
+
+    for (int first = 0; first < count; first += sizeof fresh) {
+        const int run = count - first < (int)sizeof fresh ? count - first : (int)sizeof fresh;
+
+        tracker->search->space->kernels->lows_to_bytes(finder->pair_lows + first,
+                                                       rk_padded_rows(run) / RK_BATCH,
+                                                       tracker->per_unit, UINT32_MAX, fresh);
+        for (int i = 0; i < run; i++)
+            bytes[(size_t)pairs[first + i].center * RK_BATCH + pairs[first + i].lane] = fresh[i];
+    }
 }
 
 /* Returns the lanes whose leader it has set. */
@@ -218,24 +210,23 @@ static uint32_t check_batch(const RkTracker *tracker, RkFinder *finder, int firs
     if (!lanes)
         return 0;
 
-    double most = own + tracker->sweep_pairs * swept_rows(tracker->search->screen, lanes);
-    int count = list_threats(finder, own, (int)fmin(most, tracker->search->most_pairs));
+    const RkSearch *search = tracker->search;
+    const int most = (int)fmin(tracker->sweep_pairs * swept_rows(search->screen, lanes),
+                               search->most_pairs - own);
+    const int threats =
+        search->space->kernels->list_pairs(finder->lanes, search->count, finder->pairs + own, most);
 
-    if (count < 0) {
+    if (threats < 0) {
         finder->batch.wanted = lanes;
         sweep_batch(tracker, finder, bytes);
         return lanes;
     }
     rk_member_poll(finder->tile->member);
-    rk_finder_bound_pairs(finder, own, count);
-    for (int i = 0; i < count; i++) {
-        float low = finder->pair_lows[i] > 0 ? finder->pair_lows[i] : 0;
-        float units = sqrtf(low) * (tracker->per_unit * (1 - 0x1p-20F));
-
-        bytes[(size_t)finder->pairs[i].center * RK_BATCH + finder->pairs[i].lane] =
-            (uint8_t)(units < UINT8_MAX ? units : UINT8_MAX);
-    }
-    rk_finder_nearest_pair(finder, count);
+    rk_finder_bound_pairs(finder, own, own + threats);
+    renew_bytes(tracker, finder, own + threats, bytes);
+    RK_EACH_LANE (lane, lanes)
+        finder->leaders.upper[lane] = uppers[lane];
+    rk_finder_nearest_pair(finder, lanes, own + threats);
     return lanes;
 }
 

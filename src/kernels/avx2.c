@@ -61,6 +61,12 @@ INLINE Words dot_bytes(Words total, Words rows, Words centers)
                       spread_word(0x00010001));
 }
 
+INLINE void zip_shorts(Words a, Words b, Words *out)
+{
+    out[0] = (Words)_mm256_unpacklo_epi16((__m256i)a, (__m256i)b);
+    out[1] = (Words)_mm256_unpackhi_epi16((__m256i)a, (__m256i)b);
+}
+
 INLINE void transpose(const void *const *rows, int word, Words *out)
 {
     __m256 in[4];

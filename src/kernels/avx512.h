@@ -43,6 +43,12 @@ INLINE uint32_t lane_bits(Ints comparison)
     return _mm512_movepi32_mask((__m512i)comparison);
 }
 
+INLINE void zip_shorts(Words a, Words b, Words *out)
+{
+    out[0] = (Words)_mm512_unpacklo_epi16((__m512i)a, (__m512i)b);
+    out[1] = (Words)_mm512_unpackhi_epi16((__m512i)a, (__m512i)b);
+}
+
 INLINE void transpose(const void *const *rows, int word, Words *out)
 {
     __m512 in[4];

@@ -49,3 +49,32 @@ static void bytes_within(uint8_t *bytes, int count, const uint8_t *drift, const 
         lanes[center] = zero_bytes(subtract_to_zero(bound, cutoff));
     }
 }
+
+static int list_pairs(const uint32_t *lanes, int count, RkPair *pairs, int most)
+{
+    int listed = 0;
+
+    for (int first = 0; first < count; first += RK_BATCH) {
+        uint32_t centers = 0;
+
+        UNROLLED for (int i = 0; i < RK_BATCH; i += LANES) centers |=
+            lane_bits(AT(Ints, lanes + first + i) != 0) << i;
+        if (count - first < RK_BATCH)
+            centers &= (1U << (count - first)) - 1;
+        for (; centers; centers &= centers - 1) {
+            const uint32_t center = (uint32_t)(first + __builtin_ctz(centers));
+            uint64_t left = lanes[center];
+            const int end = listed + __builtin_popcountll(left);
+
+            if (end > most)
+                return -1;
+            /* Four at a time, wanted or not, since a loop's length would be mispredicted. */
+            for (RkPair *pair = pairs + listed; pair < pairs + end; pair += 4) {
+                UNROLLED for (int i = 0; i < 4; i++, left &= left - 1) pair[i] =
+                    (RkPair){(uint32_t)__builtin_ctzll(left | (uint64_t)1 << RK_BATCH), center};
+            }
+            listed = end;
+        }
+    }
+    return listed;
+}

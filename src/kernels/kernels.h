@@ -101,11 +101,25 @@ typedef struct RkPackedCenters {
     RkCenterHead *heads;
     uint32_t *values;
     int32_t *offsets; /* RK_INT8: cancels what the rows' bias adds to a product */
-    float *columns;   /* for sparse rows: [dims][count, padded] */
+    int16_t *columns; /* for sparse rows: [dims][rk_column_stride], by rk_column_position */
 } RkPackedCenters;
 
+static inline int rk_column_stride(int count, int lanes)
+{
+    return rk_round_up(count, 2 * lanes);
+}
+
+/* Zipping two columns works within 128 bits, and leaves the centers in order if they lie thus. */
+static inline int rk_column_position(int center, int lanes)
+{
+    const int lane = center % lanes, half = center / lanes % 2;
+
+    return center - center % (2 * lanes) + lane / 4 * 8 + half * 4 + lane % 4;
+}
+
+/* Always RK_INT16. A zero follows an odd number of values. */
 typedef struct RkSparseRow {
-    const float *values;
+    const int16_t *values;
     const uint16_t *indices;
     int count;
 } RkSparseRow;
@@ -171,7 +185,10 @@ typedef struct RkKernels {
     /* words is a multiple of 4. scratch holds the frame's stride plus RK_MAX_LANES. */
     void (*pack)(const double *row, const RkFrame *frame, RkPrecision precision, bool is_center,
                  float *scratch, uint32_t *values, int words, RkRowHead *head);
-    /* Packs (values - fill) * scale; scale is by column, or NULL for uniform_scale. */
+    /*
+     * Packs (values - fill) * scale in place in out, which holds count plus RK_MAX_LANES floats.
+     * scale is by column, or NULL for uniform_scale.
+     */
     void (*pack_sparse)(const double *values, const uint16_t *indices, int count, double fill,
                         int dims, const double *scale, double uniform_scale, float *out,
                         RkRowHead *head);
@@ -185,6 +202,11 @@ typedef struct RkKernels {
     /* Bounds on squared distances. All three arrays are padded to RK_MAX_LANES, pairs by it. */
     void (*pairs)(const RkPackedCenters *centers, const RkBatch *batch, RkPair *pairs, int count,
                   float *lows, float *highs);
+    /*
+     * Lists a pair for each bit of each center's lanes, and returns how many; -1 if more than most.
+     * lanes is padded to RK_BATCH, and pairs has room for four beyond most.
+     */
+    int (*list_pairs)(const uint32_t *lanes, int count, RkPair *pairs, int most);
 
     /* For each center, the lanes whose low is at most their cutoff. */
     void (*lows_within)(const float *lows, int count, const float *cutoffs, uint32_t *lanes);

@@ -13,6 +13,7 @@
  *   zero_bytes(bytes)          a bit for each byte that is zero
  *   subtract_to_zero(a, b)     of Bytes, saturating
  *   dot_shorts, dot_bytes      (total, rows, centers): adds the products within each word
+ *   zip_shorts(a, b, out)      interleaves the low, then the high, halves of each 128 bits
  *   transpose(rows, word, out) out[i][lane] = rows[lane][word + i], for i from 0 to 3
  */
 #ifndef RINGKM_LANES_H
@@ -69,7 +70,12 @@ INLINE bool any_long(Longs values)
     return ((values[0] | values[2]) | (values[1] | values[3])) != 0;
 }
 
-/* Adds up the vector's groups of four lanes, as floats or as integers. */
+INLINE WordQuad add_quads(WordQuad a, WordQuad b, bool are_floats)
+{
+    return are_floats ? (WordQuad)((FloatQuad)a + (FloatQuad)b) : a + b;
+}
+
+/* Adds up the vector's groups of four lanes. */
 INLINE WordQuad fold(Words values, bool are_floats)
 {
     union {
@@ -79,8 +85,7 @@ INLINE WordQuad fold(Words values, bool are_floats)
     WordQuad total = parts.quads[0];
 
     for (int i = 1; i < LANES / 4; i++)
-        total = are_floats ? (WordQuad)((FloatQuad)total + (FloatQuad)parts.quads[i])
-                           : total + parts.quads[i];
+        total = add_quads(total, parts.quads[i], are_floats);
     return total;
 }
 

@@ -78,6 +78,12 @@ INLINE Words dot_shorts(Words total, Words rows, Words centers)
            (Words)vpaddq_s32(vmull_s16(vget_low_s16(a), vget_low_s16(b)), vmull_high_s16(a, b));
 }
 
+INLINE void zip_shorts(Words a, Words b, Words *out)
+{
+    out[0] = (Words)vzip1q_u16((uint16x8_t)a, (uint16x8_t)b);
+    out[1] = (Words)vzip2q_u16((uint16x8_t)a, (uint16x8_t)b);
+}
+
 INLINE void transpose(const void *const *rows, int word, Words *out)
 {
     uint32x4_t in[4];

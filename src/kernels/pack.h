@@ -128,37 +128,39 @@ static void pack(const double *row, const RkFrame *frame, RkPrecision precision,
 /*
  * Under Pearson the row is z + fill in every column, where z is sparse. A center sums to zero, to
  * within 1e-9, so its product with z is that with the row, to well within the roundings allowed
- * above. The values are not scaled to unit length, so step is 1, and z stands in for x in the
- * slack.
+ * above. So z stands in for x in the slack.
+ *
+ * Only count of a center's values meet z, each off by at most half a step. That bounds rho better
+ * than the center's whole error does, so it goes into the row's error here.
  */
 static void pack_sparse(const double *values, const uint16_t *indices, int count, double fill,
                         int dims, const double *scale, double uniform_scale, float *out,
                         RkRowHead *head)
 {
     Doubles squares = {0}, sums = {0};
-    const int whole = count & ~(RK_DOUBLE_LANES - 1);
+    int i = 0;
 
-    for (int i = 0; i < count; i += RK_DOUBLE_LANES) {
-        Doubles value = AT(Doubles, values + i) - fill;
+    for (; i < count; i += RK_DOUBLE_LANES) {
+        Doubles value = AT(Doubles, values + i) - fill, factor = uniform_scale - (Doubles){0};
 
-        if (i == whole)
-            value = (Doubles)((Longs)value & ((Longs){0, 1, 2, 3} < count - whole));
-        if (scale)
-            for (int lane = 0; lane < RK_DOUBLE_LANES && i + lane < count; lane++)
-                value[lane] *= scale[indices[i + lane]];
-        else
-            value *= uniform_scale;
+        for (int lane = 0; scale && lane < RK_DOUBLE_LANES; lane++)
+            factor[lane] = scale[indices[i + lane < count ? i + lane : i]];
+        value = (Doubles)((Longs)(value * factor) & ((Longs){0, 1, 2, 3} + i < count));
         squares += value * value;
         sums += value;
         AT(FloatQuad, out + i) = __builtin_convertvector(value, FloatQuad);
     }
+    AT(Floats, out + count) = (Floats){0};
 
     double square = double_total(squares), shift = fill * uniform_scale;
+
     if (!start_head(square + shift * (2 * double_total(sums) + shift * dims), false, head)) {
-        memset(out, 0, sizeof(float) * count);
+        memset(out, 0, sizeof(int16_t) * (count + 1));
         return;
     }
-    head->step = 1;
     head->length = sqrtf((float)square);
-    head->error = head->length * (0x1p-22F + 1.01F * 0x1p-24F * (float)(count + 2));
+    head->step = head->length * (1 / INT16_LENGTH);
+    quantize(out, count, RK_INT16, 0, head);
+    head->error +=
+        (head->length + head->error) * (0x1p-20F + sqrtf((float)count) * (0.51F / INT16_LENGTH));
 }

@@ -2,77 +2,102 @@
  * pairs.h: the bounds of sweep.h for chosen pairs of a row and a center.
  */
 
-/* Leaves each of four products as four parts to be added up. */
+/* Pairs are taken this many at a time, in slices of this many words, to stay in the first cache. */
+#define PAIR_RUN 256
+#define SLICE_WORDS 128
+
+/* Adds to each of four products, which are kept as four parts each. */
 INLINE void dense_quartet(RkPrecision precision, const RkPackedCenters *centers,
-                          const RkBatch *batch, const RkPair *pairs, WordQuad *parts)
+                          const RkBatch *batch, const RkPair *pairs, int first_word, int end_word,
+                          WordQuad *parts)
 {
     const uint32_t *row[4], *center[4];
     Words totals[4] = {{0}};
+    size_t word = first_word;
 
     UNROLLED for (int i = 0; i < 4; i++)
     {
         row[i] = batch->values[pairs[i].lane];
         center[i] = centers->values + (size_t)pairs[i].center * centers->stride;
     }
-    for (int word = 0; word < centers->words; word += LANES)
+    do {
         UNROLLED for (int i = 0; i < 4; i++) totals[i] =
             product(precision, totals[i], AT(Words, row[i] + word), AT(Words, center[i] + word));
-    UNROLLED for (int i = 0; i < 4; i++)
-    {
-        parts[i] = fold(totals[i], precision == RK_FLOAT32);
-        if (precision == RK_INT8)
-            parts[i] += (WordQuad){(uint32_t)centers->offsets[pairs[i].center]};
-    }
+    } while ((word += LANES) < (size_t)end_word);
+    UNROLLED for (int i = 0; i < 4; i++) parts[i] =
+        add_quads(parts[i], fold(totals[i], precision == RK_FLOAT32), precision == RK_FLOAT32);
 }
 
 INLINE WordQuad sparse_pair(const RkPackedCenters *centers, const RkBatch *batch, RkPair pair)
 {
-    const RkSparseRow *row = &batch->sparse[pair.lane];
-    const uint32_t *center = centers->values + (size_t)pair.center * centers->stride;
-    const uint16_t *at = row->indices;
-    FloatQuad total = {0};
-    int i = 0;
+    const RkSparseRow row = batch->sparse[pair.lane];
+    const char *center = (const char *)(centers->values + (size_t)pair.center * centers->stride);
+    int32_t total = 0;
 
-    for (; i + 4 <= row->count; i += 4)
-        total += AT(FloatQuad, row->values + i) *
-                 (FloatQuad)(WordQuad){center[at[i]], center[at[i + 1]], center[at[i + 2]],
-                                       center[at[i + 3]]};
-    for (; i < row->count; i++)
-        total[0] += row->values[i] * AT(float, center + at[i]);
-    return (WordQuad)total;
+    UNROLLED for (int i = 0; i < row.count; i++) total +=
+        AT(int16_t, row.values + i) * AT(int16_t, center + sizeof(int16_t) * row.indices[i]);
+    return (WordQuad){(uint32_t)total};
+}
+
+INLINE void multiply_pairs(RkPrecision precision, const RkPackedCenters *centers,
+                           const RkBatch *batch, const RkPair *pairs, int count, WordQuad *parts)
+{
+    /* Slices pay only when the rows are used several times each. */
+    const int slice = count > 2 * RK_BATCH && centers->words > 2 * SLICE_WORDS - RK_BATCH
+                          ? SLICE_WORDS
+                          : centers->words;
+
+    for (int i = 0; i < rk_round_up(count, LANES); i++)
+        parts[i] =
+            (WordQuad){precision == RK_INT8 ? (uint32_t)centers->offsets[pairs[i].center] : 0};
+    if (precision == RK_INT16 && batch->sparse) {
+        for (int i = 0; i < count; i++)
+            parts[i] = sparse_pair(centers, batch, pairs[i]);
+        return;
+    }
+    for (int word = 0; word < centers->words; word += slice)
+        for (int i = 0; i < count; i += 4)
+            dense_quartet(precision, centers, batch, pairs + i, word,
+                          word + slice < centers->words ? word + slice : centers->words, parts + i);
+}
+
+INLINE void bound_lanes(RkPrecision precision, const RkPackedCenters *centers, const RkBatch *batch,
+                        const RkPair *pairs, const WordQuad *parts, float *lows, float *highs)
+{
+    const void *row_heads[LANES], *center_heads[LANES], *by_pair[LANES];
+    Words quad[4];
+
+    for (int i = 0; i < LANES; i++) {
+        row_heads[i] = batch->heads[pairs[i].lane];
+        center_heads[i] = &centers->heads[pairs[i].center];
+        by_pair[i] = &parts[i];
+    }
+    transpose(by_pair, 0, quad);
+
+    Words products =
+        precision == RK_FLOAT32
+            ? (Words)(((Floats)quad[0] + (Floats)quad[1]) + ((Floats)quad[2] + (Floats)quad[3]))
+            : (quad[0] + quad[1]) + (quad[2] + quad[3]);
+    RowTerms row = row_terms(centers, row_heads);
+    CenterTerms center = center_terms(center_heads);
+    Floats low = score(precision, products, &row, &center) + row.square;
+
+    AT(Floats, lows) = low;
+    AT(Floats, highs) = greatest(high_from_low(low, &row, &center), spread(0));
 }
 
 INLINE void bound_pairs(RkPrecision precision, const RkPackedCenters *centers, const RkBatch *batch,
                         const RkPair *pairs, int count, float *lows, float *highs)
 {
-    for (int first = 0; first < count; first += LANES) {
-        const void *row_heads[LANES], *center_heads[LANES], *by_pair[LANES];
-        WordQuad parts[LANES] = {{0}};
-        Words quad[4];
+    WordQuad parts[PAIR_RUN];
 
-        for (int i = 0; i < LANES; i++) {
-            row_heads[i] = batch->heads[pairs[first + i].lane];
-            center_heads[i] = &centers->heads[pairs[first + i].center];
-            by_pair[i] = &parts[i];
-        }
-        if (precision == RK_FLOAT32 && batch->sparse)
-            for (int i = 0; i < LANES && first + i < count; i++)
-                parts[i] = sparse_pair(centers, batch, pairs[first + i]);
-        else
-            for (int i = 0; i < LANES && first + i < count; i += 4)
-                dense_quartet(precision, centers, batch, pairs + first + i, parts + i);
-        transpose(by_pair, 0, quad);
+    for (int first = 0; first < count; first += PAIR_RUN) {
+        const int run = count - first < PAIR_RUN ? count - first : PAIR_RUN;
 
-        Words products =
-            precision == RK_FLOAT32
-                ? (Words)(((Floats)quad[0] + (Floats)quad[1]) + ((Floats)quad[2] + (Floats)quad[3]))
-                : (quad[0] + quad[1]) + (quad[2] + quad[3]);
-        RowTerms row = row_terms(centers, row_heads);
-        CenterTerms center = center_terms(center_heads);
-        Floats low = score(precision, products, &row, &center) + row.square;
-
-        AT(Floats, lows + first) = low;
-        AT(Floats, highs + first) = greatest(high_from_low(low, &row, &center), spread(0));
+        multiply_pairs(precision, centers, batch, pairs + first, run, parts);
+        for (int i = first; i < first + run; i += LANES)
+            bound_lanes(precision, centers, batch, pairs + i, parts + (i - first), lows + i,
+                        highs + i);
     }
 }
 

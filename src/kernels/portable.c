@@ -6,6 +6,8 @@
 #define LANES 4
 #include "kernels/lanes.h"
 
+typedef int16_t Shorts VECTOR(4 * LANES);
+
 INLINE Floats multiply_add(Floats a, Floats b, Floats c)
 {
     return a * b + c;
@@ -77,6 +79,14 @@ INLINE Words dot_shorts(Words total, Words rows, Words centers)
 INLINE Words dot_bytes(Words total, Words rows, Words centers)
 {
     return dot_fields(total, rows, centers, 8);
+}
+
+INLINE void zip_shorts(Words a, Words b, Words *out)
+{
+    const Shorts x = (Shorts)a, y = (Shorts)b;
+
+    out[0] = (Words)(Shorts){x[0], y[0], x[1], y[1], x[2], y[2], x[3], y[3]};
+    out[1] = (Words)(Shorts){x[4], y[4], x[5], y[5], x[6], y[6], x[7], y[7]};
 }
 
 INLINE void transpose(const void *const *rows, int word, Words *out)

@@ -7,7 +7,9 @@
 
 #define PANEL (2 * LANES)
 #define PANEL_LANES ((uint32_t)(((uint64_t)1 << PANEL) - 1))
+#define STRIP_WIDTH 4
 
+/* gain and slack are negated, as a score takes them. */
 typedef struct RowTerms {
     Floats square, gain, slack, margin;
 } RowTerms;
@@ -30,8 +32,8 @@ INLINE RowTerms row_terms(const RkPackedCenters *centers, const void *const *hea
 
     Floats step = (Floats)head[1], error = (Floats)head[2], length = (Floats)head[3];
     return (RowTerms){
-        (Floats)head[0], step * (centers->precision == RK_INT16 ? 2 / INT16_LENGTH : 2),
-        2 * (error + (length + error) * centers->relative_error), length * length * 0x1p-17F};
+        (Floats)head[0], step * (centers->precision == RK_INT16 ? -2 / INT16_LENGTH : -2),
+        -2 * (error + (length + error) * centers->relative_error), length * length * 0x1p-17F};
 }
 
 INLINE CenterTerms center_terms(const void *const *heads)
@@ -59,13 +61,12 @@ INLINE Floats score(RkPrecision precision, Words products, const RowTerms *row,
 
     if (precision == RK_INT8)
         dot *= center->ratio;
-    return multiply_add(-center->length, multiply_add(dot, row->gain, row->slack), center->square);
+    return multiply_add(center->length, multiply_add(dot, row->gain, row->slack), center->square);
 }
 
 INLINE Floats high_from_low(Floats low, const RowTerms *row, const CenterTerms *center)
 {
-    return multiply_add(center->length + center->length, row->slack, low) +
-           (row->margin + center->margin);
+    return multiply_add(-2 * center->length, row->slack, low) + (row->margin + center->margin);
 }
 
 INLINE void enter(Race *race, RkPrecision precision, const RkPackedCenters *centers, int center,
@@ -154,43 +155,60 @@ INLINE void sweep_panel(RkPrecision precision, const RkPackedCenters *shared, co
         finish_race(&races[half], &centers, &rows[half], leaders, lane + half * LANES);
 }
 
-/* A sparse row times this many vectors of centers, which here lie across the lanes. */
-INLINE void sparse_strip(const RkSparseRow *row, const float *columns, size_t stride, int vectors,
-                         float *out)
+/* Two of a sparse row's values times a strip of centers, which here lie across the lanes. */
+INLINE void add_two_columns(const int16_t *values, const int16_t *first, const int16_t *second,
+                            int width, Words *totals)
 {
-    Floats totals[8] = {{0}};
+    const Words both = spread_word(AT(uint32_t, values));
 
-    for (int i = 0; i < row->count; i++) {
-        const float *column = columns + row->indices[i] * stride;
-        Floats value = spread(row->values[i]);
+    UNROLLED for (int v = 0; v < width; v++)
+    {
+        Words zipped[2];
 
-        UNROLLED for (int v = 0; v < vectors; v++) totals[v] =
-            multiply_add(value, AT(Floats, column + v * LANES), totals[v]);
-    }
-    UNROLLED for (int v = 0; v < vectors; v++) AT(Floats, out + v * LANES) = totals[v];
-}
-
-static void sparse_products(const RkPackedCenters *centers, const RkBatch *batch, float *products)
-{
-    const int stride = rk_round_up(centers->count, LANES);
-
-    for (int first = 0; first < stride; first += 8 * LANES) {
-        for (uint32_t left = batch->wanted; left; left &= left - 1) {
-            const int lane = __builtin_ctz(left), vectors = (stride - first) / LANES;
-            float *out = products + (size_t)lane * stride + first;
-
-            /* Unrolled, each turn calls the strip with a constant width. */
-            UNROLLED for (int width = 1; width <= 8;
-                          width++) if (width == vectors || (width == 8 && vectors > 8))
-                sparse_strip(&batch->sparse[lane], centers->columns + first, stride, width, out);
-        }
+        zip_shorts(AT(Words, first + v * PANEL), AT(Words, second + v * PANEL), zipped);
+        totals[2 * v] = dot_shorts(totals[2 * v], both, zipped[0]);
+        totals[2 * v + 1] = dot_shorts(totals[2 * v + 1], both, zipped[1]);
     }
 }
 
-static void sweep_sparse(const RkPackedCenters *centers, const RkBatch *batch, float *products,
+INLINE void sparse_strip(const RkBatch *batch, const int16_t *columns, size_t stride, int width,
+                         uint32_t *products)
+{
+    for (uint32_t left = batch->wanted; left; left &= left - 1) {
+        const RkSparseRow row = batch->sparse[__builtin_ctz(left)];
+        Words totals[2 * STRIP_WIDTH] = {{0}};
+        int i = 0;
+
+        for (; i + 1 < row.count; i += 2)
+            add_two_columns(row.values + i, columns + row.indices[i] * stride,
+                            columns + row.indices[i + 1] * stride, width, totals);
+        if (i < row.count)
+            add_two_columns(row.values + i, columns + row.indices[i] * stride, columns, width,
+                            totals);
+        UNROLLED for (int v = 0; v < 2 * width; v++)
+            AT(Words, products + __builtin_ctz(left) * stride + v * LANES) = totals[v];
+    }
+}
+
+static void sparse_products(const RkPackedCenters *centers, const RkBatch *batch,
+                            uint32_t *products)
+{
+    const int stride = rk_column_stride(centers->count, LANES);
+
+    for (int first = 0; first < stride; first += STRIP_WIDTH * PANEL) {
+        const int left = (stride - first) / PANEL;
+
+        /* Unrolled, each turn calls the strip with a constant width. */
+        UNROLLED for (int width = 1; width <= STRIP_WIDTH;
+                      width++) if (width == (left < STRIP_WIDTH ? left : STRIP_WIDTH))
+            sparse_strip(batch, centers->columns + first, stride, width, products + first);
+    }
+}
+
+static void sweep_sparse(const RkPackedCenters *centers, const RkBatch *batch, uint32_t *products,
                          float *lows, RkLeaders *leaders)
 {
-    const size_t stride = rk_round_up(centers->count, LANES);
+    const size_t stride = rk_column_stride(centers->count, LANES);
 
     sparse_products(centers, batch, products);
     for (int lane = 0; lane < RK_BATCH; lane += LANES) {
@@ -209,8 +227,8 @@ static void sweep_sparse(const RkPackedCenters *centers, const RkBatch *batch, f
             Words quad[4];
 
             transpose(by_row, first, quad);
-            UNROLLED for (int i = 0; i < 4; i++) enter(&race, RK_FLOAT32, centers, first + i,
-                                                       quad[i], &rows, lows ? lows + lane : NULL);
+            UNROLLED for (int i = 0; i < 4; i++) enter(&race, RK_INT16, centers, first + i, quad[i],
+                                                       &rows, lows ? lows + lane : NULL);
         }
         finish_race(&race, centers, &rows, leaders, lane);
     }
@@ -233,7 +251,7 @@ static void sweep(const RkPackedCenters *centers, const RkBatch *batch, uint32_t
                   float *lows, RkLeaders *leaders)
 {
     if (batch->sparse)
-        sweep_sparse(centers, batch, (float *)scratch, lows, leaders);
+        sweep_sparse(centers, batch, scratch, lows, leaders);
     else if (centers->precision == RK_FLOAT32)
         sweep_dense(RK_FLOAT32, centers, batch, scratch, lows, leaders);
     else if (centers->precision == RK_INT16)

@@ -37,6 +37,7 @@ const RkKernels TABLE = {
     .pack_sparse = pack_sparse,
     .sweep = sweep,
     .pairs = pairs,
+    .list_pairs = list_pairs,
     .lows_within = lows_within,
     .lows_to_bytes = lows_to_bytes,
     .bytes_within = bytes_within,
