@@ -6,6 +6,8 @@
 #define PROBE_ROWS 64
 /* Setting up any other screen costs about this many cycles. */
 #define SETUP_CYCLES 8000
+/* And trying some out, about this many. */
+#define TRIAL_CYCLES 100000
 /* Of all pairs in a run of iterations with a bound for each: those swept, and those taken alone. */
 #define SWEPT_SHARE 0.12
 #define PAIRED_SHARE 0.04
@@ -154,7 +156,9 @@ static bool suits_sparse(RkPass *pass, double nonzeros, int centers)
 RkScreen *rk_choose_screen(RkArena *arena, RkPass *pass, const RkStore *store,
                            const double *centers, int count, RkUse use)
 {
-    if ((double)store->rows * count * rk_judge_cycles(pass->space) < SETUP_CYCLES)
+    const double oracle_cycles = (double)store->rows * count * rk_judge_cycles(pass->space);
+
+    if (oracle_cycles * (use == RK_USE_ONCE ? 1 : 10) < SETUP_CYCLES)
         return rk_screen_create(arena, pass, RK_SCREEN_ORACLE, NULL, 0);
 
     RkArena *trial = rk_arena_child(arena);
@@ -165,10 +169,12 @@ RkScreen *rk_choose_screen(RkArena *arena, RkPass *pass, const RkStore *store,
     RkScreen *screen = rk_screen_create(arena, pass, sparse ? RK_SCREEN_SPARSE : RK_SCREEN_FLOAT32,
                                         probe.rows, probes);
 
-    if (!centers)
+    if (!centers && oracle_cycles >= TRIAL_CYCLES)
         centers = take_probe(trial, pass, store, count, 0.1).rows;
     screen->nonzeros = probe.nonzeros;
-    if (sparse) {
+    if (oracle_cycles < TRIAL_CYCLES) {
+        /* Any screen will do. */
+    } else if (sparse) {
         try_screen(trial, &probe, screen, centers, count, use);
         screen->byte_unit = byte_unit(&probe);
     } else {

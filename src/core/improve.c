@@ -223,8 +223,8 @@ void rk_improve(RkArena *parent, const RkScreen *screen, const RkStore *sample, 
     const size_t bytes = sizeof(double) * screen->space->stride * count;
     const double tolerance = T("TOL", 1e-3), gain = T("GAIN", 1e-4);
     int depth = (int)fmin(T("D0", 3) + count / T("DK", 8), count - 1);
-    int patience =
-        (int)fmin((double)count * count / T("PK", 3), fmin(32, 4 + 10000.0 / sample->rows));
+    int patience = (int)fmin(1 + (double)count * count * count / T("PK", 16),
+                             fmin(32, 4 + 10000.0 / sample->rows));
     Breathing job = {
         rk_arena_child(parent), screen->pass, screen->space, screen, sample, random, count, NULL,
         T("WORK", 1e11)};

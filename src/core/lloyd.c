@@ -18,9 +18,9 @@ static const double *center_of(const RkLloyd *lloyd, int cluster)
 static void move_row(RkLloyd *lloyd, RkTile *tile, int row, int from, int to)
 {
     const double weight = rk_tile_weight(tile, row);
-    const RkRow summand = rk_tile_summand(tile, row);
+    const RkRow *summand = rk_tile_summand(tile, row);
 
-    rk_tally_move(lloyd->tally, tile, &summand, weight, from, to);
+    rk_tally_move(lloyd->tally, tile, summand, weight, from, to);
     if (from == RK_NO_CLUSTER || !lloyd->notes_falls)
         return;
 

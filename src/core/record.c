@@ -1,13 +1,9 @@
 /*
- * record.c: chooses a row's form, and reads it back.
+ * record.c: chooses a row's form.
  */
 #include "core/record.h"
 
 #include <math.h>
-
-static const uint32_t value_bytes[] = {[RK_FORM_INT16] = sizeof(int16_t),
-                                       [RK_FORM_FLOAT] = sizeof(float),
-                                       [RK_FORM_DOUBLE] = sizeof(double)};
 
 static double element(RkVector vector, int i)
 {
@@ -47,27 +43,12 @@ RkVerdict rk_record_plan(const RkSpace *space, RkVector vector, RkRecord *record
     /* Short rows gain nothing from positions, and the dense loops are the faster. */
     if (vector.dims >= 32 && seen.nonzeros * 3 <= vector.dims) {
         record->form = seen.type | RK_FORM_SPARSE;
-        record->bytes = (uint32_t)seen.nonzeros * (sizeof(uint16_t) + value_bytes[seen.type]);
+        record->bytes = (uint32_t)seen.nonzeros * (sizeof(uint16_t) + rk_value_bytes(seen.type));
     } else {
         record->form = seen.type;
-        record->bytes = (uint32_t)vector.dims * value_bytes[seen.type];
+        record->bytes = (uint32_t)vector.dims * rk_value_bytes(seen.type);
     }
     return (RkVerdict){RK_ROW_USABLE, 0};
-}
-
-bool rk_record_read(const RkSpace *space, RkRecord record, RkRow *row)
-{
-    const int type = record.form & RK_FORM_TYPE;
-
-    row->indices = NULL;
-    row->count = space->dims;
-    if (record.form & RK_FORM_SPARSE) {
-        row->indices = (const uint16_t *)record.data;
-        row->count = (int)(record.bytes / (sizeof(uint16_t) + value_bytes[type]));
-        record.data += sizeof(uint16_t) * row->count;
-    }
-    space->kernels->decode(record.data, type, row->count, row->values);
-    return rk_space_prepare(space, row);
 }
 
 bool rk_surely_has_direction(const RkSpace *space, RkVector vector, RkRecord plan)

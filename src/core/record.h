@@ -17,8 +17,28 @@ typedef struct RkRecord {
 /* Sets the form and size that a valid vector's record will have. */
 RkVerdict rk_record_plan(const RkSpace *space, RkVector vector, RkRecord *record);
 
+static inline uint32_t rk_value_bytes(int type)
+{
+    return 2U << type;
+}
+
 /* Decodes and prepares the row, into row->values. False if it has no direction. */
-bool rk_record_read(const RkSpace *space, RkRecord record, RkRow *row);
+static inline bool rk_record_read(const RkSpace *space, RkRecord record, RkRow *row)
+{
+    const int type = record.form & RK_FORM_TYPE;
+
+    row->indices = NULL;
+    row->count = space->dims;
+    row->fill = 0;
+    if (record.form & RK_FORM_SPARSE) {
+        row->indices = (const uint16_t *)record.data;
+        row->count = (int)(record.bytes / (uint32_t)(sizeof(uint16_t) + rk_value_bytes(type)));
+        record.data += sizeof(uint16_t) * row->count;
+    }
+    space->kernels->decode(record.data, type, row->count, row->values);
+    return (!space->transform && !space->unit_length && space->metric == RK_EUCLIDEAN) ||
+           rk_space_prepare(space, row);
+}
 
 /* A quick test on a valid vector. If it fails, only rk_record_read can tell. */
 bool rk_surely_has_direction(const RkSpace *space, RkVector vector, RkRecord plan);

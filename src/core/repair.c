@@ -65,9 +65,9 @@ static void try_row(RkLloyd *lloyd, Taken *taken, const RkRanked *item, int clus
     memcpy(taken->rows + stride * taken->count, dense, sizeof(double) * stride);
     taken->distances[taken->count++] = sqrt(item->score);
 
-    const RkRow summand = rk_tile_summand(tile, row);
+    const RkRow *summand = rk_tile_summand(tile, row);
 
-    rk_tally_move_now(lloyd->tally, &summand, rk_tile_weight(tile, row), (int)item->value, cluster);
+    rk_tally_move_now(lloyd->tally, summand, rk_tile_weight(tile, row), (int)item->value, cluster);
     rk_tracker_relabel(lloyd->tracker, tile, row, cluster);
 }
 

@@ -78,10 +78,10 @@ static void sum_tile(RkTile *tile, void *argument)
     const RkPlacing *placings = rk_column_open(job->placings, tile, RK_READ);
 
     for (int row = 0; row < tile->rows; row++) {
-        const RkRow summand = rk_tile_summand(tile, row);
+        const RkRow *summand = rk_tile_summand(tile, row);
 
         if (is_within(tile->space, placings[row].square, job->threshold))
-            rk_tally_move(job->tally, tile, &summand, 1, RK_NO_CLUSTER, (int)placings[row].center);
+            rk_tally_move(job->tally, tile, summand, 1, RK_NO_CLUSTER, (int)placings[row].center);
     }
 }
 

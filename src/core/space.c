@@ -108,7 +108,6 @@ static void scale_parts(const RkSpace *space, RkRow *row)
 
 bool rk_space_prepare(const RkSpace *space, RkRow *row)
 {
-    row->fill = 0;
     if (space->transform == RK_SQRT)
         space->kernels->square_root(row->values, rk_round_up(row->count, RK_DOUBLE_LANES));
     else if (space->transform == RK_LOG1P)

@@ -37,7 +37,7 @@ RkSpace rk_space(const RkKernels *kernels, const RkOptions *options, int dims);
 /* The least value that the transform takes. */
 double rk_space_lowest(const RkSpace *space);
 
-/* Prepares a decoded row in place. False if it has no direction. */
+/* Prepares a decoded row, whose fill is 0, in place. False if it has no direction. */
 bool rk_space_prepare(const RkSpace *space, RkRow *row);
 
 /* Turns a mean into a center, and returns its length before that; 0 if it has no direction. */

@@ -23,11 +23,11 @@ static void add_rows(RkTile *tile, void *argument)
 
     for (int row = 0; row < tile->rows; row++) {
         const double weight = rk_tile_weight(tile, row), *values = rk_tile_dense(tile, row);
-        const RkRow summand = rk_tile_summand(tile, row);
+        const RkRow *summand = rk_tile_summand(tile, row);
 
         if (weight == 0)
             continue;
-        rk_tally_move(job->tally, tile, &summand, weight, RK_NO_CLUSTER, 0);
+        rk_tally_move(job->tally, tile, summand, weight, RK_NO_CLUSTER, 0);
         for (int j = 0; j < job->stride; j++) {
             lowest[j] = values[j] < lowest[j] ? values[j] : lowest[j];
             highest[j] = values[j] > highest[j] ? values[j] : highest[j];

@@ -38,6 +38,9 @@ struct RkStore {
     uint32_t filling_bytes;
     int free_slots;
 
+    /* The limbs that sums of its rows are known to need; both 0 until a tally finds out. */
+    int first_limb, end_limb;
+
     double largest_weight;
     /* Weights are read times 2^weight_exponent, which keeps products clear of underflow. */
     int weight_exponent;

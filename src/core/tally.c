@@ -91,17 +91,22 @@ static void note_range(Part *part, const double *values, int count, double above
     }
 }
 
-/* The one or two rows of doubles whose exact sum is the row times its weight. */
-static int weigh(const RkTally *tally, Part *part, const RkRow *row, double weight, RkRow terms[2])
+/* Rows of doubles, in the columns of some row, whose exact sum is that row times its weight. */
+typedef struct Terms {
+    const double *values[2];
+    int count;
+} Terms;
+
+static inline Terms weigh(const RkTally *tally, Part *part, const RkRow *row, double weight)
 {
-    terms[0] = terms[1] = *row;
     if (!tally->store->weighted)
-        return 1;
-    terms[0].values = part->scratch + tally->stride;
-    terms[1].values = part->scratch + (size_t)2 * tally->stride;
+        return (Terms){{row->values}, 1};
+
+    double *high = part->scratch + tally->stride, *low = high + tally->stride;
+
     tally->kernels->multiply_exactly(row->values, rk_round_up(row->count, RK_DOUBLE_LANES), weight,
-                                     terms[0].values, terms[1].values);
-    return 2;
+                                     high, low);
+    return (Terms){{high, low}, 2};
 }
 
 static void wake_cluster(const RkTally *tally, Part *part, int cluster)
@@ -112,8 +117,8 @@ static void wake_cluster(const RkTally *tally, Part *part, int cluster)
         rk_exact_clear(&part->weights[cluster]);
 }
 
-static inline void add_row(const RkTally *tally, Part *part, int cluster, const RkRow *terms,
-                           int term_count, double weight, int sign)
+static inline void add_row(const RkTally *tally, Part *part, int cluster, const RkRow *row,
+                           const Terms *terms, double weight, int sign)
 {
     Count *count = &part->counts[cluster];
 
@@ -123,10 +128,13 @@ static inline void add_row(const RkTally *tally, Part *part, int cluster, const 
     count->changed = true;
     if (part->weights)
         rk_exact_add(&part->weights[cluster], sign * weight);
-    for (const RkRow *term = terms; term < terms + term_count; term++) {
-        if (!tally->kernels->accumulate(limbs_of(tally, part, cluster), term->values, term->indices,
-                                        term->count, sign, part->scratch)) {
-            note_range(part, term->values, term->count, 1, 0);
+
+    const RkLimbs limbs = limbs_of(tally, part, cluster);
+
+    for (int t = 0; t < terms->count; t++) {
+        if (!tally->kernels->accumulate(&limbs, terms->values[t], row->indices, row->count, sign,
+                                        part->scratch)) {
+            note_range(part, terms->values[t], row->count, 1, 0);
             part->overflowed = true;
         }
     }
@@ -135,22 +143,20 @@ static inline void add_row(const RkTally *tally, Part *part, int cluster, const 
 void rk_tally_move(RkTally *tally, RkTile *tile, const RkRow *row, double weight, int from, int to)
 {
     Part *part = &tally->parts[tile->thread];
-    RkRow terms[2];
-    int term_count = weigh(tally, part, row, weight, terms);
+    const Terms terms = weigh(tally, part, row, weight);
 
     if (from != RK_NO_CLUSTER)
-        add_row(tally, part, from, terms, term_count, weight, -1);
+        add_row(tally, part, from, row, &terms, weight, -1);
     if (to != RK_NO_CLUSTER)
-        add_row(tally, part, to, terms, term_count, weight, 1);
+        add_row(tally, part, to, row, &terms, weight, 1);
 }
 
 void rk_tally_move_now(RkTally *tally, const RkRow *row, double weight, int from, int to)
 {
-    RkRow terms[2];
-    int term_count = weigh(tally, &tally->parts[0], row, weight, terms);
+    const Terms terms = weigh(tally, &tally->parts[0], row, weight);
 
-    add_row(tally, holder(tally, from), from, terms, term_count, weight, -1);
-    add_row(tally, holder(tally, to), to, terms, term_count, weight, 1);
+    add_row(tally, holder(tally, from), from, row, &terms, weight, -1);
+    add_row(tally, holder(tally, to), to, row, &terms, weight, 1);
 }
 
 void rk_tally_note(RkTally *tally, const RkTile *tile, int moved, double fall)
@@ -226,6 +232,9 @@ static void allocate_sums(RkTally *tally)
         if (part->sums)
             rk_free(part->sums);
     }
+    /* Only a hint to later tallies, which changes no result. */
+    ((RkStore *)tally->store)->first_limb = first;
+    ((RkStore *)tally->store)->end_limb = end;
     tally->first_limb = first;
     tally->limbs = end > first ? end - first : 0;
     for (Part *part = tally->parts; part < tally->parts + tally->pass->threads; part++)
@@ -256,17 +265,16 @@ void rk_tally_moves(RkTally *tally, RkTileTask *task, RkTileTask *recount, void 
 static void guess_limbs(RkTally *tally)
 {
     const int64_t rows = tally->store->rows;
-    const int count = rows < GUESSING_ROWS ? (int)rows : GUESSING_ROWS;
+    const int count = rows < 8 * GUESSING_ROWS ? (int)(rows + 7) / 8 : GUESSING_ROWS;
 
     for (int i = 0; i < count; i++) {
         int at;
         RkTile *tile = rk_pass_seek(tally->pass, tally->store, rows * i / count, &at);
-        RkRow row = rk_tile_summand(tile, at), terms[2];
-        int term_count = weigh(tally, tally->parts, &row, rk_tile_weight(tile, at), terms);
+        const RkRow *row = rk_tile_summand(tile, at);
+        const Terms terms = weigh(tally, tally->parts, row, rk_tile_weight(tile, at));
 
-        for (int t = 0; t < term_count; t++)
-            note_range(tally->parts, terms[t].values, terms[t].count, SPARE_ABOVE,
-                       SPARE_BITS_BELOW);
+        for (int t = 0; t < terms.count; t++)
+            note_range(tally->parts, terms.values[t], row->count, SPARE_ABOVE, SPARE_BITS_BELOW);
     }
 }
 
@@ -288,7 +296,12 @@ RkTally *rk_tally_create(RkArena *arena, RkPass *pass, const RkStore *store, int
         part->scratch = RK_NEW(arena, double, 3 * tally->stride);
         part->first_needed = RK_ALL_LIMBS;
     }
-    guess_limbs(tally);
+    if (store->end_limb > 0) {
+        tally->parts[0].first_needed = store->first_limb;
+        tally->parts[0].end_needed = store->end_limb;
+    } else {
+        guess_limbs(tally);
+    }
     allocate_sums(tally);
     return tally;
 }

@@ -14,7 +14,7 @@ void rk_tile_init(RkTile *tile, RkArena *arena, RkMember *member, const RkSpace 
                      .thread = member->index,
                      .space = space,
                      .row.values = values,
-                     .dense = values + space->stride};
+                     .dense = {.values = values + space->stride, .count = space->dims}};
 }
 
 void rk_tile_provide(RkTile *tile, RkArena *arena, const RkStore *store)
@@ -90,7 +90,7 @@ static inline RkRecord whole_record(RkTile *tile, int row)
                       (int)(slots[0] & ((1 << RK_SLOT_FORM_BITS) - 1))};
 }
 
-RkRecord rk_tile_record(RkTile *tile, int row)
+static inline RkRecord record_of(RkTile *tile, int row)
 {
     RkRecord record = whole_record(tile, row);
 
@@ -99,6 +99,11 @@ RkRecord rk_tile_record(RkTile *tile, int row)
         record.bytes -= sizeof(double);
     }
     return record;
+}
+
+RkRecord rk_tile_record(RkTile *tile, int row)
+{
+    return record_of(tile, row);
 }
 
 double rk_tile_weight(RkTile *tile, int row)
@@ -111,37 +116,44 @@ double rk_tile_weight(RkTile *tile, int row)
     return weight * tile->store->weight_factors[0] * tile->store->weight_factors[1];
 }
 
-const RkRow *rk_tile_row(RkTile *tile, int row)
+static inline const RkRow *prepare(RkTile *tile, int row)
 {
     if (row != tile->current) {
-        rk_record_read(tile->space, rk_tile_record(tile, row), &tile->row);
+        rk_record_read(tile->space, record_of(tile, row), &tile->row);
         tile->current = row;
         tile->dense_ready = false;
     }
     return &tile->row;
 }
 
-const double *rk_tile_dense(RkTile *tile, int row)
+static const RkRow *spread(RkTile *tile)
 {
-    const RkRow *prepared = rk_tile_row(tile, row);
+    const RkRow *row = &tile->row;
 
-    if (!prepared->indices)
-        return prepared->values;
-    if (!tile->dense_ready) {
-        tile->space->kernels->scatter(prepared->values, prepared->indices, prepared->count,
-                                      prepared->fill, tile->dense, tile->space->dims);
-        tile->dense_ready = true;
-    }
-    return tile->dense;
+    if (!tile->dense_ready)
+        tile->space->kernels->scatter(row->values, row->indices, row->count, row->fill,
+                                      tile->dense.values, tile->space->dims);
+    tile->dense_ready = true;
+    return &tile->dense;
 }
 
-RkRow rk_tile_summand(RkTile *tile, int row)
+const RkRow *rk_tile_row(RkTile *tile, int row)
 {
-    const RkRow *prepared = rk_tile_row(tile, row);
+    return prepare(tile, row);
+}
 
-    if (!prepared->indices || prepared->fill == 0)
-        return *prepared;
-    return (RkRow){.values = (double *)rk_tile_dense(tile, row), .count = tile->space->dims};
+const double *rk_tile_dense(RkTile *tile, int row)
+{
+    const RkRow *prepared = prepare(tile, row);
+
+    return (prepared->indices ? spread(tile) : prepared)->values;
+}
+
+const RkRow *rk_tile_summand(RkTile *tile, int row)
+{
+    const RkRow *prepared = prepare(tile, row);
+
+    return prepared->indices && prepared->fill != 0 ? spread(tile) : prepared;
 }
 
 void rk_tile_prefetch(const RkTile *tile, int row)

@@ -27,7 +27,7 @@ typedef struct RkTile {
 
     int current; /* the row that is prepared, or -1 */
     RkRow row;
-    double *dense;
+    RkRow dense; /* the same row, if it is sparse, spread over all columns */
     bool dense_ready;
 } RkTile;
 
@@ -47,7 +47,7 @@ const RkRow *rk_tile_row(RkTile *tile, int row);
 /* All of the prepared row's columns, padded. */
 const double *rk_tile_dense(RkTile *tile, int row);
 /* The row in a form that can be added to sums: sparse only if the other columns are zero. */
-RkRow rk_tile_summand(RkTile *tile, int row);
+const RkRow *rk_tile_summand(RkTile *tile, int row);
 /* A hint that the row will be asked for soon. */
 void rk_tile_prefetch(const RkTile *tile, int row);
 

@@ -175,8 +175,8 @@ typedef struct RkKernels {
      * Adds values times a sign to the columns at indices, or to the first count if that is NULL.
      * rest is scratch. Returns false, with the sums spoilt, if that takes more limbs.
      */
-    bool (*accumulate)(RkLimbs limbs, const double *values, const uint16_t *indices, int count,
-                       double sign, double *rest);
+    bool (*accumulate)(const RkLimbs *limbs, const double *values, const uint16_t *indices,
+                       int count, double sign, double *rest);
     /* The first column's sum. */
     RkWide (*round_limbs)(RkLimbs limbs);
     /* Each column's sum over the divisor, rounded once. */

@@ -65,8 +65,8 @@ INLINE bool add_limb(int64_t *sums, int limb, const double *values, const uint16
     return any_long(left & INT64_MAX);
 }
 
-static bool accumulate(RkLimbs limbs, const double *values, const uint16_t *indices, int count,
-                       double sign, double *rest)
+static bool accumulate(const RkLimbs *limbs, const double *values, const uint16_t *indices,
+                       int count, double sign, double *rest)
 {
     double most = largest(values, rk_round_up(count, RK_DOUBLE_LANES));
 
@@ -74,10 +74,10 @@ static bool accumulate(RkLimbs limbs, const double *values, const uint16_t *indi
         return true;
 
     int limb = rk_top_limb(most);
-    if (limb >= limbs.first + limbs.count)
+    if (limb >= limbs->first + limbs->count)
         return false;
-    for (; limb >= limbs.first; limb--) {
-        int64_t *sums = limbs.sums + (size_t)(limb - limbs.first) * limbs.stride;
+    for (; limb >= limbs->first; limb--) {
+        int64_t *sums = limbs->sums + (size_t)(limb - limbs->first) * limbs->stride;
 
         if (!(indices ? add_limb(sums, limb, values, indices, count, sign, rest)
                       : add_limb(sums, limb, values, NULL, count, sign, rest)))

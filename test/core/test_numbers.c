@@ -29,9 +29,9 @@ static void check_sum(const RkKernels *kernels, RkRandom *random)
         rk_exact_add(&parts[i % 2], term[0]);
         rk_exact_add(&parts[0], visitor[0]);
         rk_exact_add(&parts[1], -visitor[0]);
-        CHECK(kernels->accumulate(limbs, visitor, NULL, 1, 1, rest));
-        CHECK(kernels->accumulate(limbs, term, NULL, 1, 1, rest));
-        CHECK(kernels->accumulate(limbs, visitor, NULL, 1, -1, rest));
+        CHECK(kernels->accumulate(&limbs, visitor, NULL, 1, 1, rest));
+        CHECK(kernels->accumulate(&limbs, term, NULL, 1, 1, rest));
+        CHECK(kernels->accumulate(&limbs, visitor, NULL, 1, -1, rest));
     }
     rk_exact_merge(&parts[0], &parts[1]);
     CHECK(rk_exact_value(kernels, &parts[0]).high == ldexp((double)total, exponent));
@@ -52,8 +52,8 @@ static void check_mean(const RkKernels *kernels, RkRandom *random)
         const double weight = exp(5 * random_normal(random));
 
         kernels->multiply_exactly(row, RK_DOUBLE_LANES, weight, high, low);
-        CHECK(kernels->accumulate(limbs, high, NULL, RK_DOUBLE_LANES, 1, rest));
-        CHECK(kernels->accumulate(limbs, low, NULL, RK_DOUBLE_LANES, 1, rest));
+        CHECK(kernels->accumulate(&limbs, high, NULL, RK_DOUBLE_LANES, 1, rest));
+        CHECK(kernels->accumulate(&limbs, low, NULL, RK_DOUBLE_LANES, 1, rest));
         rk_exact_add(&weights, weight);
     }
     kernels->divide(limbs, rk_exact_value(kernels, &weights), high);
