@@ -196,7 +196,8 @@ static void make_room(RkHost *host, size_t bytes)
 {
     if (bytes > rk_working_room(host))
         rk_fail(host, RK_FAIL_MEMORY_LIMIT,
-                "Raise ringkm.memory_limit, or ask for fewer clusters or groups at once.",
+                "Ask for fewer clusters, by a lower k or a higher threshold, or for fewer groups "
+                "at once; or raise ringkm.memory_limit.",
                 "fit needs at least %zu MB of memory besides its rows, but the limit is %zu kB",
                 (host->ledger.held - host->ledger.spillable + bytes) >> 20,
                 host->memory_limit >> 10);
@@ -243,6 +244,19 @@ void *rk_alloc_zero(RkArena *arena, size_t bytes)
     }
     memset(memory + done, 0, bytes - done);
     return memory;
+}
+
+void *rk_grow(RkArena *arena, void *array, size_t item_bytes, int *capacity)
+{
+    const int grown = *capacity == 0 ? 4 : *capacity > INT32_MAX / 2 ? INT32_MAX : 2 * *capacity;
+    void *larger = rk_alloc(arena, item_bytes * grown);
+
+    if (array) {
+        memcpy(larger, array, item_bytes * *capacity);
+        rk_free(array);
+    }
+    *capacity = grown;
+    return larger;
 }
 
 static RkExtent *new_extent(RkArena *arena, RkExtentKind kind, size_t used)

@@ -32,6 +32,11 @@ void rk_free(void *memory);
 #define RK_NEW_ZERO(arena, type, count)                                                            \
     ((type *)rk_alloc_zero(arena, sizeof(type) * (size_t)(count)))
 
+/* Doubles an array, which may be NULL with a capacity of 0, and keeps its contents. */
+void *rk_grow(RkArena *arena, void *array, size_t item_bytes, int *capacity);
+#define RK_GROW(arena, array, capacity)                                                            \
+    ((array) = rk_grow(arena, array, sizeof *(array), &(capacity)))
+
 /* How much more rk_alloc could give, were everything else moved to the file. */
 size_t rk_working_room(const RkHost *host);
 

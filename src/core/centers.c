@@ -3,12 +3,14 @@
  */
 #include "core/centers.h"
 
+#include "core/lookup.h"
+
 RkMatch rk_name_match(const RkNaming *naming, int center, double square)
 {
-    const double distance = rk_space_distance(naming->space, square);
-    const bool within = naming->threshold == 0 || distance < naming->threshold;
+    const bool within = rk_is_within(naming->space, square, naming->threshold);
 
-    return (RkMatch){within ? naming->numbers[center] : 0, distance};
+    return (RkMatch){within ? naming->numbers[center] : 0,
+                     rk_space_distance(naming->space, square)};
 }
 
 const double *rk_column_scale(RkArena *arena, const double *deviations, int dims)
@@ -23,21 +25,40 @@ const double *rk_column_scale(RkArena *arena, const double *deviations, int dims
     return scale;
 }
 
-double *rk_open_model(RkArena *arena, const RkModel *model, RkSpace *space, RkNaming *naming)
+RkNaming rk_adopt_model(RkArena *arena, const RkModel *model, RkSpace *space)
 {
-    double *centers = RK_NEW_ZERO(arena, double, (size_t)model->cluster_count * space->stride);
     int32_t *numbers = RK_NEW(arena, int32_t, model->cluster_count);
 
-    for (int c = 0; c < model->cluster_count; c++) {
-        double *center = centers + (size_t)c * space->stride;
-
-        rk_poll(rk_arena_host(arena));
-        rk_model_center(model, c, center);
-        if (model->threshold > 0)
-            rk_center_normalize(space->metric, center, space->dims);
+    for (int c = 0; c < model->cluster_count; c++)
         numbers[c] = model->clusters[c].number;
-    }
     space->scale = rk_column_scale(arena, model->deviations, model->dims);
-    *naming = (RkNaming){space, numbers, model->threshold};
+    return (RkNaming){space, numbers, model->threshold};
+}
+
+RkCenters rk_open_centers(RkArena *arena, RkPass *pass, const RkModel *model)
+{
+    const size_t stride = pass->space->stride;
+    RkCenters centers = {pass, model->cluster_count, model->threshold, NULL, NULL};
+
+    if (model->threshold > 0) {
+        centers.index = rk_index_fixed(arena, rk_roster_of_model(arena, pass, model));
+        return centers;
+    }
+    centers.dense = RK_NEW_ZERO(arena, double, stride *centers.count);
+    for (int c = 0; c < centers.count; c++) {
+        rk_poll(pass->host);
+        rk_model_center(model, c, centers.dense + stride * c);
+    }
     return centers;
+}
+
+void rk_centers_place(RkArena *arena, const RkCenters *centers, const RkStore *store, bool all,
+                      RkColumn *placings)
+{
+    if (centers->index)
+        rk_index_place(arena, centers->index, store,
+                       all ? INFINITY : rk_threshold_reach(&store->space, centers->threshold),
+                       placings);
+    else
+        rk_place_rows(arena, centers->pass, store, centers->dense, centers->count, placings);
 }

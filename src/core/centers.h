@@ -1,9 +1,10 @@
 /*
- * centers.h: a model's centers as the search takes them, and its answers as users take them.
+ * centers.h: a model's centers made ready to search, and the answers as users take them.
  */
 #ifndef RINGKM_CENTERS_H
 #define RINGKM_CENTERS_H
 
+#include "core/index.h"
 #include "core/placing.h"
 
 /* From a center's position and a squared distance to a cluster's number and a distance. */
@@ -18,8 +19,23 @@ RkMatch rk_name_match(const RkNaming *naming, int center, double square);
 /* The column scale that goes with a model's deviations, or NULL if those are. */
 const double *rk_column_scale(RkArena *arena, const double *deviations, int dims);
 
-/* Gives the space the model's scale, and returns its prepared centers, dense and padded. */
-double *rk_open_model(RkArena *arena, const RkModel *model, RkSpace *space, RkNaming *naming);
+/* Gives the space the model's scale. */
+RkNaming rk_adopt_model(RkArena *arena, const RkModel *model, RkSpace *space);
+
+/* A k-means model has dense centers. A threshold model, which may have far more, has an index. */
+typedef struct RkCenters {
+    RkPass *pass;
+    int count;
+    double threshold;
+    double *dense;
+    RkIndex *index;
+} RkCenters;
+
+RkCenters rk_open_centers(RkArena *arena, RkPass *pass, const RkModel *model);
+
+/* Unless asked for all, a row with no center within the threshold may be placed anywhere beyond. */
+void rk_centers_place(RkArena *arena, const RkCenters *centers, const RkStore *store, bool all,
+                      RkColumn *placings);
 
 /* The placings, and the naming's numbers, must last as long as the arena. */
 RkLabels *rk_labels_create(RkArena *arena, const RkStore *store, RkColumn *placings,

@@ -164,14 +164,18 @@ static bool list_candidates(RkFinder *finder, uint32_t lanes)
     return count >= 0;
 }
 
-void rk_finder_nearest(RkFinder *finder)
+void rk_finder_settle(RkFinder *finder, uint32_t lanes)
 {
-    rk_finder_sweep(finder);
-
-    const uint32_t close = rk_finder_close_calls(finder);
+    const uint32_t close = rk_finder_close_calls(finder) & lanes;
     const bool several = (close & (close - 1)) != 0;
 
     settle(finder, close, finder->lows && several && list_candidates(finder, close));
+}
+
+void rk_finder_nearest(RkFinder *finder)
+{
+    rk_finder_sweep(finder);
+    rk_finder_settle(finder, UINT32_MAX);
 }
 
 void rk_finder_bound_pairs(RkFinder *finder, int first, int end)

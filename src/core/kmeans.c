@@ -2,7 +2,7 @@
  * kmeans.c: rk_cluster, the best of one or more runs from fresh starts.
  */
 #include "core/lloyd.h"
-#include "core/score.h"
+#include "core/silhouette.h"
 #include "core/standardize.h"
 #include "core/start.h"
 #include "core/summary.h"
@@ -94,7 +94,7 @@ static RkLloyd *best_run(Fit *fit, int first, int last, RkTrial *trials, int *tr
 
         const double silhouette =
             trials && run.count > 1
-                ? rk_silhouette(fit->arena, fit->screen, fit->store, run.centers, run.count, 0)
+                ? rk_silhouette(fit->arena, fit->screen, fit->store, run.centers, run.count)
                 : 0;
 
         if (trials)
@@ -164,7 +164,7 @@ RkModel *rk_cluster(RkArena *arena, RkStore *store, int64_t k, const RkOptions *
     int trial_count = 0;
 
     rk_store_seal(store);
-    fit.pass = rk_pass_create(fit.arena, &store->space, rk_pass_threads(store, last));
+    fit.pass = rk_pass_create(fit.arena, &store->space, rk_pass_threads(store, last, true));
 
     double *deviations = options->standardize ? rk_column_deviations(arena, fit.pass, store) : NULL;
 

@@ -14,10 +14,10 @@ struct RkLabeler {
     RkArena *arena;
     RkSpace space;
     RkNaming naming;
-    const double *centers;
-    int count;
+    RkCenters centers;
     RkPass *pass;
-    char *record;
+    char *data;
+    RkRecord record;
     Route routes[2]; /* for dense and for sparse records, each made when first needed */
 };
 
@@ -27,21 +27,22 @@ RkLabeler *rk_labeler_create(RkArena *arena, const RkModel *model)
 
     labeler->arena = arena;
     labeler->space = rk_space(rk_kernels(rk_arena_host(arena)->simd), &model->options, model->dims);
-    labeler->centers = rk_open_model(arena, model, &labeler->space, &labeler->naming);
-    labeler->count = model->cluster_count;
+    labeler->naming = rk_adopt_model(arena, model, &labeler->space);
     labeler->pass = rk_pass_create(arena, &labeler->space, 1);
-    labeler->record = rk_alloc(arena, sizeof(double) * model->dims + RK_RECORD_SLACK);
+    labeler->centers = rk_open_centers(arena, labeler->pass, model);
+    labeler->data = rk_alloc(arena, sizeof(double) * model->dims + RK_RECORD_SLACK);
     return labeler;
 }
 
 RkVerdict rk_labeler_load(RkLabeler *labeler, RkVector vector)
 {
-    RkRecord record = {.data = labeler->record};
+    RkRecord record = {.data = labeler->data};
     RkVerdict verdict = rk_record_plan(&labeler->space, vector, &record);
 
     if (verdict.status != RK_ROW_USABLE)
         return verdict;
-    labeler->space.kernels->encode(vector, record.form, labeler->record);
+    labeler->space.kernels->encode(vector, record.form, labeler->data);
+    labeler->record = record;
     if (!rk_tile_open_record(labeler->pass->tiles, record))
         verdict.status = RK_ROW_NO_DIRECTION;
     return verdict;
@@ -54,15 +55,18 @@ static Route plan_route(RkLabeler *labeler, bool sparse)
     const RkScreenKind kind = sparse             ? RK_SCREEN_SPARSE
                               : space->dims >= 8 ? RK_SCREEN_INT16
                                                  : RK_SCREEN_FLOAT32;
-    RkScreen *screen =
-        rk_screen_create(labeler->arena, labeler->pass, kind, labeler->centers, labeler->count);
-    const double by_sweep = rk_sweep_cycles(screen, labeler->count) * 2 * space->kernels->lanes;
-    const double by_pairs = rk_pair_cycles(screen) * labeler->count;
+    RkScreen *screen = rk_screen_create(labeler->arena, labeler->pass, kind, labeler->centers.dense,
+                                        labeler->centers.count);
+    const double by_sweep =
+        rk_sweep_cycles(screen, labeler->centers.count) * 2 * space->kernels->lanes;
+    const double by_pairs = rk_pair_cycles(screen) * labeler->centers.count;
 
-    if (!sparse && rk_judge_cycles(space) * labeler->count < fmin(by_sweep, by_pairs) + space->dims)
+    if (!sparse &&
+        rk_judge_cycles(space) * labeler->centers.count < fmin(by_sweep, by_pairs) + space->dims)
         *screen = rk_screen_as(screen, RK_SCREEN_ORACLE);
-    return (Route){rk_search_create(labeler->arena, screen, labeler->centers, labeler->count),
-                   screen->kind <= RK_SCREEN_INT8 && by_pairs < by_sweep};
+    return (Route){
+        rk_search_create(labeler->arena, screen, labeler->centers.dense, labeler->centers.count),
+        screen->kind <= RK_SCREEN_INT8 && by_pairs < by_sweep};
 }
 
 static RkFinder *find(RkLabeler *labeler)
@@ -78,11 +82,11 @@ static RkFinder *find(RkLabeler *labeler)
 
     rk_finder_load(finder, 1);
     if (route->by_pairs) {
-        for (int c = 0; c < labeler->count; c++)
+        for (int c = 0; c < labeler->centers.count; c++)
             finder->pairs[c] = (RkPair){0, (uint32_t)c};
-        rk_finder_bound_pairs(finder, 0, labeler->count);
+        rk_finder_bound_pairs(finder, 0, labeler->centers.count);
         finder->leaders.upper[0] = INFINITY;
-        rk_finder_nearest_pair(finder, 1, labeler->count);
+        rk_finder_nearest_pair(finder, 1, labeler->centers.count);
     } else {
         rk_finder_nearest(finder);
     }
@@ -92,24 +96,53 @@ static RkFinder *find(RkLabeler *labeler)
 static double square_to(RkLabeler *labeler, int center)
 {
     return rk_judge(&labeler->space, rk_tile_dense(labeler->pass->tiles, 0),
-                    labeler->centers + (size_t)center * labeler->space.stride);
+                    labeler->centers.dense + (size_t)center * labeler->space.stride);
+}
+
+static RkQuery look_up(RkLabeler *labeler, double reach)
+{
+    RkQuery query = rk_nearest_query(labeler->record, reach);
+
+    labeler->centers.index->search_one(labeler->centers.index, &query, false);
+    return query;
 }
 
 RkMatch rk_labeler_match(RkLabeler *labeler)
 {
-    const int center = find(labeler)->leaders.center[0];
-    const double square = square_to(labeler, center);
+    RkQuery found;
 
-    rk_check_square(labeler->pass->host, square);
-    return rk_name_match(&labeler->naming, center, square);
+    if (labeler->centers.index) {
+        found = look_up(labeler, INFINITY);
+    } else {
+        found.nearest = find(labeler)->leaders.center[0];
+        found.square = square_to(labeler, found.nearest);
+    }
+    rk_check_square(labeler->pass->host, found.square);
+    return rk_name_match(&labeler->naming, found.nearest, found.square);
 }
 
 int32_t rk_labeler_cluster(RkLabeler *labeler)
 {
-    /* Only these can turn on the distance itself. */
-    if (labeler->naming.threshold > 0 || labeler->space.scale)
+    if (labeler->centers.index) {
+        const RkQuery found =
+            look_up(labeler, rk_threshold_reach(&labeler->space, labeler->naming.threshold));
+
+        return rk_name_match(&labeler->naming, found.nearest, found.square).cluster;
+    }
+    /* Under standardize a distance can be out of range, which is an error. */
+    if (labeler->space.scale)
         return rk_labeler_match(labeler).cluster;
     return labeler->naming.numbers[find(labeler)->leaders.center[0]];
+}
+
+/* An index whose centers stay where they are visits none twice. */
+static void visit_top(RkQuery *query, int center, double square)
+{
+    RkTop *top = query->state;
+
+    rk_top_offer(top, (RkRanked){.score = -square, .tie = ~(uint64_t)center, .row = center});
+    if (top->count == top->capacity)
+        query->reach = rk_reach_beyond(-top->items[0].score);
 }
 
 void rk_labeler_nearest(RkLabeler *labeler, int count, RkMatch *matches)
@@ -119,10 +152,14 @@ void rk_labeler_nearest(RkLabeler *labeler, int count, RkMatch *matches)
 
     RkArena *arena = rk_arena_child(labeler->arena);
     RkTop top = rk_top_create(arena, count);
+    RkQuery query = {
+        .record = labeler->record, .reach = INFINITY, .visit = visit_top, .state = &top};
 
-    for (int c = 0; c < labeler->count; c++)
-        rk_top_offer(&top,
-                     (RkRanked){.score = -square_to(labeler, c), .tie = ~(uint64_t)c, .row = c});
+    if (labeler->centers.index)
+        labeler->centers.index->search_one(labeler->centers.index, &query, false);
+    else
+        for (int c = 0; c < labeler->centers.count; c++)
+            visit_top(&query, c, square_to(labeler, c));
     rk_top_sort(&top, labeler->pass->host);
     for (int i = 0; i < count; i++) {
         rk_check_square(labeler->pass->host, -top.items[i].score);

@@ -43,23 +43,22 @@ RkMatch rk_labels_get(RkLabels *labels, int64_t row)
 
     const RkPlacing *placing = &labels->held[row - labels->first_row];
 
+    rk_check_square(labels->pass->host, placing->square);
     return rk_name_match(&labels->naming, (int)placing->center, placing->square);
 }
 
 RkLabels *rk_label_store(RkArena *arena, RkStore *store, const RkModel *model)
 {
-    RkNaming naming;
-
     rk_store_seal(store);
 
-    double *centers = rk_open_model(arena, model, &store->space, &naming);
+    const RkNaming naming = rk_adopt_model(arena, model, &store->space);
     RkArena *work = rk_arena_child(arena);
     RkPass *pass =
-        rk_pass_create(work, &store->space, rk_pass_threads(store, model->cluster_count));
+        rk_pass_create(work, &store->space, rk_pass_threads(store, model->cluster_count, false));
     RkColumn *placings = rk_placings_create(arena, pass, store);
+    const RkCenters centers = rk_open_centers(work, pass, model);
 
-    rk_place_rows(work, pass, store, centers, model->cluster_count, placings);
+    rk_centers_place(work, &centers, store, true, placings);
     rk_arena_destroy(work);
-    rk_free(centers);
     return rk_labels_create(arena, store, placings, naming);
 }

@@ -28,4 +28,17 @@ typedef struct RkOptions {
     double tolerance;
 } RkOptions;
 
+typedef enum RkMethod { RK_SEQUENTIAL, RK_ROUNDS } RkMethod;
+typedef enum RkRowOrder { RK_ORDER_SHUFFLED, RK_ORDER_INPUT } RkRowOrder;
+
+/* What threshold clustering takes besides. Of the above, only rounds use max_iter. */
+typedef struct RkThresholdOptions {
+    double threshold;
+    RkMethod method;
+    RkRowOrder row_order;
+    int32_t absorb_below;
+    int32_t round_size;
+    double sub_threshold;
+} RkThresholdOptions;
+
 #endif

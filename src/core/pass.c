@@ -6,6 +6,8 @@
  */
 #include "core/pass.h"
 
+#include <math.h>
+
 /* The least work, in cycles, that repays handing it to one more thread. */
 #define CYCLES_PER_THREAD 60000.0
 
@@ -30,7 +32,7 @@ typedef struct ItemJob {
     void *job;
 } ItemJob;
 
-int rk_pass_threads(const RkStore *store, int64_t centers)
+int rk_pass_threads(const RkStore *store, int64_t centers, bool tallied)
 {
     const RkHost *host = store->host;
     const double dims = store->space.stride, k = (double)centers;
@@ -46,7 +48,8 @@ int rk_pass_threads(const RkStore *store, int64_t centers)
     }
 
     /* Each has a tally of a few limbs, the scratch of a search, and buffers for spilled tiles. */
-    double own_bytes = k * (32 * dims + 2500) + 400 * dims + 3.0 * store->largest_block + 100000;
+    double own_bytes = (tallied ? k : fmin(k, 65536) / 4) * (2500 + (tallied ? 32 * dims : 0)) +
+                       400 * dims + 3.0 * store->largest_block + 400000;
     double affordable = (double)rk_working_room(host) / 2 / own_bytes;
 
     threads = threads > host->max_threads ? host->max_threads : threads;
@@ -105,10 +108,17 @@ void rk_pass_reduce(RkPass *pass, const RkStore *store, RkTileTask *task, void *
 
 void rk_pass_scan(RkPass *pass, const RkStore *store, RkTileTask *task, void *job)
 {
+    rk_pass_rows(pass, store, 0, store->rows, task, job);
+}
+
+void rk_pass_rows(RkPass *pass, const RkStore *store, int64_t first, int64_t end, RkTileTask *task,
+                  void *job)
+{
     RkTile *tile = &pass->tiles[0];
 
     rk_tile_provide(tile, pass->arena, store);
-    for (int block = 0; block < store->block_count; block++) {
+    for (int block = rk_store_find_block(store, first);
+         block < store->block_count && store->blocks[block].first_row < end; block++) {
         rk_member_poll(tile->member);
         rk_tile_open(tile, store, block);
         task(tile, job);

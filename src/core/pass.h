@@ -22,8 +22,8 @@ typedef struct RkPass {
 
 typedef void RkTileTask(RkTile *tile, void *job);
 
-/* The threads that suit searching this many centers for each of a store's rows. */
-int rk_pass_threads(const RkStore *store, int64_t centers);
+/* The threads that suit searching this many centers for each row, and perhaps tallying them all. */
+int rk_pass_threads(const RkStore *store, int64_t centers, bool tallied);
 
 /* It serves every store in the space. */
 RkPass *rk_pass_create(RkArena *arena, const RkSpace *space, int threads);
@@ -40,6 +40,10 @@ static inline void rk_pass_run(RkPass *pass, const RkStore *store, RkTileTask *t
 
 /* The same in row order, on the calling thread. The task must not allocate. */
 void rk_pass_scan(RkPass *pass, const RkStore *store, RkTileTask *task, void *job);
+
+/* The same for only the tiles that hold some of the rows from first to before end. */
+void rk_pass_rows(RkPass *pass, const RkStore *store, int64_t first, int64_t end, RkTileTask *task,
+                  void *job);
 
 /* The tile that holds a row, for the calling thread, until the next pass or allocation. */
 RkTile *rk_pass_seek(RkPass *pass, const RkStore *store, int64_t row, int *row_in_tile);

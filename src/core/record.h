@@ -22,17 +22,25 @@ static inline uint32_t rk_value_bytes(int type)
     return 2U << type;
 }
 
+/* How many values it holds. */
+static inline int rk_record_count(RkRecord record, int dims)
+{
+    return record.form & RK_FORM_SPARSE
+               ? (int)(record.bytes /
+                       (uint32_t)(sizeof(uint16_t) + rk_value_bytes(record.form & RK_FORM_TYPE)))
+               : dims;
+}
+
 /* Decodes and prepares the row, into row->values. False if it has no direction. */
 static inline bool rk_record_read(const RkSpace *space, RkRecord record, RkRow *row)
 {
     const int type = record.form & RK_FORM_TYPE;
 
     row->indices = NULL;
-    row->count = space->dims;
+    row->count = rk_record_count(record, space->dims);
     row->fill = 0;
     if (record.form & RK_FORM_SPARSE) {
         row->indices = (const uint16_t *)record.data;
-        row->count = (int)(record.bytes / (uint32_t)(sizeof(uint16_t) + rk_value_bytes(type)));
         record.data += sizeof(uint16_t) * row->count;
     }
     space->kernels->decode(record.data, type, row->count, row->values);

@@ -1,5 +1,5 @@
 /*
- * screen.c: a screen's frame, its packed rows, and what it costs.
+ * screen.c: a screen's frame, and what it costs.
  */
 #include "core/screen.h"
 
@@ -110,89 +110,6 @@ RkScreen *rk_screen_create(RkArena *arena, RkPass *pass, RkScreenKind kind, cons
             screen->all_columns[j] = (uint16_t)j;
     }
     return screen;
-}
-
-typedef struct Packing {
-    const RkScreen *screen;
-    float *scratch;
-    size_t scratch_stride;
-} Packing;
-
-static void pack_tile(RkTile *tile, void *argument)
-{
-    const Packing *job = argument;
-    const RkScreen *screen = job->screen;
-    void *piece = rk_column_open(screen->packed, tile, RK_OVERWRITE);
-    uint32_t *values = rk_packed_values(piece, tile->rows);
-
-    for (int row = 0; row < tile->rows; row++)
-        screen->space->kernels->pack(rk_tile_dense(tile, row), &screen->frame, screen->precision,
-                                     false, job->scratch + job->scratch_stride * tile->thread,
-                                     values + (size_t)row * screen->stride, screen->stride,
-                                     rk_packed_heads(piece) + row);
-    rk_column_save(screen->packed, tile);
-}
-
-RkSparseRow rk_screen_pack_sparse(const RkScreen *screen, const RkRow *row, float *scratch,
-                                  RkRowHead *head)
-{
-    const RkSpace *space = screen->space;
-    const uint16_t *indices = row->indices ? row->indices : screen->all_columns;
-
-    space->kernels->pack_sparse(row->values, indices, row->count, row->fill, space->dims,
-                                space->scale ? screen->frame.scale : NULL, screen->scale, scratch,
-                                head);
-    return (RkSparseRow){(const int16_t *)scratch, indices, row->count};
-}
-
-/* No record is shorter than its packed row, but for two bytes of padding after each half. */
-static void pack_sparse_tile(RkTile *tile, void *argument)
-{
-    const Packing *job = argument;
-    const RkScreen *screen = job->screen;
-    void *piece = rk_column_open(screen->packed, tile, RK_OVERWRITE);
-    uint32_t *words = rk_packed_values(piece, tile->rows);
-    RkPackedSpan *spans = (RkPackedSpan *)words;
-    uint32_t end = (uint32_t)tile->rows * sizeof *spans / sizeof *words;
-
-    for (int row = 0; row < tile->rows; row++) {
-        const RkSparseRow packed = rk_screen_pack_sparse(
-            screen, rk_tile_row(tile, row), job->scratch + job->scratch_stride * tile->thread,
-            rk_packed_heads(piece) + row);
-        const uint32_t half = (uint32_t)(packed.count + 1) / 2;
-
-        spans[row] =
-            (RkPackedSpan){end, (uint16_t)packed.count, packed.indices != screen->all_columns};
-        memcpy(words + end, packed.values, sizeof *words * half);
-        end += half;
-        if (spans[row].indexed) {
-            memcpy(words + end, packed.indices, sizeof(uint16_t) * packed.count);
-            end += half;
-        }
-    }
-    rk_column_save(screen->packed, tile);
-}
-
-void rk_screen_pack_store(RkScreen *screen, RkArena *arena, const RkStore *store)
-{
-    RkPass *pass = screen->pass;
-    const bool sparse = screen->kind == RK_SCREEN_SPARSE;
-
-    if (screen->kind == RK_SCREEN_ORACLE)
-        return;
-
-    Packing job = {screen, NULL, rk_round_up(screen->space->stride + RK_MAX_LANES, RK_ALIGNMENT)};
-
-    if (sparse)
-        screen->packed = rk_column_create_ragged(
-            arena, store, sizeof(RkRowHead) + sizeof(RkPackedSpan) + sizeof(uint32_t),
-            pass->threads);
-    else
-        screen->packed = rk_column_create(
-            arena, store, sizeof(RkRowHead) + sizeof(uint32_t) * screen->stride, pass->threads);
-    job.scratch = RK_NEW(arena, float, job.scratch_stride * pass->threads);
-    rk_pass_run(pass, store, sparse ? pack_sparse_tile : pack_tile, &job);
-    rk_free(job.scratch);
 }
 
 double rk_judge_cycles(const RkSpace *space)

@@ -42,6 +42,19 @@ RkScreen rk_screen_as(const RkScreen *screen, RkScreenKind kind);
 
 void rk_screen_pack_store(RkScreen *screen, RkArena *arena, const RkStore *store);
 
+/* A float that is at least this distance, in the screen's units. */
+static inline float rk_screen_at_least(const RkScreen *screen, double distance)
+{
+    return (float)(distance * screen->scale) * (1 + 0x1p-20F) + 0x1p-30F;
+}
+
+/* Room for this many centers. None is packed yet, and until it is, a sweep passes it over. */
+RkPackedCenters rk_packed_centers(RkArena *arena, const RkScreen *screen, int count);
+
+/* Returns the center's relative error; the packed centers need the largest. Scratch as for pack. */
+float rk_pack_center(const RkScreen *screen, const double *values, float *scratch,
+                     RkPackedCenters *packed, int center);
+
 /* A tile's part of the packed column has the heads of its rows, and then their values. */
 static inline RkRowHead *rk_packed_heads(void *piece)
 {

@@ -68,7 +68,7 @@ static inline const double *rk_search_center(const RkSearch *search, int center)
 /* In the screen's units, a float that is at least the distance whose square the judge gave. */
 static inline float rk_search_at_least(const RkSearch *search, double square)
 {
-    return (float)(sqrt(square) * search->screen->scale) * (1 + 0x1p-20F) + 0x1p-30F;
+    return rk_screen_at_least(search->screen, sqrt(square));
 }
 
 static inline uint32_t rk_first_lanes(int count)
@@ -106,6 +106,9 @@ void rk_finder_mark_within(RkFinder *finder, uint32_t lanes, const float *reache
 
 /* After a sweep: the squared distance from a lane to its nearest center but this one. */
 double rk_finder_runner_up(RkFinder *finder, int lane, int except);
+
+/* After a sweep: makes the leader of each of these lanes the nearest center. */
+void rk_finder_settle(RkFinder *finder, uint32_t lanes);
 
 /* A sweep, after which every leader is the nearest center. */
 void rk_finder_nearest(RkFinder *finder);

@@ -166,3 +166,11 @@ double rk_space_distance(const RkSpace *space, double square)
 {
     return space->metric == RK_EUCLIDEAN ? sqrt(square) : square < 4 ? square / 2 : 2;
 }
+
+double rk_threshold_reach(const RkSpace *space, double threshold)
+{
+    const double reach = space->metric == RK_EUCLIDEAN ? fmin(threshold, sqrt(RK_MAX_SQUARE))
+                                                       : sqrt(2 * fmin(threshold, 3));
+
+    return reach * (1 + 0x1p-30) + 0x1p-500;
+}

@@ -56,6 +56,16 @@ void rk_check_square(RkHost *host, double square);
 
 double rk_space_distance(const RkSpace *space, double square);
 
+/* A threshold of 0 stands for none. */
+static inline bool rk_is_within(const RkSpace *space, double square, double threshold)
+{
+    return threshold == 0 ||
+           (square <= RK_MAX_SQUARE && rk_space_distance(space, square) < threshold);
+}
+
+/* A distance between prepared points that takes in all those within the threshold. */
+double rk_threshold_reach(const RkSpace *space, double threshold);
+
 /* What a squared distance, or a sum of them, adds to a model's cost. */
 static inline double rk_space_cost(const RkSpace *space, double square)
 {

@@ -56,17 +56,8 @@ static void start_block(RkStore *store, uint32_t record_bytes)
     /* Two slots, and the alignment of the block. */
     const size_t needed = record_bytes + RK_RECORD_SLACK + 3 * sizeof(uint32_t);
 
-    if (store->block_count == store->block_capacity) {
-        int capacity = store->block_capacity ? 2 * store->block_capacity : 4;
-        RkBlock *blocks = RK_NEW(store->arena, RkBlock, capacity);
-
-        if (store->blocks) {
-            memcpy(blocks, store->blocks, sizeof *blocks * store->block_count);
-            rk_free(store->blocks);
-        }
-        store->blocks = blocks;
-        store->block_capacity = capacity;
-    }
+    if (store->block_count == store->block_capacity)
+        RK_GROW(store->arena, store->blocks, store->block_capacity);
     if (!store->filling || !store->filling->memory ||
         store->filling->used + needed > store->filling_bytes)
         start_extent(store, needed);

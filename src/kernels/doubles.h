@@ -73,6 +73,13 @@ static void rescale(double *values, int count, double shift, double factor)
         values[i] = (values[i] - shift) * factor;
 }
 
+static void blend(const double *mean, const double *row, double count, int stride, double *out)
+{
+    for (int i = 0; i < stride; i += RK_DOUBLE_LANES)
+        AT(Doubles, out + i) =
+            AT(Doubles, mean + i) + (AT(Doubles, row + i) - AT(Doubles, mean + i)) / count;
+}
+
 static void square_root(double *values, int stride)
 {
     for (int i = 0; i < stride; i += RK_DOUBLE_LANES)

@@ -144,6 +144,19 @@ typedef struct RkPair {
     uint32_t center;
 } RkPair;
 
+/* A block of centers has a byte for each column and center, stored with this added. */
+#define RK_PEAK_BIAS 128
+
+typedef struct RkPeak {
+    uint16_t column;
+    int16_t weight;
+} RkPeak;
+
+typedef struct RkPeakHit {
+    uint16_t slot;
+    int16_t score;
+} RkPeakHit;
+
 typedef struct RkKernels {
     const char *name;
     int lanes;     /* floats in a vector; a sweep takes rows by two vectors */
@@ -166,6 +179,8 @@ typedef struct RkKernels {
     double (*largest)(const double *values, int stride); /* magnitude */
     /* Sets the first count values to (value - shift) * factor. */
     void (*rescale)(double *values, int count, double shift, double factor);
+    /* The mean of count rows, from that of the others and the last. */
+    void (*blend)(const double *mean, const double *row, double count, int stride, double *out);
     void (*square_root)(double *values, int stride);
 
     /* high + low is exactly values times factor, short of underflow. */
@@ -216,6 +231,13 @@ typedef struct RkKernels {
     /* Takes drift, unless NULL, off each center's bytes; then as lows_within. */
     void (*bytes_within)(uint8_t *bytes, int count, const uint8_t *drift, const uint8_t *cutoffs,
                          uint32_t *lanes);
+
+    /*
+     * Lists the slots of a block, [column][width], whose product with the peaks is at least floor.
+     * It may go on past slots, to a multiple of 256, and write one hit more than it returns.
+     */
+    int (*peak_hits)(const uint8_t *block, int width, int slots, const RkPeak *peaks,
+                     int peak_count, int floor, RkPeakHit *hits);
 } RkKernels;
 
 #define RK_MAX_TABLES 4

@@ -12,6 +12,7 @@
 #include "kernels/sweep.h"
 #include "kernels/pairs.h"
 #include "kernels/cutoffs.h"
+#include "kernels/peaks.h"
 
 extern const RkKernels TABLE;
 const RkKernels TABLE = {
@@ -27,6 +28,7 @@ const RkKernels TABLE = {
     .square = square,
     .largest = largest,
     .rescale = rescale,
+    .blend = blend,
     .square_root = square_root,
     .multiply_exactly = multiply_exactly,
     .accumulate = accumulate,
@@ -41,4 +43,5 @@ const RkKernels TABLE = {
     .lows_within = lows_within,
     .lows_to_bytes = lows_to_bytes,
     .bytes_within = bytes_within,
+    .peak_hits = peak_hits,
 };

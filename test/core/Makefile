@@ -9,7 +9,7 @@ include $(TOP)/flags.mk
 
 comma = ,
 BUILD = $(TOP)/build/core-$(notdir $(CC))$(subst $(comma),-,$(SANITIZE:%=-%))
-FLAGS = $(RINGKM_CFLAGS) -g -Wall -Wextra -Werror -I$(TOP)/src -MMD
+FLAGS = $(RINGKM_CFLAGS) -g -Wall -Wextra -Werror -I$(TOP)/src -MMD -MP
 ifdef SANITIZE
 FLAGS += -O1 -fsanitize=$(SANITIZE) -fno-sanitize-recover=all
 endif

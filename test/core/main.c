@@ -43,6 +43,8 @@ int main(int argc, char **argv)
                  {"refine agrees with a plain Lloyd", test_plain_lloyd},
                  {"fits repeat", test_repeatable},
                  {"every way of labelling agrees", test_one_label},
+                 {"threshold clustering agrees with a plain one", test_threshold_plain},
+                 {"threshold fits repeat, and extend", test_threshold_repeatable},
                  {"faults leave nothing behind", test_faults}};
     int passed = 0, failed = 0;
 

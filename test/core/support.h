@@ -63,6 +63,9 @@ RkStore *store_table(RkArena *arena, const Table *table, const RkKernels *kernel
 
 bool same_models(const RkModel *a, const RkModel *b);
 
+/* Every way of labelling the table gives the same, and the sizes of the model. */
+void check_labels(RkArena *arena, const Table *table, const RkModel *model, RkLabels *fitted);
+
 void test_ring(void);
 void test_exact_sums(void);
 void test_records(void);
@@ -71,6 +74,8 @@ void test_screen_labels(void);
 void test_plain_lloyd(void);
 void test_repeatable(void);
 void test_one_label(void);
+void test_threshold_plain(void);
+void test_threshold_repeatable(void);
 void test_faults(void);
 void time_screens(void);
 

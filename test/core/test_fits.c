@@ -150,7 +150,7 @@ void test_repeatable(void)
     }
 }
 
-static void check_labels(RkArena *arena, const Table *table, const RkModel *model, RkLabels *fitted)
+void check_labels(RkArena *arena, const Table *table, const RkModel *model, RkLabels *fitted)
 {
     RkLabels *stored =
         rk_label_store(arena, store_table(arena, table, rk_kernels(RK_SIMD_AUTO)), model);

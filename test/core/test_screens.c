@@ -146,7 +146,7 @@ void test_screen_bounds(void)
     for_each_screen(200, 100, check_bounds);
 }
 
-static void check_labels(RkTile *tile, void *argument)
+static void compare_labels(RkTile *tile, void *argument)
 {
     RkLloyd **runs = argument;
 
@@ -167,7 +167,7 @@ static void check_iterations(Bench *bench, RkScreenKind kind, RkRandom *random)
         runs[i] =
             rk_lloyd_start(bench->arena, screens[i], bench->store, bench->centers, bench->count);
     for (int iteration = 0; iteration < 8; iteration++) {
-        rk_pass_scan(bench->pass, bench->store, check_labels, runs);
+        rk_pass_scan(bench->pass, bench->store, compare_labels, runs);
         for (int i = 0; i < 2; i++)
             rk_lloyd_iterate(runs[i], 1, 0);
     }

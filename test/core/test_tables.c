@@ -169,10 +169,12 @@ static bool same_bytes(const void *a, const void *b, size_t bytes)
 
 bool same_models(const RkModel *a, const RkModel *b)
 {
+    const RkCluster *last = &a->clusters[a->cluster_count - 1];
+
     return a->cluster_count == b->cluster_count && a->iterations == b->iterations &&
            a->converged == b->converged && a->cost == b->cost && a->trial_count == b->trial_count &&
            same_bytes(a->clusters, b->clusters, sizeof(RkCluster) * a->cluster_count) &&
-           same_bytes(a->values, b->values, sizeof(double) * a->cluster_count * a->dims) &&
+           same_bytes(a->values, b->values, sizeof(double) * (last->first_value + last->stored)) &&
            same_bytes(a->trials, b->trials, sizeof(RkTrial) * a->trial_count) &&
            same_bytes(a->deviations, b->deviations, a->deviations ? sizeof(double) * a->dims : 0);
 }
