@@ -8,75 +8,69 @@ RkFinder *rk_finder_open(RkSearch *search, RkTile *tile)
     RkFinder *finder = &search->finders[tile->thread];
 
     finder->tile = tile;
-    finder->heads = NULL;
+    finder->piece = NULL;
     return finder;
 }
 
-/* Not before it is needed: where bounds rule out a whole tile, it need not be read from the file.
- */
-static void open_packed(RkFinder *finder)
+static const char *packed_row(const RkFinder *finder, int row)
 {
-    if (finder->heads)
-        return;
-
-    void *piece = rk_column_open(finder->search->screen->packed, finder->tile, RK_READ);
-
-    finder->heads = rk_packed_heads(piece);
-    finder->values = rk_packed_values(piece, finder->tile->rows);
+    return (const char *)(finder->piece +
+                          (finder->batch.sparse
+                               ? ((const RkPackedSpan *)finder->piece)[row].start
+                               : row * rk_packed_row_words(finder->search->screen)));
 }
 
-static void prefetch_words(const uint32_t *words, int count)
+void rk_finder_expect(RkFinder *finder, int first, int last, int count)
 {
-    for (int word = 0; word < count; word += RK_ALIGNMENT / sizeof *words)
-        __builtin_prefetch(words + word);
+    last = last < finder->tile->rows ? last : finder->tile->rows - 1;
+    /* All of them are fetched, so that is done only if most are wanted. */
+    if (!finder->piece || first >= last || 4 * count < last - first)
+        return;
+    finder->batch.ahead = packed_row(finder, first);
+    finder->batch.ahead_end = packed_row(finder, last) + RK_ALIGNMENT;
 }
 
-void rk_finder_prefetch(RkFinder *finder, const uint16_t *rows, int count)
+static void point_at_sparse(RkFinder *finder)
 {
-    const RkScreen *screen = finder->search->screen;
+    const RkPackedSpan *spans = (const RkPackedSpan *)finder->piece;
 
-    /* The CPU follows longer rows by itself. */
-    if (!screen->packed || screen->kind == RK_SCREEN_SPARSE || screen->stride > 64 || count <= 0)
-        return;
-    open_packed(finder);
-    for (int i = 0; i < count && i < RK_BATCH; i++) {
-        __builtin_prefetch(finder->heads + rows[i]);
-        prefetch_words(finder->values + (size_t)rows[i] * screen->stride, screen->stride);
+    for (int lane = 0; lane < RK_BATCH; lane++) {
+        const RkPackedSpan *span = &spans[finder->rows[lane]];
+        const uint32_t *values = finder->piece + span->start;
+
+        finder->batch.heads[lane] = &span->head;
+        finder->sparse[lane] =
+            (RkSparseRow){(const int16_t *)values,
+                          span->indexed ? (const uint16_t *)(values + (span->count + 1) / 2)
+                                        : finder->search->screen->all_columns,
+                          span->count};
     }
-}
-
-static void point_at_sparse(RkFinder *finder, int lane)
-{
-    const RkPackedSpan span = ((const RkPackedSpan *)finder->values)[finder->rows[lane]];
-    const uint32_t *values = finder->values + span.start;
-
-    prefetch_words(values, span.count < 128 ? span.count : 128);
-    finder->sparse[lane] =
-        (RkSparseRow){(const int16_t *)values,
-                      span.indexed ? (const uint16_t *)(values + (span.count + 1) / 2)
-                                   : finder->search->screen->all_columns,
-                      span.count};
 }
 
 static void point_at_packed(RkFinder *finder)
 {
+    const RkScreen *screen = finder->search->screen;
     const uint32_t wanted = finder->batch.wanted;
 
-    open_packed(finder);
+    /* Not before now: where bounds rule out a whole tile, it need not be read from the file. */
+    if (!finder->piece)
+        finder->piece = rk_column_open(screen->packed, finder->tile, RK_READ);
     RK_EACH_LANE (lane, ~wanted)
         finder->rows[lane] = finder->rows[__builtin_ctz(wanted)];
+    if (finder->batch.sparse) {
+        point_at_sparse(finder);
+        return;
+    }
 
-    const RkRowHead *heads = finder->heads;
-    const uint32_t *values = finder->values;
-    const uint32_t stride = finder->batch.sparse ? 0 : (uint32_t)finder->search->screen->stride;
+    const uint32_t *piece = finder->piece;
+    const size_t row_words = rk_packed_row_words(screen), stride = screen->stride;
 
     for (int lane = 0; lane < RK_BATCH; lane++) {
-        finder->batch.heads[lane] = heads + finder->rows[lane];
-        finder->batch.values[lane] = values + (size_t)(finder->rows[lane] * stride);
+        const uint32_t *values = piece + finder->rows[lane] * row_words;
+
+        finder->batch.values[lane] = values;
+        finder->batch.heads[lane] = values + stride;
     }
-    if (finder->batch.sparse)
-        RK_EACH_LANE (lane, wanted)
-            point_at_sparse(finder, (int)lane);
 }
 
 static void pack_lane(RkFinder *finder, int lane)
@@ -99,6 +93,7 @@ void rk_finder_load(RkFinder *finder, uint32_t wanted)
     const RkScreen *screen = finder->search->screen;
 
     finder->batch.wanted = wanted;
+    finder->batch.ahead_end = finder->batch.ahead;
     if (screen->packed)
         point_at_packed(finder);
     else if (screen->kind != RK_SCREEN_ORACLE)
@@ -111,4 +106,5 @@ void rk_finder_load_run(RkFinder *finder, int first, uint32_t wanted)
     for (int lane = 0; lane < RK_BATCH; lane++)
         finder->rows[lane] = (uint16_t)(first + lane);
     rk_finder_load(finder, wanted & rk_first_lanes(finder->tile->rows - first));
+    rk_finder_expect(finder, first + RK_BATCH, first + 2 * RK_BATCH, __builtin_popcount(wanted));
 }

@@ -9,8 +9,10 @@
 /* And trying some out, about this many. */
 #define TRIAL_CYCLES 100000
 /* Of all pairs in a run of iterations with a bound for each: those swept, and those taken alone. */
-#define SWEPT_SHARE 0.12
+#define SWEPT_SHARE 0.3
 #define PAIRED_SHARE 0.04
+/* To bring a word of a packed row from main memory. */
+#define MEMORY_CYCLES 2.0
 
 typedef struct Probe {
     RkStore *store;
@@ -79,10 +81,14 @@ static bool suits_pair_bounds(const RkScreen *screen, int centers)
 
 static double screen_cycles(const RkScreen *screen, int centers, RkUse use)
 {
-    if (use == RK_USE_ONCE || !suits_pair_bounds(screen, centers))
-        return rk_sweep_cycles(screen, centers);
-    return SWEPT_SHARE * rk_sweep_cycles(screen, centers) +
-           (1 + PAIRED_SHARE * centers) * rk_pair_cycles(screen);
+    const double sweep = rk_sweep_cycles(screen, centers);
+
+    if (use == RK_USE_ONCE)
+        return sweep;
+    if (!suits_pair_bounds(screen, centers))
+        return sweep + MEMORY_CYCLES * screen->words;
+    return SWEPT_SHARE * sweep + PAIRED_SHARE * centers * rk_pair_cycles(screen) +
+           MEMORY_CYCLES * screen->words;
 }
 
 /* Cycles for each row and pass, close calls included. */
@@ -96,10 +102,10 @@ static double try_screen(RkArena *parent, Probe *probe, const RkScreen *screen,
     rk_pass_scan(screen->pass, probe->store, try_tile, probe);
     rk_arena_destroy(arena);
     return screen_cycles(screen, count, use) +
-           1.5 * probe->judged / (double)probe->store->rows * rk_judge_cycles(screen->space);
+           2 * probe->judged / (double)probe->store->rows * rk_judge_cycles(screen->space);
 }
 
-/* The bytes reach half as far again as most rows lie from their nearest center. */
+/* The bytes reach twice as far as most rows lie from their nearest center. */
 static float byte_unit(const Probe *probe)
 {
     const int count = (int)probe->store->rows;
@@ -113,7 +119,7 @@ static float byte_unit(const Probe *probe)
         if (farther > count / 16 && probe->reaches[i] > unit)
             unit = probe->reaches[i];
     }
-    return unit < 0x1p40F ? 1.5F * unit / UINT8_MAX : 0;
+    return unit < 0x1p40F ? 2 * unit / UINT8_MAX : 0;
 }
 
 static void choose_precision(RkArena *arena, Probe *probe, RkScreen *screen, const double *centers,
@@ -183,24 +189,6 @@ RkScreen *rk_choose_screen(RkArena *arena, RkPass *pass, const RkStore *store,
     rk_arena_destroy(trial);
     if (use == RK_USE_ONCE || !suits_pair_bounds(screen, count))
         screen->byte_unit = 0;
-#ifdef TUNE
-    {
-        extern char *getenv(const char *);
-        extern int atoi(const char *);
-        extern double atof(const char *);
-        extern int printf(const char *, ...);
-        float unit = byte_unit(&(Probe){.store = &(RkStore){.rows = 0}});
-        (void)unit;
-        if (getenv("KIND"))
-            *screen = rk_screen_as(screen, atoi(getenv("KIND")));
-        if (getenv("UNIT"))
-            screen->byte_unit *= atof(getenv("UNIT"));
-        if (getenv("SETUNIT"))
-            screen->byte_unit = atof(getenv("SETUNIT"));
-        if (getenv("V"))
-            printf("kind %d unit %g\n", screen->kind, screen->byte_unit);
-    }
-#endif
     if (use == RK_USE_ITERATING)
         rk_screen_pack_store(screen, arena, store);
     return screen;

@@ -68,7 +68,7 @@ typedef struct RkScore {
     double silhouette;
 } RkScore;
 
-RkScore rk_score(RkArena *arena, RkStore *store, const RkModel *model);
+RkScore rk_score(RkArena *parent, RkStore *store, const RkModel *model);
 
 /* Using a model on one row at a time. The labeler copies what it needs of the model. */
 

@@ -15,7 +15,7 @@ static void sweep(RkFinder *finder, float *lows)
     const RkSearch *search = finder->search;
 
     if (!finder->lows) {
-        memset(&finder->leaders, 0, sizeof finder->leaders);
+        finder->leaders.close = UINT32_MAX;
         return;
     }
     rk_member_poll(finder->tile->member);
@@ -26,15 +26,6 @@ static void sweep(RkFinder *finder, float *lows)
 void rk_finder_sweep(RkFinder *finder)
 {
     sweep(finder, finder->lows);
-}
-
-uint32_t rk_finder_close_calls(const RkFinder *finder)
-{
-    uint32_t lanes = 0;
-
-    RK_EACH_LANE (lane, finder->batch.wanted)
-        lanes |= (uint32_t)(finder->leaders.upper[lane] >= finder->leaders.lower[lane]) << lane;
-    return lanes;
 }
 
 void rk_finder_mark_within(RkFinder *finder, uint32_t lanes, const float *reaches)
@@ -228,36 +219,54 @@ void rk_finder_nearest_pair(RkFinder *finder, uint32_t lanes, int count)
     settle(finder, twice, true);
 }
 
+void rk_finder_record(const RkFinder *finder, uint32_t lanes, const float *bounds,
+                      RkStanding *standing)
+{
+    int32_t *restrict labels = standing->labels;
+    float *restrict kept = standing->bounds;
+    uint32_t changed = 0;
+
+    RK_EACH_LANE (lane, lanes) {
+        changed |= (uint32_t)(labels[finder->rows[lane]] != finder->leaders.center[lane]) << lane;
+        kept[finder->rows[lane]] = bounds[lane];
+    }
+    RK_EACH_LANE (lane, changed) {
+        const int row = finder->rows[lane];
+
+        standing->moves[standing->moved++] = (RkMove){row, labels[row]};
+        labels[row] = finder->leaders.center[lane];
+    }
+}
+
 /* Places the rows whose leader is sure, or all if settling, and lists the others in their stead. */
 static inline int place(RkFinder *finder, uint16_t *rows, int count, bool settling,
-                        RkStanding *shared)
+                        RkStanding *standing)
 {
     const RkLeaders *leaders = &finder->leaders;
-    RkStanding standing = *shared;
     int unsure = 0;
 
     for (int first = 0; first < count; first += RK_BATCH) {
-        const int lanes = count - first < RK_BATCH ? count - first : RK_BATCH;
+        const int next = first + RK_BATCH,
+                  next_end = next + RK_BATCH < count ? next + RK_BATCH : count;
+        float leads[RK_BATCH];
 
         memcpy(finder->rows, rows + first, sizeof finder->rows);
-        rk_finder_load(finder, rk_first_lanes(lanes));
-        rk_finder_prefetch(finder, rows + first + lanes, count - first - lanes);
+        rk_finder_load(finder, rk_first_lanes(count - first));
+        if (next < count)
+            rk_finder_expect(finder, rows[next], rows[next_end - 1], next_end - next);
         if (settling)
             rk_finder_nearest(finder);
         else
             sweep(finder, NULL);
-        for (int lane = 0; lane < lanes; lane++) {
-            const int row = finder->rows[lane];
+        for (int lane = 0; lane < RK_BATCH; lane++)
+            leads[lane] = (leaders->lower[lane] - leaders->upper[lane]) * (1 - 0x1p-22F);
 
-            if (settling || leaders->upper[lane] < leaders->lower[lane]) {
-                rk_standing_set(&standing, row, leaders->center[lane], leaders->upper[lane]);
-                standing.lowers[row] = leaders->lower[lane];
-            } else {
-                rows[unsure++] = (uint16_t)row;
-            }
-        }
+        const uint32_t close = settling ? 0 : rk_finder_close_calls(finder);
+
+        rk_finder_record(finder, finder->batch.wanted & ~close, leads, standing);
+        RK_EACH_LANE (lane, close)
+            rows[unsure++] = finder->rows[lane];
     }
-    shared->moved = standing.moved;
     return unsure;
 }
 
@@ -265,7 +274,6 @@ void rk_finder_place(RkFinder *finder, uint16_t *rows, int count, RkStanding *st
 {
     const RkScreen *screen = finder->search->screen;
 
-    rk_finder_prefetch(finder, rows, count);
     /* With short rows, keeping every low costs more than sweeping the few close calls twice. */
     if (screen->kind <= RK_SCREEN_INT16 && screen->words <= 32)
         count = place(finder, rows, count, false, standing);

@@ -11,16 +11,18 @@
 #include "core/top.h"
 #include "core/transfer.h"
 
-#ifdef TUNE
-#include <stdio.h>
-#include <stdlib.h>
-#define T(name, value) (getenv(name) ? atof(getenv(name)) : (value))
-#else
-#define T(name, value) (value)
-#endif
-
 /* A new center starts this share of the way from the old one to a row of its cluster. */
 #define SPLIT_OFFSET 0.01
+#define SHALLOWEST 4
+/* Settling is rough, since all rows will have the last word. */
+#define TOLERANCE 1e-3
+#define ITERATIONS 20
+#define ITERATIONS_WHILE_FULL 5
+/* A breath that gains less than this share of the cost has failed. */
+#define LEAST_GAIN 1e-4
+/* In products of two values: the work of this many searches of all rows, but at least that much. */
+#define WORK_IN_SEARCHES 12
+#define LEAST_WORK 1e11
 
 typedef struct Breathing {
     RkArena *arena;
@@ -84,8 +86,7 @@ static int breathe_in(Breathing *job, RkLloyd *best, int depth)
     rk_pass_scan(job->pass, job->sample, draw_tile, &drawing);
     for (int c = 0; c < count; c++) {
         /* Some chance, so that a failed breath is not simply taken again. */
-        double score =
-            rk_tally_cost(best->tally, c) * (T("LUCK", 0) + rk_random_fraction(job->random));
+        const double score = rk_tally_cost(best->tally, c) * rk_random_fraction(job->random);
 
         if (drawing.drawn[c].score > 0)
             rk_top_offer(&costly, (RkRanked){.score = score, .tie = (uint64_t)c, .row = c});
@@ -196,62 +197,70 @@ static void breathe_out(Breathing *job, RkLloyd *full)
 }
 
 /* From the job's centers to a local optimum. */
-static RkLloyd *descend(Breathing *job, double tolerance)
+static RkLloyd *descend(Breathing *job)
 {
-    RkLloyd *lloyd = settle(job, job->count, T("ITER", 20), tolerance);
+    RkLloyd *lloyd = settle(job, job->count, ITERATIONS, TOLERANCE);
     const double rows = (double)job->sample->rows;
 
-    if (rows > 32.0 * job->count || rows * job->count * (job->space->dims + 16) > 1e6 ||
-        !rk_transfer_rows(lloyd, job->centers))
-        return lloyd;
-    rk_lloyd_end(lloyd);
-    return settle(job, job->count, 1, 0);
-}
-
-static double measure(RkLloyd *lloyd)
-{
+    /* Single moves matter only in small clusters, and are affordable only in small samples. */
+    if (rows <= 32.0 * job->count && rows * job->count * (job->space->dims + 16) <= 1e6 &&
+        rk_transfer_rows(lloyd, job->centers)) {
+        rk_lloyd_end(lloyd);
+        lloyd = settle(job, job->count, 1, 0);
+    }
     rk_lloyd_placings(lloyd);
-    return rk_tally_total_cost(lloyd->tally);
+    return lloyd;
 }
 
-void rk_improve(RkArena *parent, const RkScreen *screen, const RkStore *sample, int count,
-                RkRandom *random, double *centers)
+static RkLloyd *breathe(Breathing *job, RkLloyd *best, int depth)
+{
+    RkLloyd *full = settle(job, breathe_in(job, best, depth), ITERATIONS_WHILE_FULL, TOLERANCE);
+
+    breathe_out(job, full);
+    rk_lloyd_end(full);
+    return descend(job);
+}
+
+/* How many of the shallowest breaths may fail: few centers have few optima; few rows cost little.
+ */
+static int patience(int count, int64_t rows)
+{
+    return (int)fmin(1 + (double)count * count * count / 16, fmin(32, 4 + 10000 / (double)rows));
+}
+
+void rk_improve(RkArena *parent, const RkScreen *screen, const RkStore *sample, int64_t all_rows,
+                int count, RkRandom *random, double *centers)
 {
     if (count == 1 || count >= sample->rows)
         return;
 
-    const size_t bytes = sizeof(double) * screen->space->stride * count;
-    const double tolerance = T("TOL", 1e-3), gain = T("GAIN", 1e-4);
-    int depth = (int)fmin(T("D0", 3) + count / T("DK", 8), count - 1);
-    int patience = (int)fmin(1 + (double)count * count * count / T("PK", 16),
-                             fmin(32, 4 + 10000.0 / sample->rows));
-    Breathing job = {
-        rk_arena_child(parent), screen->pass, screen->space, screen, sample, random, count, NULL,
-        T("WORK", 1e11)};
+    const RkSpace *space = screen->space;
+    const size_t bytes = sizeof(double) * space->stride * count;
+    int depth = (int)fmin(3 + count / 8.0, count - 1);
+    Breathing job = {rk_arena_child(parent),
+                     screen->pass,
+                     space,
+                     screen,
+                     sample,
+                     random,
+                     count,
+                     NULL,
+                     fmax(LEAST_WORK, WORK_IN_SEARCHES * (double)all_rows * count * space->dims)};
 
-    job.centers = RK_NEW(job.arena, double, (size_t)(count + depth) * screen->space->stride);
-    memcpy(job.centers, centers, bytes);
+    job.centers =
+        memcpy(RK_NEW(job.arena, double, (size_t)(count + depth) * space->stride), centers, bytes);
 
-    RkLloyd *best = descend(&job, tolerance);
-    double least = measure(best);
+    RkLloyd *best = descend(&job);
+    double least = rk_tally_total_cost(best->tally);
 
-    for (int failures = 0; failures < patience && job.work_left > 0 && least > 0;) {
-        RkLloyd *full = settle(&job, breathe_in(&job, best, depth), T("ITERIN", 5), tolerance);
+    for (int failures = patience(count, sample->rows);
+         failures > 0 && job.work_left > 0 && least > 0;) {
+        RkLloyd *tried = breathe(&job, best, depth);
+        const double cost = rk_tally_total_cost(tried->tally);
 
-        breathe_out(&job, full);
-        rk_lloyd_end(full);
-
-        RkLloyd *tried = descend(&job, tolerance);
-        const double cost = measure(tried);
-
-#ifdef TUNE
-        if (getenv("V"))
-            printf("depth %d: %g -> %g its %d left %g\n", depth, least, cost / least,
-                   tried->iterations, job.work_left);
-#endif
-        if (cost >= least * (1 - gain)) {
-            failures += depth <= T("DMIN", 4);
-            depth -= depth > T("DMIN", 4) ? (depth + 2) / 3 : 0;
+        if (cost >= least * (1 - LEAST_GAIN)) {
+            failures -= depth <= SHALLOWEST;
+            depth -= depth > SHALLOWEST ? (depth + 2) / 3 : 0;
         }
         rk_lloyd_end(cost < least ? best : tried);
         best = cost < least ? tried : best;

@@ -7,8 +7,8 @@
 #include "core/hash.h"
 #include "core/screen.h"
 
-/* Replaces the centers with the best that it finds for the sample. */
-void rk_improve(RkArena *parent, const RkScreen *screen, const RkStore *sample, int count,
-                RkRandom *random, double *centers);
+/* Replaces the centers with the best that it finds for a sample of all_rows. */
+void rk_improve(RkArena *parent, const RkScreen *screen, const RkStore *sample, int64_t all_rows,
+                int count, RkRandom *random, double *centers);
 
 #endif

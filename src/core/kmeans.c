@@ -2,6 +2,7 @@
  * kmeans.c: rk_cluster, the best of one or more runs from fresh starts.
  */
 #include "core/lloyd.h"
+#include "core/seed.h"
 #include "core/silhouette.h"
 #include "core/standardize.h"
 #include "core/start.h"
@@ -35,7 +36,7 @@ static RkLloyd *run_once(Fit *fit, int k, int restart, double *centers)
 
     /* A sample may have missed some distinct rows. Copies of a center start empty, and find them.
      */
-    if (fit->store->rows <= rk_start_sample_size(k, space->dims))
+    if (fit->store->rows <= rk_seeding_rows(k))
         k = found;
     for (int c = found; c < k; c++)
         memcpy(centers + (size_t)c * space->stride, centers, sizeof(double) * space->stride);

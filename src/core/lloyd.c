@@ -6,7 +6,7 @@
  */
 #include "core/lloyd.h"
 
-#define PREFETCH_AHEAD 4
+#define PREFETCH_AHEAD 8
 /* The falls' rounding is a share of the last measured cost, so measure again well above that. */
 #define REMEASURE_BELOW 0x1p-12
 
@@ -37,6 +37,8 @@ static void assign_tile(RkTile *tile, void *argument)
     RkMove moves[RK_BLOCK_ROWS + 1];
     const RkStanding standing = rk_tracker_update(lloyd->tracker, tile, moves);
 
+    if (standing.moved > PREFETCH_AHEAD)
+        rk_tile_prefetch_slots(tile);
     for (int i = -PREFETCH_AHEAD; i < standing.moved; i++) {
         if (i + PREFETCH_AHEAD < standing.moved)
             rk_tile_prefetch(tile, moves[i + PREFETCH_AHEAD].row);

@@ -76,14 +76,14 @@ static void pack_tile(RkTile *tile, void *argument)
 {
     const Packing *job = argument;
     const RkScreen *screen = job->screen;
-    void *piece = rk_column_open(screen->packed, tile, RK_OVERWRITE);
-    uint32_t *values = rk_packed_values(piece, tile->rows);
+    uint32_t *values = rk_column_open(screen->packed, tile, RK_OVERWRITE);
+    const size_t row_words = rk_packed_row_words(screen);
 
-    for (int row = 0; row < tile->rows; row++)
+    for (int row = 0; row < tile->rows; row++, values += row_words)
         screen->space->kernels->pack(rk_tile_dense(tile, row), &screen->frame, screen->precision,
                                      false, job->scratch + job->scratch_stride * tile->thread,
-                                     values + (size_t)row * screen->stride, screen->stride,
-                                     rk_packed_heads(piece) + row);
+                                     values, screen->stride,
+                                     (RkRowHead *)(values + screen->stride));
     rk_column_save(screen->packed, tile);
 }
 
@@ -104,19 +104,19 @@ static void pack_sparse_tile(RkTile *tile, void *argument)
 {
     const Packing *job = argument;
     const RkScreen *screen = job->screen;
-    void *piece = rk_column_open(screen->packed, tile, RK_OVERWRITE);
-    uint32_t *words = rk_packed_values(piece, tile->rows);
+    uint32_t *words = rk_column_open(screen->packed, tile, RK_OVERWRITE);
     RkPackedSpan *spans = (RkPackedSpan *)words;
     uint32_t end = (uint32_t)tile->rows * sizeof *spans / sizeof *words;
 
     for (int row = 0; row < tile->rows; row++) {
         const RkSparseRow packed = rk_screen_pack_sparse(
             screen, rk_tile_row(tile, row), job->scratch + job->scratch_stride * tile->thread,
-            rk_packed_heads(piece) + row);
+            &spans[row].head);
         const uint32_t half = (uint32_t)(packed.count + 1) / 2;
 
-        spans[row] =
-            (RkPackedSpan){end, (uint16_t)packed.count, packed.indices != screen->all_columns};
+        spans[row].start = end;
+        spans[row].count = (uint16_t)packed.count;
+        spans[row].indexed = packed.indices != screen->all_columns;
         memcpy(words + end, packed.values, sizeof *words * half);
         end += half;
         if (spans[row].indexed) {
@@ -139,11 +139,10 @@ void rk_screen_pack_store(RkScreen *screen, RkArena *arena, const RkStore *store
 
     if (sparse)
         screen->packed = rk_column_create_ragged(
-            arena, store, sizeof(RkRowHead) + sizeof(RkPackedSpan) + sizeof(uint32_t),
-            pass->threads);
+            arena, store, sizeof(RkPackedSpan) + sizeof(uint32_t), pass->threads);
     else
         screen->packed = rk_column_create(
-            arena, store, sizeof(RkRowHead) + sizeof(uint32_t) * screen->stride, pass->threads);
+            arena, store, sizeof(uint32_t) * rk_packed_row_words(screen), pass->threads);
     job.scratch = RK_NEW(arena, float, job.scratch_stride * pass->threads);
     rk_pass_run(pass, store, sparse ? pack_sparse_tile : pack_tile, &job);
     rk_free(job.scratch);

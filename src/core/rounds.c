@@ -59,7 +59,8 @@ static void move_row(const Rounds *job, RkTile *tile, int row, int from, int to)
     RkTile *plain = &job->plain_readers[tile->thread];
 
     rk_tile_open_record(plain, rk_tile_record(tile, row));
-    rk_tally_move(job->tally, tile, rk_tile_summand(plain, 0), 1, from, to);
+    rk_tally_move(job->tally, tile, rk_tile_summand(plain, 0), 1, from,
+                  to == RK_NO_CLUSTER ? job->search->count : to);
 }
 
 /* Gives each listed row the nearest of this round's centers, if that takes it. */
@@ -180,7 +181,8 @@ static void iterate(Rounds *job, RkArena *outer, RkArena *arena, int max_iter)
         job->screen =
             rk_choose_screen(outer, job->pass, job->store, job->centers, count, RK_USE_ITERATING);
     job->search = rk_search_create(arena, job->screen, job->centers, count);
-    job->tally = rk_tally_create(arena, job->pass, job->store, count);
+    /* One cluster more takes the rows that leave the others. */
+    job->tally = rk_tally_create(arena, job->pass, job->store, count + 1);
     /* With no iterations the rows are still assigned, and the centers stay as they were founded. */
     for (int left = max_iter; left == max_iter || left > 0; left--) {
         rk_tally_moves(job->tally, assign_tile, recount_tile, job);

@@ -55,19 +55,15 @@ RkPackedCenters rk_packed_centers(RkArena *arena, const RkScreen *screen, int co
 float rk_pack_center(const RkScreen *screen, const double *values, float *scratch,
                      RkPackedCenters *packed, int center);
 
-/* A tile's part of the packed column has the heads of its rows, and then their values. */
-static inline RkRowHead *rk_packed_heads(void *piece)
+/* In the packed column, a dense row's values are followed by its head. This is both, in words. */
+static inline size_t rk_packed_row_words(const RkScreen *screen)
 {
-    return piece;
+    return rk_round_up(screen->stride + 4, screen->stride > 12 ? screen->space->kernels->lanes : 4);
 }
 
-static inline uint32_t *rk_packed_values(void *piece, int rows)
-{
-    return (uint32_t *)(rk_packed_heads(piece) + rk_padded_rows(rows));
-}
-
-/* For sparse rows, the values start with one of these for each. */
+/* A tile of sparse rows starts with one of these for each. */
 typedef struct RkPackedSpan {
+    RkRowHead head;
     uint32_t start; /* in words, from the first span */
     uint16_t count;
     bool indexed; /* positions follow the values; otherwise the row has every column */

@@ -32,8 +32,7 @@ typedef struct RkFinder {
     RkPair *pairs; /* room for the search's most_pairs */
     float *pair_lows, *pair_highs;
 
-    const RkRowHead *heads; /* of the tile's packed rows, if the screen keeps them */
-    const uint32_t *values;
+    const uint32_t *piece;           /* the tile's packed rows, if the screen keeps them */
     RkRowHead fresh_heads[RK_BATCH]; /* otherwise those of the batch */
     uint32_t *fresh_values;
     RkSparseRow sparse[RK_BATCH];
@@ -76,15 +75,17 @@ static inline uint32_t rk_first_lanes(int count)
     return count >= RK_BATCH ? UINT32_MAX : (1U << count) - 1;
 }
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): lane is a name to declare */
 #define RK_EACH_LANE(lane, lanes)                                                                  \
     for (uint32_t lane##_left = (lanes), lane = 0;                                                 \
          lane##_left && (lane = (uint32_t)__builtin_ctz(lane##_left), true);                       \
          lane##_left &= lane##_left - 1)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 RkFinder *rk_finder_open(RkSearch *search, RkTile *tile);
 
-/* A hint that the first of these rows will be the next batch. */
-void rk_finder_prefetch(RkFinder *finder, const uint16_t *rows, int count);
+/* A hint, after a load, that the next batch has some count of the rows from first to last. */
+void rk_finder_expect(RkFinder *finder, int first, int last, int count);
 
 /* Makes a batch of the rows that finder->rows names in the wanted lanes. */
 void rk_finder_load(RkFinder *finder, uint32_t wanted);
@@ -96,7 +97,10 @@ void rk_finder_load_run(RkFinder *finder, int first, uint32_t wanted);
 void rk_finder_sweep(RkFinder *finder);
 
 /* After a sweep: the lanes whose leader may not be the nearest center. */
-uint32_t rk_finder_close_calls(const RkFinder *finder);
+static inline uint32_t rk_finder_close_calls(const RkFinder *finder)
+{
+    return finder->leaders.close & finder->batch.wanted;
+}
 
 /*
  * After a sweep: leaves in finder->lanes, for each center, those of these lanes that it may be
@@ -129,19 +133,15 @@ typedef struct RkMove {
 /* What is known of each of a tile's rows, and the changes of label so far. */
 typedef struct RkStanding {
     int32_t *labels;
-    float *uppers; /* on the distance to its own center */
-    float *lowers; /* to every other */
+    float *bounds; /* which, is the tracker's affair; rk_finder_place sets the lead over other
+                      centers */
     RkMove *moves;
     int moved;
 } RkStanding;
 
-static inline void rk_standing_set(RkStanding *standing, int row, int label, float upper)
-{
-    standing->moves[standing->moved] = (RkMove){row, standing->labels[row]};
-    standing->moved += standing->labels[row] != label;
-    standing->labels[row] = label;
-    standing->uppers[row] = upper;
-}
+/* Gives the rows in these lanes their leader as label, and a bound. */
+void rk_finder_record(const RkFinder *finder, uint32_t lanes, const float *bounds,
+                      RkStanding *standing);
 
 /* Brings the standing of the listed rows up to date. Overwrites the list, which has RK_BLOCK_ROWS.
  */

@@ -33,17 +33,18 @@ static void read_weights(RkTile *tile, void *argument)
 {
     const Seeding *job = argument;
 
-    for (int row = 0; row < tile->rows; row++) {
+    for (int row = 0; row < tile->rows && tile->first_row + row < job->rows; row++) {
         job->weights[tile->first_row + row] = rk_tile_weight(tile, row);
         job->squares[tile->first_row + row] = INFINITY;
         job->reaches[tile->first_row + row] = INFINITY;
     }
 }
 
-static Seeding start(RkArena *parent, const RkScreen *screen, const RkStore *sample, int trials)
+static Seeding start(RkArena *parent, const RkScreen *screen, const RkStore *sample, int rows,
+                     int trials)
 {
     RkArena *arena = rk_arena_child(parent);
-    const int rows = (int)sample->rows, padded = rk_round_up(rows, CHUNK);
+    const int padded = rk_round_up(rows, CHUNK);
     Seeding job = {.arena = arena,
                    .pass = screen->pass,
                    .sample = sample,
@@ -69,11 +70,12 @@ static void try_tile(RkTile *tile, void *argument)
     const Seeding *job = argument;
     RkFinder *finder = rk_finder_open(job->search, tile);
 
-    for (int first = 0; first < tile->rows; first += RK_BATCH) {
+    for (int first = 0; first < tile->rows && tile->first_row + first < job->rows;
+         first += RK_BATCH) {
         const size_t base = (size_t)tile->first_row + first;
         uint32_t open = 0;
 
-        rk_finder_load_run(finder, first, UINT32_MAX);
+        rk_finder_load_run(finder, first, rk_first_lanes(job->rows - (int)base));
         rk_finder_sweep(finder);
         rk_finder_mark_within(finder, finder->batch.wanted, job->reaches + base);
         for (int trial = 0; trial < job->trials; trial++)
@@ -168,7 +170,7 @@ static void add_center(Seeding *job, const int *rows, int trials, double *center
 int rk_seed_at_random(RkArena *parent, const RkScreen *screen, const RkStore *sample, int count,
                       double *centers)
 {
-    Seeding job = start(parent, screen, sample, 1);
+    Seeding job = start(parent, screen, sample, (int)sample->rows, 1);
     int found = 0;
 
     for (int row = 0; row < job.rows && found < count; row++)
@@ -194,11 +196,18 @@ static int find_share(const double *values, const double *weights, int count, do
     return last;
 }
 
+int rk_seeding_rows(int count)
+{
+    return (int)fmax(fmin(fmax(16384, 16.0 * count), 65536), 1.25 * count);
+}
+
 int rk_seed_by_cost(RkArena *parent, const RkScreen *screen, const RkStore *sample, int count,
                     RkRandom *random, double *centers)
 {
     const int trials = (int)fmin(2 + 0.75 * ilogb(count), MOST_TRIALS);
-    Seeding job = start(parent, screen, sample, trials);
+    Seeding job = start(
+        parent, screen, sample,
+        rk_seeding_rows(count) < sample->rows ? rk_seeding_rows(count) : (int)sample->rows, trials);
     int rows[MOST_TRIALS] = {0}, found = 1;
 
     add_center(&job, rows, 1, centers);

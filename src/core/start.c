@@ -10,10 +10,9 @@
 #define SCOUTS 16
 #define SCOUTING_ROWS 1024
 
-int rk_start_sample_size(int count, int dims)
+static int sample_size(RkInit init, int count)
 {
-    (void)dims;
-    return (int)fmax(fmin(fmax(16384, 64.0 * count), 65536), 1.25 * count);
+    return (int)fmax(rk_seeding_rows(count), init == RK_INIT_AUTO ? fmin(64.0 * count, 65536) : 0);
 }
 
 static RkColumn *scout(RkArena *parent, RkPass *pass, const RkStore *store, RkColumn *keys,
@@ -35,9 +34,9 @@ int rk_start_centers(RkArena *parent, RkPass *pass, const RkStore *store, RkColu
                      RkInit init, int count, RkRandom *random, double *centers)
 {
     RkArena *arena = rk_arena_child(parent), *scouting = rk_arena_child(arena);
-    const int size = rk_start_sample_size(count, pass->space->dims);
+    const int size = sample_size(init, count);
     RkColumn *placings =
-        init != RK_INIT_RANDOM && store->rows > size
+        init != RK_INIT_RANDOM && store->rows > rk_seeding_rows(count)
             ? scout(scouting, pass, store, keys, count < SCOUTS ? count : SCOUTS, random)
             : NULL;
     RkStore *sample = rk_sample(arena, pass, store, keys, placings, size, random);
@@ -52,7 +51,7 @@ int rk_start_centers(RkArena *parent, RkPass *pass, const RkStore *store, RkColu
     else
         count = rk_seed_by_cost(arena, screen, sample, count, random, centers);
     if (init == RK_INIT_AUTO)
-        rk_improve(arena, screen, sample, count, random, centers);
+        rk_improve(arena, screen, sample, store->rows, count, random, centers);
     rk_arena_destroy(arena);
     return count;
 }

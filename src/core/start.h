@@ -6,11 +6,9 @@
 
 #include "core/sample.h"
 
-/* Writes at most count distinct centers, and returns how many. keys is from rk_row_keys. */
+/* Writes at most count distinct centers, and returns how many. If that is fewer, the store may have
+ * more distinct rows only if it has more than rk_seeding_rows. keys is from rk_row_keys. */
 int rk_start_centers(RkArena *parent, RkPass *pass, const RkStore *store, RkColumn *keys,
                      RkInit init, int count, RkRandom *random, double *centers);
-
-/* The rows that it looks at, at most. */
-int rk_start_sample_size(int count, int dims);
 
 #endif

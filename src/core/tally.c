@@ -117,8 +117,9 @@ static void wake_cluster(const RkTally *tally, Part *part, int cluster)
         rk_exact_clear(&part->weights[cluster]);
 }
 
-static inline void add_row(const RkTally *tally, Part *part, int cluster, const RkRow *row,
-                           const Terms *terms, double weight, int sign)
+/* Returns the cluster's sums. */
+static inline RkLimbs count_row(const RkTally *tally, Part *part, int cluster, double weight,
+                                int sign)
 {
     Count *count = &part->counts[cluster];
 
@@ -128,13 +129,18 @@ static inline void add_row(const RkTally *tally, Part *part, int cluster, const 
     count->changed = true;
     if (part->weights)
         rk_exact_add(&part->weights[cluster], sign * weight);
+    return limbs_of(tally, part, cluster);
+}
 
-    const RkLimbs limbs = limbs_of(tally, part, cluster);
+static inline void move_sums(const RkTally *tally, Part *part, const RkRow *row, double weight,
+                             int64_t *from, RkLimbs to)
+{
+    const Terms terms = weigh(tally, part, row, weight);
 
-    for (int t = 0; t < terms->count; t++) {
-        if (!tally->kernels->accumulate(&limbs, terms->values[t], row->indices, row->count, sign,
+    for (int t = 0; t < terms.count; t++) {
+        if (!tally->kernels->accumulate(&to, from, terms.values[t], row->indices, row->count,
                                         part->scratch)) {
-            note_range(part, terms->values[t], row->count, 1, 0);
+            note_range(part, terms.values[t], row->count, 1, 0);
             part->overflowed = true;
         }
     }
@@ -143,20 +149,17 @@ static inline void add_row(const RkTally *tally, Part *part, int cluster, const 
 void rk_tally_move(RkTally *tally, RkTile *tile, const RkRow *row, double weight, int from, int to)
 {
     Part *part = &tally->parts[tile->thread];
-    const Terms terms = weigh(tally, part, row, weight);
 
-    if (from != RK_NO_CLUSTER)
-        add_row(tally, part, from, row, &terms, weight, -1);
-    if (to != RK_NO_CLUSTER)
-        add_row(tally, part, to, row, &terms, weight, 1);
+    move_sums(tally, part, row, weight,
+              from == RK_NO_CLUSTER ? NULL : count_row(tally, part, from, weight, -1).sums,
+              count_row(tally, part, to, weight, 1));
 }
 
 void rk_tally_move_now(RkTally *tally, const RkRow *row, double weight, int from, int to)
 {
-    const Terms terms = weigh(tally, &tally->parts[0], row, weight);
-
-    add_row(tally, holder(tally, from), from, row, &terms, weight, -1);
-    add_row(tally, holder(tally, to), to, row, &terms, weight, 1);
+    move_sums(tally, tally->parts, row, weight,
+              count_row(tally, holder(tally, from), from, weight, -1).sums,
+              count_row(tally, holder(tally, to), to, weight, 1));
 }
 
 void rk_tally_note(RkTally *tally, const RkTile *tile, int moved, double fall)

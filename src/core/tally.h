@@ -22,7 +22,7 @@ RkTally *rk_tally_create(RkArena *arena, RkPass *pass, const RkStore *store, int
  */
 void rk_tally_moves(RkTally *tally, RkTileTask *task, RkTileTask *recount, void *job);
 
-/* For such a task. Either cluster may be RK_NO_CLUSTER. */
+/* For such a task. The cluster that it comes from may be RK_NO_CLUSTER. */
 void rk_tally_move(RkTally *tally, RkTile *tile, const RkRow *row, double weight, int from, int to);
 /* Also for such a task: counts changes of label, and adds to the fall in cost. */
 void rk_tally_note(RkTally *tally, const RkTile *tile, int moved, double fall);

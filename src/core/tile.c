@@ -27,12 +27,12 @@ void rk_tile_provide(RkTile *tile, RkArena *arena, const RkStore *store)
     tile->buffer_bytes = store->largest_block;
 }
 
-void rk_tile_open(RkTile *tile, const RkStore *store, int index)
+void rk_tile_open(RkTile *tile, const RkStore *store, int position)
 {
-    const RkBlock *block = &store->blocks[index];
+    const RkBlock *block = &store->blocks[position];
 
     tile->store = store;
-    tile->block = index;
+    tile->block = position;
     tile->rows = block->rows;
     tile->first_row = block->first_row;
     tile->partial = !block->extent->memory;
@@ -154,6 +154,12 @@ const RkRow *rk_tile_summand(RkTile *tile, int row)
     const RkRow *prepared = prepare(tile, row);
 
     return prepared->indices && prepared->fill != 0 ? spread(tile) : prepared;
+}
+
+void rk_tile_prefetch_slots(const RkTile *tile)
+{
+    for (size_t at = 0; !tile->partial && at <= sizeof(uint32_t) * tile->rows; at += RK_ALIGNMENT)
+        __builtin_prefetch(tile->data + at);
 }
 
 void rk_tile_prefetch(const RkTile *tile, int row)

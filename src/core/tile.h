@@ -35,7 +35,7 @@ void rk_tile_init(RkTile *tile, RkArena *arena, RkMember *member, const RkSpace 
 
 /* Before a pass: makes sure that the tile can read the store's blocks, should they be spilled. */
 void rk_tile_provide(RkTile *tile, RkArena *arena, const RkStore *store);
-void rk_tile_open(RkTile *tile, const RkStore *store, int block);
+void rk_tile_open(RkTile *tile, const RkStore *store, int position);
 
 /* Makes a tile of one row that is in no store. False if the row has no direction. */
 bool rk_tile_open_record(RkTile *tile, RkRecord record);
@@ -50,6 +50,8 @@ const double *rk_tile_dense(RkTile *tile, int row);
 const RkRow *rk_tile_summand(RkTile *tile, int row);
 /* A hint that the row will be asked for soon. */
 void rk_tile_prefetch(const RkTile *tile, int row);
+/* A hint that several will be. */
+void rk_tile_prefetch_slots(const RkTile *tile);
 
 /* A side column has some bytes for each row of a store, and for rows that pad a block's batches. */
 typedef struct RkColumn RkColumn;

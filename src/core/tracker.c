@@ -1,8 +1,10 @@
 /*
  * tracker.c: two kinds of bounds between passes.
  *
- * Where a pair is cheap, each row has one lower bound for all centers but its own (Hamerly's).
- * Otherwise it has one for each center (Elkan's), in a byte, so that 32 rows are tested at once.
+ * Where a pair is cheap, a row's bound is its lead: how much farther than its own every other
+ * center is, at least (after Hamerly). Otherwise it is an upper bound on the distance to its own,
+ * and the row has a lower bound for each center (Elkan's), in a byte, so that 32 rows are tested at
+ * once.
  *
  * A byte is set to floor(bound / unit). Each pass takes off it the growth of floor(T / unit), where
  * T is the center's total drift. Over any number of passes that is less than one unit short of the
@@ -11,25 +13,20 @@
 #include "core/tracker.h"
 
 #define ROUND_UP (1 + 0x1p-22F)
-#define ROUND_DOWN (1 - 0x1p-22F)
-
-typedef struct Shift {
-    float own;    /* the center's drift */
-    float others; /* the largest of the other centers' */
-} Shift;
 
 struct RkTracker {
     RkSearch *search;
     int passes; /* that have been started */
     RkColumn *standings;
     float *drifts; /* since the last pass began */
-    Shift *shifts;
+    float *losses; /* what the bound of a row at each center loses in this pass */
 
     RkColumn *bytes; /* [batch][center][lane], or NULL */
     float per_unit;
     double *unit_fractions; /* of each center's total drift */
     uint8_t *byte_drifts;
-    double sweep_pairs; /* the pairs that cost as much as sweeping one row */
+    int *swept_in_a_row; /* batches, by thread, a cache line or more apart */
+    double sweep_pairs;  /* the pairs that cost as much as sweeping one row */
 };
 
 RkTracker *rk_tracker_create(RkArena *arena, RkSearch *search, const RkStore *store)
@@ -40,10 +37,10 @@ RkTracker *rk_tracker_create(RkArena *arena, RkSearch *search, const RkStore *st
 
     *tracker = (RkTracker){.search = search,
                            .drifts = RK_NEW_ZERO(arena, float, search->count),
-                           .shifts = RK_NEW(arena, Shift, search->count)};
-    tracker->standings =
-        rk_column_create(arena, store, sizeof(int32_t) + 2 * sizeof(float), threads);
+                           .losses = RK_NEW(arena, float, search->count)};
+    tracker->standings = rk_column_create(arena, store, sizeof(int32_t) + sizeof(float), threads);
     if (screen->byte_unit > 0) {
+        tracker->swept_in_a_row = RK_NEW_ZERO(arena, int, threads *RK_ALIGNMENT);
         tracker->per_unit = 1 / screen->byte_unit;
         tracker->unit_fractions = RK_NEW_ZERO(arena, double, search->count);
         tracker->byte_drifts = RK_NEW(arena, uint8_t, search->count);
@@ -70,7 +67,8 @@ void rk_tracker_start_pass(RkTracker *tracker)
     for (int c = 0; c < count; c++) {
         const float drift = tracker->drifts[c];
 
-        tracker->shifts[c] = (Shift){drift, drift == most ? next : most};
+        tracker->losses[c] =
+            tracker->bytes ? drift : (drift + (drift == most ? next : most)) * ROUND_UP;
         tracker->drifts[c] = 0;
         if (!tracker->bytes)
             continue;
@@ -87,33 +85,22 @@ void rk_tracker_start_pass(RkTracker *tracker)
 static RkStanding open_standing(RkTracker *tracker, RkTile *tile, RkAccess access)
 {
     int32_t *labels = rk_column_open(tracker->standings, tile, access);
-    float *uppers = (float *)(labels + rk_padded_rows(tile->rows));
 
-    return (RkStanding){labels, uppers, uppers + rk_padded_rows(tile->rows), NULL, 0};
+    return (RkStanding){labels, (float *)(labels + rk_padded_rows(tile->rows)), NULL, 0};
 }
 
 static void update_by_one_bound(const RkTracker *tracker, RkFinder *finder, RkStanding *standing)
 {
-    const int32_t *restrict labels = standing->labels;
-    float *restrict uppers = standing->uppers, *restrict lowers = standing->lowers;
-    const Shift *restrict shifts = tracker->shifts;
     const int rows = finder->tile->rows;
-    uint16_t open[RK_BLOCK_ROWS] = {0};
+    uint16_t open[RK_BLOCK_ROWS + RK_BATCH];
     int count = 0;
 
-    if (tracker->passes == 1) {
+    if (tracker->passes == 1)
         for (; count < rows; count++)
             open[count] = (uint16_t)count;
-    } else {
-        for (int row = 0; row < rows; row++) {
-            uppers[row] = (uppers[row] + shifts[labels[row]].own) * ROUND_UP;
-            lowers[row] = (lowers[row] - shifts[labels[row]].others) * ROUND_DOWN;
-        }
-        for (int row = 0; row < rows; row++) {
-            open[count] = (uint16_t)row;
-            count += !(uppers[row] < lowers[row]);
-        }
-    }
+    else
+        count = tracker->search->space->kernels->spend_leads(standing->labels, tracker->losses,
+                                                             standing->bounds, rows, open);
     rk_finder_place(finder, open, count, standing);
 }
 
@@ -181,15 +168,17 @@ static void renew_bytes(const RkTracker *tracker, const RkFinder *finder, int co
     }
 }
 
-/* Returns the lanes whose leader it has set. */
+/* Returns the lanes whose leader it has set, and counts the batches in a row that it has swept. */
 static uint32_t check_batch(const RkTracker *tracker, RkFinder *finder, int first, uint8_t *bytes,
-                            const int32_t *labels, float *uppers)
+                            const int32_t *labels, float *uppers, int *swept)
 {
+    const int swept_before = *swept;
     uint32_t lanes = rk_first_lanes(finder->tile->rows - first);
     int own = 0;
 
+    *swept = 0;
     RK_EACH_LANE (lane, lanes)
-        uppers[lane] = (uppers[lane] + tracker->shifts[labels[lane]].own) * ROUND_UP;
+        uppers[lane] = (uppers[lane] + tracker->losses[labels[lane]]) * ROUND_UP;
     lanes = find_threats(tracker, finder, bytes, tracker->byte_drifts, labels, uppers, lanes);
     if (!lanes)
         return 0;
@@ -197,7 +186,13 @@ static uint32_t check_batch(const RkTracker *tracker, RkFinder *finder, int firs
     rk_finder_load_run(finder, first, lanes);
     RK_EACH_LANE (lane, lanes)
         finder->pairs[own++] = (RkPair){lane, (uint32_t)labels[lane]};
+
+    /* The rows of this batch are still on their way, so the next must wait. */
+    const char *ahead_end = finder->batch.ahead_end;
+
+    finder->batch.ahead_end = finder->batch.ahead;
     rk_finder_bound_pairs(finder, 0, own);
+    finder->batch.ahead_end = ahead_end;
     for (int i = 0; i < own; i++) {
         float *upper = &uppers[finder->pairs[i].lane],
               found = sqrtf(finder->pair_highs[i]) * ROUND_UP;
@@ -217,6 +212,7 @@ static uint32_t check_batch(const RkTracker *tracker, RkFinder *finder, int firs
         search->space->kernels->list_pairs(finder->lanes, search->count, finder->pairs + own, most);
 
     if (threats < 0) {
+        *swept = __builtin_popcount(lanes) > RK_BATCH * 3 / 4 ? swept_before + 1 : 0;
         finder->batch.wanted = lanes;
         sweep_batch(tracker, finder, bytes);
         return lanes;
@@ -237,21 +233,25 @@ static void update_by_pair_bounds(const RkTracker *tracker, RkFinder *finder, Rk
     uint8_t *bytes =
         rk_column_open(tracker->bytes, tile, tracker->passes == 1 ? RK_OVERWRITE : RK_READ);
 
+    int *swept = &tracker->swept_in_a_row[tile->thread * RK_ALIGNMENT];
+
     for (int first = 0; first < tile->rows; first += RK_BATCH, bytes += batch_bytes) {
         uint32_t placed;
 
-        if (tracker->passes == 1) {
-            memset(bytes, 0, batch_bytes);
+        /* Where the bounds rule out little, only one batch in eight spends time on trying them. */
+        if (tracker->passes == 1 || (*swept >= 4 && *swept % 8 != 0)) {
+            if (tracker->passes == 1)
+                memset(bytes, 0, batch_bytes);
+            else
+                ++*swept;
             rk_finder_load_run(finder, first, UINT32_MAX);
             sweep_batch(tracker, finder, bytes);
             placed = finder->batch.wanted;
         } else {
             placed = check_batch(tracker, finder, first, bytes, standing->labels + first,
-                                 standing->uppers + first);
+                                 standing->bounds + first, swept);
         }
-        RK_EACH_LANE (lane, placed)
-            rk_standing_set(standing, first + (int)lane, finder->leaders.center[lane],
-                            finder->leaders.upper[lane]);
+        rk_finder_record(finder, placed, finder->leaders.upper, standing);
     }
     rk_column_save(tracker->bytes, tile);
 }
@@ -263,8 +263,10 @@ RkStanding rk_tracker_update(RkTracker *tracker, RkTile *tile, RkMove *moves)
     RkFinder *finder = rk_finder_open(tracker->search, tile);
 
     standing.moves = moves;
-    if (tracker->passes == 1)
+    if (tracker->passes == 1) {
+        memset(standing.labels, 0, (sizeof(int32_t) + sizeof(float)) * rk_padded_rows(tile->rows));
         memset(standing.labels, -1, sizeof(int32_t) * tile->rows);
+    }
     if (tracker->bytes)
         update_by_pair_bounds(tracker, finder, &standing);
     else
@@ -283,7 +285,6 @@ void rk_tracker_relabel(RkTracker *tracker, RkTile *tile, int row, int label)
     RkStanding standing = open_standing(tracker, tile, RK_READ);
 
     standing.labels[row] = label;
-    standing.uppers[row] = INFINITY;
-    standing.lowers[row] = 0;
+    standing.bounds[row] = tracker->bytes ? INFINITY : 0;
     rk_column_save(tracker->standings, tile);
 }

@@ -63,6 +63,7 @@ INLINE Words dot_bytes(Words total, Words rows, Words centers)
 
 INLINE void zip_shorts(Words a, Words b, Words *out)
 {
+    IN_REGISTERS(a, b);
     out[0] = (Words)_mm256_unpacklo_epi16((__m256i)a, (__m256i)b);
     out[1] = (Words)_mm256_unpackhi_epi16((__m256i)a, (__m256i)b);
 }

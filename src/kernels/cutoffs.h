@@ -2,6 +2,38 @@
  * cutoffs.h: lower bounds against each row's cutoff, as floats or as one byte for each pair.
  */
 
+INLINE Floats gather(const float *values, const int32_t *at)
+{
+    Floats gathered = {0};
+
+    _Pragma("GCC unroll 16") for (int lane = 0; lane < LANES; lane++) gathered[lane] =
+        values[at[lane]];
+    return gathered;
+}
+
+static int spend_leads(const int32_t *labels, const float *losses, float *leads, int rows,
+                       uint16_t *open)
+{
+    int count = 0;
+
+    for (int first = 0; first < rows; first += RK_BATCH) {
+        uint32_t ahead = 0;
+
+        UNROLLED for (int lane = 0; lane < RK_BATCH; lane += LANES)
+        {
+            Floats lead = AT(Floats, leads + first + lane);
+
+            lead = (lead - gather(losses, labels + first + lane)) * (1 - 0x1p-22F);
+            AT(Floats, leads + first + lane) = lead;
+            ahead |= lane_bits(lead > 0) << lane;
+        }
+        if (rows - first < RK_BATCH)
+            ahead |= UINT32_MAX << (rows - first);
+        count += list_bits(~ahead, first, open + count);
+    }
+    return count;
+}
+
 static void lows_within(const float *lows, int count, const float *cutoffs, uint32_t *lanes)
 {
     for (int center = 0; center < count; center++, lows += RK_BATCH) {
@@ -68,8 +100,11 @@ static int list_pairs(const uint32_t *lanes, int count, RkPair *pairs, int most)
 
             if (end > most)
                 return -1;
-            /* Four at a time, wanted or not, since a loop's length would be mispredicted. */
-            for (RkPair *pair = pairs + listed; pair < pairs + end; pair += 4) {
+            /*
+             * Four at a time, wanted or not, since a loop's length would be mispredicted. Volatile
+             * only keeps the compiler from gathering them into a vector, which is slower.
+             */
+            for (volatile RkPair *pair = pairs + listed; pair < pairs + end; pair += 4) {
                 UNROLLED for (int i = 0; i < 4; i++, left &= left - 1) pair[i] =
                     (RkPair){(uint32_t)__builtin_ctzll(left | (uint64_t)1 << RK_BATCH), center};
             }

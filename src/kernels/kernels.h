@@ -130,6 +130,8 @@ typedef struct RkBatch {
     const void *heads[RK_BATCH];
     const void *values[RK_BATCH];
     const RkSparseRow *sparse; /* by lane, in place of values; or NULL */
+    /* Memory that the next batch will want, for the products to fetch a little at a time. */
+    const char *ahead, *ahead_end;
 } RkBatch;
 
 /* Each lane's center of least lower bound. Distances here are not squared. */
@@ -137,6 +139,7 @@ typedef struct RkLeaders {
     int32_t center[RK_BATCH];
     float upper[RK_BATCH]; /* bounds the distance to it from above */
     float lower[RK_BATCH]; /* and to every other center from below */
+    uint32_t close;        /* the lanes where upper is not below lower */
 } RkLeaders;
 
 typedef struct RkPair {
@@ -187,11 +190,12 @@ typedef struct RkKernels {
     void (*multiply_exactly)(const double *values, int stride, double factor, double *high,
                              double *low);
     /*
-     * Adds values times a sign to the columns at indices, or to the first count if that is NULL.
-     * rest is scratch. Returns false, with the sums spoilt, if that takes more limbs.
+     * Adds values to the columns at indices, or to the first count if that is NULL, and takes them
+     * off the like sums at from, unless that is NULL. rest is scratch. Returns false, with the sums
+     * spoilt, if that takes more limbs.
      */
-    bool (*accumulate)(const RkLimbs *limbs, const double *values, const uint16_t *indices,
-                       int count, double sign, double *rest);
+    bool (*accumulate)(const RkLimbs *limbs, int64_t *from, const double *values,
+                       const uint16_t *indices, int count, double *rest);
     /* The first column's sum. */
     RkWide (*round_limbs)(RkLimbs limbs);
     /* Each column's sum over the divisor, rounded once. */
@@ -222,6 +226,13 @@ typedef struct RkKernels {
      * lanes is padded to RK_BATCH, and pairs has room for four beyond most.
      */
     int (*list_pairs)(const uint32_t *lanes, int count, RkPair *pairs, int most);
+
+    /*
+     * Takes its label's loss off each row's lead, and lists the rows that are left with none. All
+     * three arrays are padded to RK_BATCH, and open by three more.
+     */
+    int (*spend_leads)(const int32_t *labels, const float *losses, float *leads, int rows,
+                       uint16_t *open);
 
     /* For each center, the lanes whose low is at most their cutoff. */
     void (*lows_within)(const float *lows, int count, const float *cutoffs, uint32_t *lanes);

@@ -40,6 +40,14 @@ typedef uint32_t WordQuad VECTOR(16);
 #define AT(type, address)                                                                          \
     (((struct __attribute__((packed, may_alias)) { type value; } *)(address))->value)
 
+/* Fetches up to some lines, and returns where to go on from. */
+INLINE const char *fetch_ahead(const char *at, const char *end, int lines)
+{
+    for (; lines > 0 && at < end; lines--, at += RK_ALIGNMENT)
+        __builtin_prefetch(at, 0, 2);
+    return at;
+}
+
 INLINE Floats spread(float value)
 {
     return value - (Floats){0};
@@ -87,6 +95,29 @@ INLINE WordQuad fold(Words values, bool are_floats)
     for (int i = 1; i < LANES / 4; i++)
         total = add_quads(total, parts.quads[i], are_floats);
     return total;
+}
+
+/* Lists first plus the place of each set bit, without a branch. Writes up to three more. */
+INLINE int list_bits(uint32_t bits, int first, uint16_t *out)
+{
+    typedef uint16_t Places VECTOR(8);
+    static const Places places[16] = {{0},    {0},       {1},       {0, 1},      {2},    {0, 2},
+                                      {1, 2}, {0, 1, 2}, {3},       {0, 3},      {1, 3}, {0, 1, 3},
+                                      {2, 3}, {0, 2, 3}, {1, 2, 3}, {0, 1, 2, 3}};
+    uint32_t pairs = bits - (bits >> 1 & 0x55555555);
+    uint32_t counts = (pairs & 0x33333333) + (pairs >> 2 & 0x33333333);
+    Places quads[8];
+    int count = 0;
+
+    /* All loads come first: some CPUs hold a load until earlier stores know their address. */
+    UNROLLED for (int quad = 0; quad < 8; quad++) quads[quad] =
+        places[bits >> 4 * quad & 15] + (uint16_t)(first + 4 * quad);
+    UNROLLED for (int quad = 0; quad < 8; quad++, counts >>= 4)
+    {
+        AT(Places, out + count) = quads[quad];
+        count += (int)(counts & 15);
+    }
+    return count;
 }
 
 #endif

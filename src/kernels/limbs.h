@@ -36,56 +36,81 @@ static void multiply_exactly(const double *values, int stride, double factor, do
 
 /*
  * Adding 1.5 * 2^52 units rounds a value to whole units, and leaves their number in the low bits.
- * What is left over is exact, and goes to the next limb down. Returns whether any is left.
+ * What is left of the value is exact, and goes to the next limb down.
  */
-INLINE bool add_limb(int64_t *sums, int limb, const double *values, const uint16_t *indices,
-                     int count, double sign, double *rest)
+INLINE Longs take_units(Doubles *value, int limb)
 {
     const int64_t bits = (int64_t)(RK_LIMB_BITS * limb + 1) << 52 | (int64_t)1 << 51;
-    const Doubles rounder = (Doubles)(bits + (Longs){0});
+    const Doubles rounder = (Doubles)(bits + (Longs){0}), rounded = *value + rounder;
+
+    *value -= rounded - rounder;
+    return (Longs)rounded - (Longs)rounder;
+}
+
+INLINE void add_units(int64_t *sums, const uint16_t *indices, int i, int count, Longs units)
+{
+    if (!indices)
+        AT(Longs, sums + i) += units;
+    else if (i + RK_DOUBLE_LANES <= count)
+        UNROLLED for (int lane = 0; lane < RK_DOUBLE_LANES; lane++) sums[indices[i + lane]] +=
+            units[lane];
+    else
+        for (int lane = 0; i + lane < count; lane++)
+            sums[indices[i + lane]] += units[lane];
+}
+
+/* Takes depth limbs of each value, from this one down. Returns whether anything is left. */
+INLINE bool move_limbs(const RkLimbs *limbs, int64_t *from, int limb, int depth,
+                       const double *values, const uint16_t *indices, int count, double *rest)
+{
+    const ptrdiff_t stride = limbs->stride, top = (limb - limbs->first) * stride;
+    int64_t *to = limbs->sums;
     Longs left = {0};
 
     for (int i = 0; i < count; i += RK_DOUBLE_LANES) {
-        Doubles value = AT(Doubles, values + i) * sign;
-        Doubles rounded = value + rounder;
-        Longs units = (Longs)rounded - (Longs)rounder;
+        Doubles value = AT(Doubles, values + i);
 
-        value -= rounded - rounder;
+        UNROLLED for (int down = 0; down < depth; down++)
+        {
+            const Longs units = take_units(&value, limb - down);
+
+            add_units(to + (top - down * stride), indices, i, count, units);
+            if (from)
+                add_units(from + (top - down * stride), indices, i, count, -units);
+        }
         AT(Doubles, rest + i) = value;
         left |= (Longs)value;
-        if (!indices)
-            AT(Longs, sums + i) += units;
-        else if (i + RK_DOUBLE_LANES <= count)
-            for (int lane = 0; lane < RK_DOUBLE_LANES; lane++)
-                sums[indices[i + lane]] += units[lane];
-        else
-            for (int lane = 0; i + lane < count; lane++)
-                sums[indices[i + lane]] += units[lane];
     }
     return any_long(left & INT64_MAX);
 }
 
-static bool accumulate(const RkLimbs *limbs, const double *values, const uint16_t *indices,
-                       int count, double sign, double *rest)
+INLINE bool move_row(const RkLimbs *limbs, int64_t *from, const double *values,
+                     const uint16_t *indices, int count, double *rest)
 {
-    double most = largest(values, rk_round_up(count, RK_DOUBLE_LANES));
+    const double most = largest(values, rk_round_up(count, RK_DOUBLE_LANES));
+    int limb = rk_top_limb(most);
 
     if (most == 0)
         return true;
-
-    int limb = rk_top_limb(most);
     if (limb >= limbs->first + limbs->count)
         return false;
-    for (; limb >= limbs->first; limb--) {
-        int64_t *sums = limbs->sums + (size_t)(limb - limbs->first) * limbs->stride;
-
-        if (!(indices ? add_limb(sums, limb, values, indices, count, sign, rest)
-                      : add_limb(sums, limb, values, NULL, count, sign, rest)))
+    /* Few dense rows fit one limb, so they take two at a time. */
+    for (; !indices && limb > limbs->first; limb -= 2, values = rest)
+        if (!move_limbs(limbs, from, limb, 2, values, NULL, count, rest))
             return true;
-        values = rest;
-        sign = 1;
-    }
+    for (; limb >= limbs->first; limb--, values = rest)
+        if (!move_limbs(limbs, from, limb, 1, values, indices, count, rest))
+            return true;
     return false;
+}
+
+static bool accumulate(const RkLimbs *limbs, int64_t *from, const double *values,
+                       const uint16_t *indices, int count, double *rest)
+{
+    if (indices)
+        return move_row(limbs, from, values, indices, count, rest);
+    return from ? move_row(limbs, from, values, NULL, count, rest)
+                : move_row(limbs, NULL, values, NULL, count, rest);
 }
 
 INLINE Doubles limb_unit(int limb)

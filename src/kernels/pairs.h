@@ -4,7 +4,7 @@
 
 /* Pairs are taken this many at a time, in slices of this many words, to stay in the first cache. */
 #define PAIR_RUN 256
-#define SLICE_WORDS 128
+#define SLICE_WORDS 208
 
 /* Adds to each of four products, which are kept as four parts each. */
 INLINE void dense_quartet(RkPrecision precision, const RkPackedCenters *centers,
@@ -40,12 +40,12 @@ INLINE WordQuad sparse_pair(const RkPackedCenters *centers, const RkBatch *batch
 }
 
 INLINE void multiply_pairs(RkPrecision precision, const RkPackedCenters *centers,
-                           const RkBatch *batch, const RkPair *pairs, int count, WordQuad *parts)
+                           const RkBatch *batch, const RkPair *pairs, int count, WordQuad *parts,
+                           const char **ahead)
 {
     /* Slices pay only when the rows are used several times each. */
-    const int slice = count > 2 * RK_BATCH && centers->words > 2 * SLICE_WORDS - RK_BATCH
-                          ? SLICE_WORDS
-                          : centers->words;
+    const int slices = count > 2 * RK_BATCH ? (centers->words + SLICE_WORDS - 1) / SLICE_WORDS : 1;
+    const int slice = rk_round_up((centers->words + slices - 1) / slices, LANES);
 
     for (int i = 0; i < rk_round_up(count, LANES); i++)
         parts[i] =
@@ -55,10 +55,14 @@ INLINE void multiply_pairs(RkPrecision precision, const RkPackedCenters *centers
             parts[i] = sparse_pair(centers, batch, pairs[i]);
         return;
     }
-    for (int word = 0; word < centers->words; word += slice)
-        for (int i = 0; i < count; i += 4)
-            dense_quartet(precision, centers, batch, pairs + i, word,
-                          word + slice < centers->words ? word + slice : centers->words, parts + i);
+    for (int word = 0; word < centers->words; word += slice) {
+        const int end = word + slice < centers->words ? word + slice : centers->words;
+
+        for (int i = 0; i < count; i += 4) {
+            *ahead = fetch_ahead(*ahead, batch->ahead_end, 1 + (end - word) / 32);
+            dense_quartet(precision, centers, batch, pairs + i, word, end, parts + i);
+        }
+    }
 }
 
 INLINE void bound_lanes(RkPrecision precision, const RkPackedCenters *centers, const RkBatch *batch,
@@ -89,12 +93,13 @@ INLINE void bound_lanes(RkPrecision precision, const RkPackedCenters *centers, c
 INLINE void bound_pairs(RkPrecision precision, const RkPackedCenters *centers, const RkBatch *batch,
                         const RkPair *pairs, int count, float *lows, float *highs)
 {
+    const char *ahead = batch->ahead;
     WordQuad parts[PAIR_RUN];
 
     for (int first = 0; first < count; first += PAIR_RUN) {
         const int run = count - first < PAIR_RUN ? count - first : PAIR_RUN;
 
-        multiply_pairs(precision, centers, batch, pairs + first, run, parts);
+        multiply_pairs(precision, centers, batch, pairs + first, run, parts, &ahead);
         for (int i = first; i < first + run; i += LANES)
             bound_lanes(precision, centers, batch, pairs + i, parts + (i - first), lows + i,
                         highs + i);

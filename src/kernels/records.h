@@ -69,24 +69,16 @@ static RkInspection inspect(RkVector vector, double lowest)
                             : inspect_floats(vector.values, vector.dims, lowest);
 }
 
-/* Lists the positions of nonzero values without a branch, four positions to a store. */
 INLINE int list_nonzeros(const char *values, int dims, bool is_double, uint16_t *indices)
 {
-    typedef uint16_t Positions VECTOR(8);
-    static const Positions set_bits[16] = {
-        {0}, {0},    {1},    {0, 1},    {2},    {0, 2},    {1, 2},    {0, 1, 2},
-        {3}, {0, 3}, {1, 3}, {0, 1, 3}, {2, 3}, {0, 2, 3}, {1, 2, 3}, {0, 1, 2, 3}};
-    static const uint8_t bit_count[16] = {0, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3, 3, 4};
-    Positions base = {0};
     int count = 0, i = 0;
 
-    for (; !is_double && i + LANES <= dims; i += LANES) {
-        uint32_t bits = lane_bits(AT(Floats, values + sizeof(float) * i) != 0);
+    for (; !is_double && i + 32 <= dims; i += 32) {
+        uint32_t bits = 0;
 
-        for (int quad = 0; quad < LANES / 4; quad++, bits >>= 4, base += 4) {
-            AT(Positions, indices + count) = base + set_bits[bits & 15];
-            count += bit_count[bits & 15];
-        }
+        UNROLLED for (int lane = 0; lane < 32; lane += LANES) bits |=
+            lane_bits(AT(Floats, values + sizeof(float) * (i + lane)) != 0) << lane;
+        count += list_bits(bits, i, indices + count);
     }
     for (; i < dims; i++) {
         indices[count] = (uint16_t)i;

@@ -7,7 +7,7 @@
 
 #define PANEL (2 * LANES)
 #define PANEL_LANES ((uint32_t)(((uint64_t)1 << PANEL) - 1))
-#define STRIP_WIDTH 4
+#define STRIP_WIDTH 8
 
 /* gain and slack are negated, as a score takes them. */
 typedef struct RowTerms {
@@ -103,6 +103,8 @@ INLINE void finish_race(const Race *race, const RkPackedCenters *centers, const 
     AT(Floats, leaders->upper + lane) = root(greatest(high, spread(0))) * (1 + 0x1p-21F);
     AT(Floats, leaders->lower + lane) =
         root(greatest(race->second + row->square, spread(0))) * (1 - 0x1p-21F);
+    leaders->close |=
+        lane_bits(AT(Floats, leaders->upper + lane) >= AT(Floats, leaders->lower + lane)) << lane;
 }
 
 INLINE void sweep_panel(RkPrecision precision, const RkPackedCenters *shared, const RkBatch *batch,
@@ -110,6 +112,9 @@ INLINE void sweep_panel(RkPrecision precision, const RkPackedCenters *shared, co
 {
     /* A copy that no store can alias stays in registers. */
     const RkPackedCenters centers = *shared;
+    const size_t share = (size_t)(batch->ahead_end - batch->ahead) / (RK_BATCH / PANEL);
+    const char *ahead = batch->ahead + share * (lane / PANEL), *ahead_end = ahead + share;
+    const int lines = 1 + (int)(share / RK_ALIGNMENT * CENTER_STEP) / centers.count;
     RowTerms rows[2];
     Race races[2];
 
@@ -127,11 +132,12 @@ INLINE void sweep_panel(RkPrecision precision, const RkPackedCenters *shared, co
     for (int first = 0; first < centers.count; first += CENTER_STEP) {
         const uint32_t *values = centers.values + (size_t)first * centers.stride;
         Words totals[CENTER_STEP][2];
-        int word = 0;
 
+        ahead = fetch_ahead(ahead, ahead_end, lines);
         UNROLLED for (int i = 0; i < CENTER_STEP; i++) totals[i][0] = totals[i][1] =
             spread_word(precision == RK_INT8 ? (uint32_t)centers.offsets[first + i] : 0);
-        do {
+        _Pragma("GCC unroll 2") for (size_t word = 0; word < (size_t)centers.words; word++)
+        {
             Words low = panel[2 * word], high = panel[2 * word + 1];
 
             UNROLLED for (int i = 0; i < CENTER_STEP; i++)
@@ -142,7 +148,7 @@ INLINE void sweep_panel(RkPrecision precision, const RkPackedCenters *shared, co
                 totals[i][0] = product(precision, totals[i][0], low, center);
                 totals[i][1] = product(precision, totals[i][1], high, center);
             }
-        } while (++word < centers.words);
+        }
         UNROLLED for (int i = 0; i < CENTER_STEP; i++)
         {
             enter(&races[0], precision, &centers, first + i, totals[i][0], &rows[0],
@@ -161,31 +167,35 @@ INLINE void add_two_columns(const int16_t *values, const int16_t *first, const i
 {
     const Words both = spread_word(AT(uint32_t, values));
 
-    UNROLLED for (int v = 0; v < width; v++)
+    UNROLLED for (int v = 0; v < width; v += 2)
     {
         Words zipped[2];
 
-        zip_shorts(AT(Words, first + v * PANEL), AT(Words, second + v * PANEL), zipped);
-        totals[2 * v] = dot_shorts(totals[2 * v], both, zipped[0]);
-        totals[2 * v + 1] = dot_shorts(totals[2 * v + 1], both, zipped[1]);
+        zip_shorts(AT(Words, first + v * LANES), AT(Words, second + v * LANES), zipped);
+        totals[v] = dot_shorts(totals[v], both, zipped[0]);
+        if (v + 1 < width)
+            totals[v + 1] = dot_shorts(totals[v + 1], both, zipped[1]);
     }
 }
 
 INLINE void sparse_strip(const RkBatch *batch, const int16_t *columns, size_t stride, int width,
                          uint32_t *products)
 {
+    const char *ahead = batch->ahead;
+
     for (uint32_t left = batch->wanted; left; left &= left - 1) {
         const RkSparseRow row = batch->sparse[__builtin_ctz(left)];
-        Words totals[2 * STRIP_WIDTH] = {{0}};
+        Words totals[STRIP_WIDTH] = {{0}};
         int i = 0;
 
+        ahead = fetch_ahead(ahead, batch->ahead_end, 2 + row.count / 16);
         for (; i + 1 < row.count; i += 2)
             add_two_columns(row.values + i, columns + row.indices[i] * stride,
                             columns + row.indices[i + 1] * stride, width, totals);
         if (i < row.count)
             add_two_columns(row.values + i, columns + row.indices[i] * stride, columns, width,
                             totals);
-        UNROLLED for (int v = 0; v < 2 * width; v++)
+        UNROLLED for (int v = 0; v < width; v++)
             AT(Words, products + __builtin_ctz(left) * stride + v * LANES) = totals[v];
     }
 }
@@ -195,8 +205,8 @@ static void sparse_products(const RkPackedCenters *centers, const RkBatch *batch
 {
     const int stride = rk_column_stride(centers->count, LANES);
 
-    for (int first = 0; first < stride; first += STRIP_WIDTH * PANEL) {
-        const int left = (stride - first) / PANEL;
+    for (int first = 0; first < centers->count; first += STRIP_WIDTH * LANES) {
+        const int left = (centers->count - first + LANES - 1) / LANES;
 
         /* Unrolled, each turn calls the strip with a constant width. */
         UNROLLED for (int width = 1; width <= STRIP_WIDTH;
@@ -250,6 +260,7 @@ INLINE void sweep_dense(RkPrecision precision, const RkPackedCenters *centers, c
 static void sweep(const RkPackedCenters *centers, const RkBatch *batch, uint32_t *scratch,
                   float *lows, RkLeaders *leaders)
 {
+    leaders->close = 0;
     if (batch->sparse)
         sweep_sparse(centers, batch, scratch, lows, leaders);
     else if (centers->precision == RK_FLOAT32)

@@ -40,6 +40,7 @@ const RkKernels TABLE = {
     .sweep = sweep,
     .pairs = pairs,
     .list_pairs = list_pairs,
+    .spend_leads = spend_leads,
     .lows_within = lows_within,
     .lows_to_bytes = lows_to_bytes,
     .bytes_within = bytes_within,

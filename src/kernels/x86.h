@@ -2,6 +2,13 @@
  * x86.h: the primitives of fixed width, which AVX2 and AVX-512 share.
  */
 
+/* GCC would otherwise load a value again for each instruction that uses it. */
+#if defined(__clang__) || defined(RINGKM_EMULATED_INTRINSICS)
+#define IN_REGISTERS(a, b)
+#else
+#define IN_REGISTERS(a, b) __asm__("" : "+v"(a), "+v"(b))
+#endif
+
 INLINE Doubles double_greatest(Doubles a, Doubles b)
 {
     return _mm256_max_pd(a, b);

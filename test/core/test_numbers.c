@@ -13,6 +13,8 @@ static void check_sum(const RkKernels *kernels, RkRandom *random)
     const int exponent = random_below(random, 1500) - 1074, divisor = 1 << random_below(random, 20);
     int64_t sums[RK_ALL_LIMBS][RK_DOUBLE_LANES] = {{0}};
     const RkLimbs limbs = {sums[0], 0, RK_ALL_LIMBS - 2, RK_DOUBLE_LANES};
+    int64_t others[RK_ALL_LIMBS][RK_DOUBLE_LANES] = {{0}};
+    const RkLimbs elsewhere = {others[0], 0, limbs.count, RK_DOUBLE_LANES};
     RkExact parts[2] = {{0}};
     double rest[RK_DOUBLE_LANES], mean[RK_DOUBLE_LANES];
     __int128 total = 0;
@@ -29,9 +31,9 @@ static void check_sum(const RkKernels *kernels, RkRandom *random)
         rk_exact_add(&parts[i % 2], term[0]);
         rk_exact_add(&parts[0], visitor[0]);
         rk_exact_add(&parts[1], -visitor[0]);
-        CHECK(kernels->accumulate(&limbs, visitor, NULL, 1, 1, rest));
-        CHECK(kernels->accumulate(&limbs, term, NULL, 1, 1, rest));
-        CHECK(kernels->accumulate(&limbs, visitor, NULL, 1, -1, rest));
+        CHECK(kernels->accumulate(&limbs, NULL, visitor, NULL, 1, rest));
+        CHECK(kernels->accumulate(&limbs, NULL, term, NULL, 1, rest));
+        CHECK(kernels->accumulate(&elsewhere, sums[0], visitor, NULL, 1, rest));
     }
     rk_exact_merge(&parts[0], &parts[1]);
     CHECK(rk_exact_value(kernels, &parts[0]).high == ldexp((double)total, exponent));
@@ -52,8 +54,8 @@ static void check_mean(const RkKernels *kernels, RkRandom *random)
         const double weight = exp(5 * random_normal(random));
 
         kernels->multiply_exactly(row, RK_DOUBLE_LANES, weight, high, low);
-        CHECK(kernels->accumulate(&limbs, high, NULL, RK_DOUBLE_LANES, 1, rest));
-        CHECK(kernels->accumulate(&limbs, low, NULL, RK_DOUBLE_LANES, 1, rest));
+        CHECK(kernels->accumulate(&limbs, NULL, high, NULL, RK_DOUBLE_LANES, rest));
+        CHECK(kernels->accumulate(&limbs, NULL, low, NULL, RK_DOUBLE_LANES, rest));
         rk_exact_add(&weights, weight);
     }
     kernels->divide(limbs, rk_exact_value(kernels, &weights), high);
