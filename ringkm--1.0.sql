@@ -253,6 +253,50 @@ CREATE AGGREGATE ringkm_refine(v "any", model ringkm_model, options jsonb, weigh
 COMMENT ON AGGREGATE ringkm_refine("any", ringkm_model, jsonb, float8)
 IS 'Lloyd iterations from a model''s centers, with options and weights';
 
+CREATE FUNCTION ringkm_incremental_add(internal, "any", float8) RETURNS internal
+AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE PARALLEL RESTRICTED;
+COMMENT ON FUNCTION ringkm_incremental_add(internal, "any", float8)
+IS 'aggregate transition function';
+CREATE AGGREGATE ringkm_incremental(v "any", threshold float8) (
+    SFUNC = ringkm_incremental_add, STYPE = internal, FINALFUNC = ringkm_fit_final,
+    FINALFUNC_MODIFY = READ_WRITE, PARALLEL = RESTRICTED
+);
+COMMENT ON AGGREGATE ringkm_incremental("any", float8)
+IS 'threshold clustering';
+
+CREATE FUNCTION ringkm_incremental_add(internal, "any", float8, jsonb) RETURNS internal
+AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE PARALLEL RESTRICTED;
+COMMENT ON FUNCTION ringkm_incremental_add(internal, "any", float8, jsonb)
+IS 'aggregate transition function';
+CREATE AGGREGATE ringkm_incremental(v "any", threshold float8, options jsonb) (
+    SFUNC = ringkm_incremental_add, STYPE = internal, FINALFUNC = ringkm_fit_final,
+    FINALFUNC_MODIFY = READ_WRITE, PARALLEL = RESTRICTED
+);
+COMMENT ON AGGREGATE ringkm_incremental("any", float8, jsonb)
+IS 'threshold clustering, with options';
+
+CREATE FUNCTION ringkm_extend_add(internal, "any", ringkm_model) RETURNS internal
+AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE PARALLEL RESTRICTED;
+COMMENT ON FUNCTION ringkm_extend_add(internal, "any", ringkm_model)
+IS 'aggregate transition function';
+CREATE AGGREGATE ringkm_extend(v "any", model ringkm_model) (
+    SFUNC = ringkm_extend_add, STYPE = internal, FINALFUNC = ringkm_fit_final,
+    FINALFUNC_MODIFY = READ_WRITE, PARALLEL = RESTRICTED
+);
+COMMENT ON AGGREGATE ringkm_extend("any", ringkm_model)
+IS 'a threshold model with these rows added';
+
+CREATE FUNCTION ringkm_extend_add(internal, "any", ringkm_model, jsonb) RETURNS internal
+AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE PARALLEL RESTRICTED;
+COMMENT ON FUNCTION ringkm_extend_add(internal, "any", ringkm_model, jsonb)
+IS 'aggregate transition function';
+CREATE AGGREGATE ringkm_extend(v "any", model ringkm_model, options jsonb) (
+    SFUNC = ringkm_extend_add, STYPE = internal, FINALFUNC = ringkm_fit_final,
+    FINALFUNC_MODIFY = READ_WRITE, PARALLEL = RESTRICTED
+);
+COMMENT ON AGGREGATE ringkm_extend("any", ringkm_model, jsonb)
+IS 'a threshold model with these rows added, with options';
+
 -- Fitting, for labels
 
 CREATE FUNCTION ringkm_label(v "any", k bigint) RETURNS integer
@@ -263,6 +307,16 @@ CREATE FUNCTION ringkm_label(v "any", k bigint, options jsonb) RETURNS integer
 AS 'MODULE_PATHNAME' LANGUAGE C WINDOW IMMUTABLE PARALLEL RESTRICTED;
 COMMENT ON FUNCTION ringkm_label("any", bigint, jsonb)
 IS 'the row''s k-means cluster in its partition, with options';
+
+CREATE FUNCTION ringkm_incremental_label(v "any", threshold float8) RETURNS integer
+AS 'MODULE_PATHNAME' LANGUAGE C WINDOW IMMUTABLE PARALLEL RESTRICTED;
+COMMENT ON FUNCTION ringkm_incremental_label("any", float8)
+IS 'the row''s threshold cluster in its partition';
+
+CREATE FUNCTION ringkm_incremental_label(v "any", threshold float8, options jsonb) RETURNS integer
+AS 'MODULE_PATHNAME' LANGUAGE C WINDOW IMMUTABLE PARALLEL RESTRICTED;
+COMMENT ON FUNCTION ringkm_incremental_label("any", float8, jsonb)
+IS 'the row''s threshold cluster in its partition, with options';
 
 -- The functions that take a query are volatile and parallel unsafe, because the query may be.
 
@@ -278,6 +332,19 @@ RETURNS TABLE (id anyelement, cluster integer, distance float8)
 AS 'MODULE_PATHNAME' LANGUAGE C VOLATILE PARALLEL UNSAFE;
 COMMENT ON FUNCTION ringkm_cluster_rows(anyelement, text, bigint, jsonb)
 IS 'k-means labels for a query of keys of the given type and vectors';
+
+CREATE FUNCTION ringkm_incremental_rows(query text, threshold float8, options jsonb DEFAULT NULL)
+RETURNS TABLE (id bigint, cluster integer, distance float8)
+AS 'MODULE_PATHNAME' LANGUAGE C VOLATILE PARALLEL UNSAFE;
+COMMENT ON FUNCTION ringkm_incremental_rows(text, float8, jsonb)
+IS 'threshold clustering''s labels for a query of integer keys and vectors';
+
+CREATE FUNCTION ringkm_incremental_rows(
+    key_type anyelement, query text, threshold float8, options jsonb DEFAULT NULL)
+RETURNS TABLE (id anyelement, cluster integer, distance float8)
+AS 'MODULE_PATHNAME' LANGUAGE C VOLATILE PARALLEL UNSAFE;
+COMMENT ON FUNCTION ringkm_incremental_rows(anyelement, text, float8, jsonb)
+IS 'threshold clustering''s labels for a query of keys of the given type and vectors';
 
 -- Using a model
 

@@ -1,5 +1,5 @@
 /*
- * aggregate.c: ringkm_cluster, ringkm_refine and ringkm_score.
+ * aggregate.c: ringkm_cluster, ringkm_incremental, ringkm_refine, ringkm_extend and ringkm_score.
  *
  * Each collects a group's rows in a store, and does its work in the final function.
  */
@@ -78,6 +78,18 @@ PG_FUNCTION_INFO_V1(ringkm_refine_add);
 Datum ringkm_refine_add(PG_FUNCTION_ARGS)
 {
     return add_row(fcinfo, TASK_REFINE);
+}
+
+PG_FUNCTION_INFO_V1(ringkm_incremental_add);
+Datum ringkm_incremental_add(PG_FUNCTION_ARGS)
+{
+    return add_row(fcinfo, TASK_INCREMENTAL);
+}
+
+PG_FUNCTION_INFO_V1(ringkm_extend_add);
+Datum ringkm_extend_add(PG_FUNCTION_ARGS)
+{
+    return add_row(fcinfo, TASK_EXTEND);
 }
 
 PG_FUNCTION_INFO_V1(ringkm_score_add);

@@ -37,6 +37,28 @@ static RkModel *refine(Feed *feed)
     return model;
 }
 
+static RkModel *cluster_by_threshold(Feed *feed, RkLabels **labels)
+{
+    const Request *request = feed->request;
+    const RkModel *start = request->task == TASK_EXTEND ? &request->model.core : NULL;
+    RkModel *model;
+
+    JOB_RUN(&feed->job,
+            model = rk_incremental(feed->job.arena, feed->store, start, &request->options.core,
+                                   &request->options.how, labels));
+    return model;
+}
+
+static RkModel *fit(Feed *feed, RkLabels **labels)
+{
+    feed_report(feed);
+    if (feed_rows(feed) == 0)
+        return NULL;
+    if (feed->request->task == TASK_CLUSTER)
+        return cluster(feed, labels);
+    return feed->request->task == TASK_REFINE ? refine(feed) : cluster_by_threshold(feed, labels);
+}
+
 static RkLabels *label(Feed *feed)
 {
     RkLabels *labels;
@@ -48,14 +70,12 @@ static RkLabels *label(Feed *feed)
 
 RkModel *fit_model(Feed *feed)
 {
-    feed_report(feed);
-    if (feed_rows(feed) == 0)
-        return NULL;
-
-    RkModel *model = feed->request->task == TASK_REFINE ? refine(feed) : cluster(feed, NULL);
+    const Request *request = feed->request;
+    RkModel *model = fit(feed, NULL);
 
     if (model != NULL)
-        model->skipped = feed->skipped;
+        model->skipped =
+            feed->skipped + (request->task == TASK_EXTEND ? request->model.core.skipped : 0);
     return model;
 }
 
@@ -67,9 +87,7 @@ RkLabels *fit_labels(Feed *feed)
     if (feed->request->task == TASK_APPLY)
         return feed_rows(feed) > 0 ? label(feed) : NULL;
 
-    feed_report(feed);
-    if (feed_rows(feed) > 0)
-        cluster(feed, &labels);
+    fit(feed, &labels);
     return labels;
 }
 

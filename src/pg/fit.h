@@ -10,10 +10,10 @@
 
 #pragma GCC visibility push(hidden)
 
-/* For TASK_CLUSTER and TASK_REFINE. NULL if there is no row to fit. */
+/* For any task but TASK_APPLY. NULL if there is no row to fit. May point into the request. */
 RkModel *fit_model(Feed *feed);
 
-/* For TASK_CLUSTER and TASK_APPLY: the labels of the rows that were kept; NULL if none was. */
+/* For any task but TASK_REFINE: the labels of the rows that were kept; NULL if none was. */
 RkLabels *fit_labels(Feed *feed);
 
 #define SCORE_OF_NO_ROWS                                                                           \

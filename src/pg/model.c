@@ -180,7 +180,7 @@ static StoredModel header_of(const RkModel *model, const Options *options)
                           .rows = model->rows,
                           .skipped = model->skipped,
                           .cost = unsigned_zero(model->cost),
-                          .threshold = unsigned_zero(options->threshold),
+                          .threshold = unsigned_zero(options->how.threshold),
                           .options = options_to_slots(options)};
 
     for (int32 i = 0; i < model->cluster_count; i++) {

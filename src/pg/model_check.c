@@ -75,7 +75,7 @@ static void check_deviations(const RkModel *model, const Options *options)
 
 static void check_trials(const RkModel *model, const Options *options)
 {
-    if (model->trial_count > 0 && options->threshold > 0)
+    if (model->trial_count > 0 && options->how.threshold > 0)
         model_reject("A threshold model has no \"trials\".");
     for (int32 i = 0; i < model->trial_count; i++) {
         const RkTrial *trial = &model->trials[i];
@@ -166,7 +166,7 @@ static void check_clusters(const RkModel *model, const Options *options)
         check_amount("cost", cluster->cost);
         check_amount("radius", cluster->radius);
         check_elements(model, cluster);
-        if (metric != RK_EUCLIDEAN && options->threshold > 0)
+        if (metric != RK_EUCLIDEAN && options->how.threshold > 0)
             check_direction(model, cluster, metric, scratch);
         else if (metric != RK_EUCLIDEAN)
             check_normalized(model, cluster, metric);

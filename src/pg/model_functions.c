@@ -145,7 +145,7 @@ static void prepare_center(double *center, int dims, int32 number, const Options
         return;
 
     /* A threshold model's centers are plain means, which keep their scale. */
-    if (options->threshold > 0)
+    if (options->how.threshold > 0)
         center = memcpy(scratch, center, sizeof(double) * dims);
     if (!rk_center_normalize(metric, center, dims))
         ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),

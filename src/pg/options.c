@@ -6,6 +6,7 @@
 #include <math.h>
 
 #include "port/pg_bitutils.h"
+#include "utils/float.h"
 
 #include "pg/options_table.h"
 
@@ -79,17 +80,18 @@ static void check_combination(const Options *options)
                 errmsg("option \"standardize\" does not apply to metric \"%s\"",
                        options_metric_name(options)),
                 errdetail("It applies only to metric \"euclidean\"."));
-    if (options->sub_threshold > options->threshold)
-        ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-                errmsg("invalid value for option \"sub_threshold\": %.15g", options->sub_threshold),
-                errdetail("It must be from 0 to the threshold, %.15g.", options->threshold));
+    if (options->how.sub_threshold > options->how.threshold)
+        ereport(
+            ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+            errmsg("invalid value for option \"sub_threshold\": %.15g", options->how.sub_threshold),
+            errdetail("It must be from 0 to the threshold, %.15g.", options->how.threshold));
 }
 
 static const char *describe_method(const Options *options)
 {
-    if (options->threshold == 0)
+    if (options->how.threshold == 0)
         return "k-means";
-    return options->method == METHOD_ROUNDS ? "threshold clustering by method \"rounds\""
+    return options->how.method == RK_ROUNDS ? "threshold clustering by method \"rounds\""
                                             : "threshold clustering by method \"sequential\"";
 }
 
@@ -118,8 +120,11 @@ Options options_for_threshold(Jsonb *json, double threshold)
     GivenOptions given = options_from_jsonb(json);
 
     if (!(threshold > 0 && isfinite(threshold)))
-        ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-                errmsg("threshold must be positive and finite, not %g", threshold));
+        ereport(
+            ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+            errmsg("threshold must be positive and finite, not %s", float8out_internal(threshold)),
+            errhint(
+                "It is a distance: under metric \"pearson\", 0.3 means a correlation above 0.7."));
     return options_resolve(&given, threshold);
 }
 
@@ -131,7 +136,7 @@ Options options_for_refine(Jsonb *json, const Options *model)
     Options options = *model;
     const char *task = "recounting a threshold model";
 
-    if (model->threshold == 0) {
+    if (model->how.threshold == 0) {
         /* One recount with max_iter => 0 must not freeze the model for every later refit. */
         OptionSet stopping = options_with_role(ROLE_STOPPING);
         Options defaults = options_defaults(0);
@@ -155,6 +160,11 @@ Options options_for_extend(Jsonb *json, const Options *model)
 {
     GivenOptions given = options_from_jsonb(json);
 
+    if (model->how.threshold == 0)
+        ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+                errmsg("a k-means model cannot be extended"),
+                errdetail("It has no threshold to say when a row founds a cluster."),
+                errhint("Move its centers with ringkm_refine, or fit with ringkm_incremental."));
     check_space_is_kept(changed_options(&given, model), model);
     return overlay(*model, &given);
 }

@@ -14,9 +14,6 @@
 /* PostgreSQL 15 would otherwise share these names with every other library that it loads. */
 #pragma GCC visibility push(hidden)
 
-typedef enum ThresholdMethod { METHOD_SEQUENTIAL, METHOD_ROUNDS } ThresholdMethod;
-typedef enum RowOrder { ROW_ORDER_SHUFFLED, ROW_ORDER_INPUT } RowOrder;
-
 typedef struct DimNames {
     int32 count; /* 0: none */
     int32 bytes;
@@ -25,14 +22,8 @@ typedef struct DimNames {
 
 typedef struct Options {
     RkOptions core;
-    DimNames dim_names; /* not owned: see each function that returns Options */
-
-    double threshold; /* 0 for k-means, which uses none of the following */
-    ThresholdMethod method;
-    RowOrder row_order;
-    int32 absorb_below;
-    int32 round_size;
-    double sub_threshold;
+    RkThresholdOptions how; /* its threshold is 0 for k-means, which uses none of it */
+    DimNames dim_names;     /* not owned: see each function that returns Options */
 } Options;
 
 /* For a new model, fitted or built from centers. dim_names are in the current memory context. */

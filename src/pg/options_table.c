@@ -41,15 +41,15 @@ const OptionSpec option_table[OPTION_COUNT] = {
         ROLE_STOPPING, FOR_KMEANS | FOR_ROUNDS, INTEGER(0, PG_INT32_MAX)},
     [OPTION_TOLERANCE] = {"tolerance", FIELD(core.tolerance),
         ROLE_STOPPING, FOR_KMEANS, REAL(1)},
-    [OPTION_METHOD] = {"method", FIELD(method),
+    [OPTION_METHOD] = {"method", FIELD(how.method),
         ROLE_SEARCH, FOR_THRESHOLD, CHOICE("sequential", "rounds")},
-    [OPTION_ROW_ORDER] = {"row_order", FIELD(row_order),
+    [OPTION_ROW_ORDER] = {"row_order", FIELD(how.row_order),
         ROLE_SEARCH, FOR_THRESHOLD, CHOICE("shuffled", "input")},
-    [OPTION_ABSORB_BELOW] = {"absorb_below", FIELD(absorb_below),
+    [OPTION_ABSORB_BELOW] = {"absorb_below", FIELD(how.absorb_below),
         ROLE_SEARCH, FOR_THRESHOLD, INTEGER(1, PG_INT32_MAX)},
-    [OPTION_ROUND_SIZE] = {"round_size", FIELD(round_size),
+    [OPTION_ROUND_SIZE] = {"round_size", FIELD(how.round_size),
         ROLE_SEARCH, FOR_ROUNDS, INTEGER(1, PG_INT32_MAX)},
-    [OPTION_SUB_THRESHOLD] = {"sub_threshold", FIELD(sub_threshold),
+    [OPTION_SUB_THRESHOLD] = {"sub_threshold", FIELD(how.sub_threshold),
         ROLE_SEARCH, FOR_ROUNDS, REAL(DBL_MAX)},
 };
 /* clang-format on */
@@ -66,18 +66,18 @@ Options options_defaults(double threshold)
                               .restarts = 1,
                               .max_iter = is_kmeans ? 300 : 5,
                               .tolerance = 1e-5},
-                     .threshold = threshold,
-                     .absorb_below = 2,
-                     .round_size = 96,
-                     .sub_threshold = threshold / 2};
+                     .how = {.threshold = threshold,
+                             .absorb_below = 2,
+                             .round_size = 96,
+                             .sub_threshold = threshold / 2}};
 }
 
 OptionSet options_in_scope(const Options *options)
 {
-    int scope = options->method == METHOD_ROUNDS ? FOR_ROUNDS : FOR_SEQUENTIAL;
+    int scope = options->how.method == RK_ROUNDS ? FOR_ROUNDS : FOR_SEQUENTIAL;
     OptionSet set = 0;
 
-    if (options->threshold == 0)
+    if (options->how.threshold == 0)
         scope = FOR_KMEANS;
     for (OptionId id = 0; id < OPTION_COUNT; id++) {
         if (option_table[id].scope & scope)
@@ -108,7 +108,8 @@ const char *options_metric_name(const Options *options)
 
 const char *options_method_name(const Options *options)
 {
-    return options->threshold > 0 ? option_table[OPTION_METHOD].choices[options->method] : "kmeans";
+    return options->how.threshold > 0 ? option_table[OPTION_METHOD].choices[options->how.method]
+                                      : "kmeans";
 }
 
 static OptionSet options_with_slots(const Options *options)
@@ -133,7 +134,7 @@ Options options_from_slots(const OptionSlots *slots, double threshold)
     Options options = options_defaults(threshold);
 
     /* The method decides which of the other slots count. */
-    memcpy(&options.method, &slots->slots[OPTION_METHOD], sizeof(options.method));
+    memcpy(&options.how.method, &slots->slots[OPTION_METHOD], sizeof(options.how.method));
 
     OptionSet set = options_with_slots(&options);
 

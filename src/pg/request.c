@@ -19,11 +19,16 @@ static void copy_options(Request *request, Datum options)
         request->toasted_options = (struct varlena *)DatumGetPointer(datumCopy(options, false, -1));
 }
 
-static void resolve_k(Request *request, NullableDatum k)
+static const char *subject_name(Task task)
 {
-    if (k.isnull)
-        ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED), errmsg("k must not be NULL"));
-    request->k = DatumGetInt64(k.value);
+    if (task_takes_model(task))
+        return "the model";
+    return task == TASK_CLUSTER ? "k" : "threshold";
+}
+
+static void resolve_k(Request *request, Datum k)
+{
+    request->k = DatumGetInt64(k);
     request->options = options_for_kmeans(request->given_options);
     options_check_k(&request->options, request->k);
 }
@@ -33,9 +38,12 @@ static void resolve_model(Request *request, Datum model)
     request->stored_model = DatumGetStoredModelCopy(model);
     request->digest = model_digest(PointerGetDatum(request->stored_model));
     request->model = model_open(request->stored_model);
-    request->options = request->task == TASK_REFINE
-                           ? options_for_refine(request->given_options, &request->model.options)
-                           : request->model.options;
+    if (request->task == TASK_REFINE)
+        request->options = options_for_refine(request->given_options, &request->model.options);
+    else if (request->task == TASK_EXTEND)
+        request->options = options_for_extend(request->given_options, &request->model.options);
+    else
+        request->options = request->model.options;
     options_check_dims(&request->options, request->model.core.dims);
 }
 
@@ -43,11 +51,18 @@ Request *request_create(Task task, Arguments arguments)
 {
     Request *request = palloc0(sizeof(Request));
 
+    if (arguments.subject.isnull && !task_takes_model(task))
+        ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
+                errmsg("%s must not be NULL", subject_name(task)));
+
     request->task = task;
     if (!arguments.options.isnull)
         copy_options(request, arguments.options.value);
     if (task == TASK_CLUSTER)
-        resolve_k(request, arguments.subject);
+        resolve_k(request, arguments.subject.value);
+    else if (task == TASK_INCREMENTAL)
+        request->options =
+            options_for_threshold(request->given_options, DatumGetFloat8(arguments.subject.value));
     else if (!arguments.subject.isnull)
         resolve_model(request, arguments.subject.value);
     return request;
@@ -59,6 +74,8 @@ static bool same_subject(const Request *request, NullableDatum subject)
         return request_is_void(request);
     if (request->task == TASK_CLUSTER)
         return DatumGetInt64(subject.value) == request->k;
+    if (request->task == TASK_INCREMENTAL)
+        return DatumGetFloat8(subject.value) == request->options.how.threshold;
     return request->stored_model != NULL &&
            model_digests_equal(remembered_digest(subject.value), request->digest);
 }
@@ -84,7 +101,7 @@ void request_check_constant(const Request *request, NullableDatum subject, Nulla
     const char *varying;
 
     if (!same_subject(request, subject))
-        varying = request->task == TASK_CLUSTER ? "k" : "the model";
+        varying = subject_name(request->task);
     else if (!same_options(request, options))
         varying = "the options";
     else

@@ -1,5 +1,5 @@
 /*
- * request.h: the arguments that hold for a whole group of rows: k or a model, and the options.
+ * request.h: the arguments that hold for a whole group of rows: the subject and the options.
  */
 #ifndef RINGKM_PG_REQUEST_H
 #define RINGKM_PG_REQUEST_H
@@ -12,13 +12,20 @@
 #pragma GCC visibility push(hidden)
 
 typedef enum Task {
-    TASK_CLUSTER, /* fit k clusters */
-    TASK_REFINE,  /* fit from a model's centers */
-    TASK_APPLY    /* use a model as it is */
+    TASK_CLUSTER,     /* fit k clusters */
+    TASK_INCREMENTAL, /* fit clusters within a threshold */
+    TASK_REFINE,      /* fit from a model's centers */
+    TASK_EXTEND,      /* add rows to a threshold model */
+    TASK_APPLY        /* use a model as it is */
 } Task;
 
+static inline bool task_takes_model(Task task)
+{
+    return task != TASK_CLUSTER && task != TASK_INCREMENTAL;
+}
+
 typedef struct Arguments {
-    NullableDatum subject; /* k or the model, by the task */
+    NullableDatum subject; /* k, the threshold or the model, by the task */
     NullableDatum options;
 } Arguments;
 
@@ -56,7 +63,7 @@ Request *request_create(Task task, Arguments arguments);
 /* A NULL model gives a NULL result, whatever the rows. */
 static inline bool request_is_void(const Request *request)
 {
-    return request->task != TASK_CLUSTER && request->stored_model == NULL;
+    return task_takes_model(request->task) && request->stored_model == NULL;
 }
 
 /* Raises an error unless these arguments are the request's. */

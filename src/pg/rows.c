@@ -1,5 +1,5 @@
 /*
- * rows.c: ringkm_cluster_rows and ringkm_assign_rows, which label the rows of a query.
+ * rows.c: ringkm_cluster_rows, ringkm_incremental_rows and ringkm_assign_rows: labels for a query.
  *
  * The vectors go to a store, and the keys wait in a tuplestore until their labels are known.
  */
@@ -129,6 +129,12 @@ Datum ringkm_cluster_rows(PG_FUNCTION_ARGS)
 {
     /* The last three arguments are the query, k and the options. */
     return label_query(fcinfo, TASK_CLUSTER, PG_NARGS() - 3);
+}
+
+PG_FUNCTION_INFO_V1(ringkm_incremental_rows);
+Datum ringkm_incremental_rows(PG_FUNCTION_ARGS)
+{
+    return label_query(fcinfo, TASK_INCREMENTAL, PG_NARGS() - 3);
 }
 
 PG_FUNCTION_INFO_V1(ringkm_assign_rows);

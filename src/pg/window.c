@@ -1,5 +1,7 @@
 /*
- * window.c: ringkm_label, which fits a partition at its first row and then hands out the labels.
+ * window.c: ringkm_label and ringkm_incremental_label.
+ *
+ * Each fits a partition at its first row, and then hands out the labels.
  */
 #include "postgres.h"
 
@@ -134,4 +136,10 @@ PG_FUNCTION_INFO_V1(ringkm_label);
 Datum ringkm_label(PG_FUNCTION_ARGS)
 {
     return label_row(fcinfo, TASK_CLUSTER);
+}
+
+PG_FUNCTION_INFO_V1(ringkm_incremental_label);
+Datum ringkm_incremental_label(PG_FUNCTION_ARGS)
+{
+    return label_row(fcinfo, TASK_INCREMENTAL);
 }
