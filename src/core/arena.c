@@ -18,6 +18,10 @@
 #define WORKING_ALLOWANCE ((size_t)44 << 20)
 #define FILLING_ALLOWANCE ((size_t)16 << 20)
 
+/* Up to here PostgreSQL rounds a request up, and so must the count of what is held. */
+#define LARGEST_ROUNDED 8192
+#define BYTES_BETWEEN_POLLS ((size_t)8 << 20)
+
 typedef struct RkAllocation {
     struct RkAllocation *previous, *next; /* in the arena */
     struct RkAllocation *older, *newer;   /* among extents of one kind */
@@ -192,7 +196,13 @@ size_t rk_working_room(const RkHost *host)
     return working < ceiling ? ceiling - working : 0;
 }
 
-static void make_room(RkHost *host, size_t bytes)
+bool rk_can_spare(const RkHost *host, double share)
+{
+    return (double)rk_working_room(host) >
+           share * (double)host->memory_limit + 0.75 * WORKING_ALLOWANCE;
+}
+
+void rk_make_room(RkHost *host, size_t bytes)
 {
     if (bytes > rk_working_room(host))
         rk_fail(host, RK_FAIL_MEMORY_LIMIT,
@@ -206,10 +216,13 @@ static void make_room(RkHost *host, size_t bytes)
         spill(host, RK_EXTENT_FILLING, bytes, host->memory_limit + FILLING_ALLOWANCE);
 }
 
-/* The header, and room to align what the host does not. */
+/* With the header, and room to align what the host does not. Small sizes go by powers of two. */
 static size_t gross_size(size_t bytes)
 {
-    return bytes + (bytes + RK_ALIGNMENT < RK_HUGE_PAGE ? 2 * RK_ALIGNMENT : RK_ALIGNMENT);
+    const size_t gross =
+        bytes + (bytes + RK_ALIGNMENT < RK_HUGE_PAGE ? 2 * RK_ALIGNMENT : RK_ALIGNMENT);
+
+    return gross > LARGEST_ROUNDED ? gross : (size_t)1 << (64 - __builtin_clzll(gross - 1));
 }
 
 void *rk_alloc(RkArena *arena, size_t bytes)
@@ -218,7 +231,7 @@ void *rk_alloc(RkArena *arena, size_t bytes)
     size_t gross = gross_size(bytes);
 
     if (host->ledger.held + gross > host->memory_limit)
-        make_room(host, gross);
+        rk_make_room(host, gross);
 
     char *start = host->allocate(host, arena->owner, gross);
     RkAllocation *allocation = (RkAllocation *)(start + (-(uintptr_t)start & (RK_ALIGNMENT - 1)));
@@ -234,16 +247,26 @@ void *rk_alloc(RkArena *arena, size_t bytes)
 
 void *rk_alloc_zero(RkArena *arena, size_t bytes)
 {
-    const size_t between_polls = (size_t)16 << 20;
     char *memory = rk_alloc(arena, bytes);
     size_t done = 0;
 
-    for (; bytes - done > between_polls; done += between_polls) {
-        memset(memory + done, 0, between_polls);
+    for (; bytes - done > BYTES_BETWEEN_POLLS; done += BYTES_BETWEEN_POLLS) {
+        memset(memory + done, 0, BYTES_BETWEEN_POLLS);
         rk_poll(arena->host);
     }
     memset(memory + done, 0, bytes - done);
     return memory;
+}
+
+void rk_copy(RkHost *host, void *to, const void *from, size_t bytes)
+{
+    size_t done = 0;
+
+    for (; bytes - done > BYTES_BETWEEN_POLLS; done += BYTES_BETWEEN_POLLS) {
+        memcpy((char *)to + done, (const char *)from + done, BYTES_BETWEEN_POLLS);
+        rk_poll(host);
+    }
+    memcpy((char *)to + done, (const char *)from + done, bytes - done);
 }
 
 void *rk_grow(RkArena *arena, void *array, size_t item_bytes, int *capacity)
@@ -252,7 +275,7 @@ void *rk_grow(RkArena *arena, void *array, size_t item_bytes, int *capacity)
     void *larger = rk_alloc(arena, item_bytes * grown);
 
     if (array) {
-        memcpy(larger, array, item_bytes * *capacity);
+        rk_copy(arena->host, larger, array, item_bytes * *capacity);
         rk_free(array);
     }
     *capacity = grown;

@@ -32,6 +32,9 @@ void rk_free(void *memory);
 #define RK_NEW_ZERO(arena, type, count)                                                            \
     ((type *)rk_alloc_zero(arena, sizeof(type) * (size_t)(count)))
 
+/* memcpy for any size: it polls. Not for use in a pass. */
+void rk_copy(RkHost *host, void *to, const void *from, size_t bytes);
+
 /* Doubles an array, which may be NULL with a capacity of 0, and keeps its contents. */
 void *rk_grow(RkArena *arena, void *array, size_t item_bytes, int *capacity);
 #define RK_GROW(arena, array, capacity)                                                            \
@@ -39,6 +42,12 @@ void *rk_grow(RkArena *arena, void *array, size_t item_bytes, int *capacity);
 
 /* How much more rk_alloc could give, were everything else moved to the file. */
 size_t rk_working_room(const RkHost *host);
+
+/* For memory that only saves time: whether this share of the limit is still to be had. */
+bool rk_can_spare(const RkHost *host, double share);
+
+/* Spills until this much more fits the limit, or fails. */
+void rk_make_room(RkHost *host, size_t bytes);
 
 void rk_poll(RkHost *host);
 _Noreturn void rk_fail(RkHost *host, RkFailure failure, const char *hint, const char *format, ...)

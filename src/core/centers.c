@@ -13,25 +13,23 @@ RkMatch rk_name_match(const RkNaming *naming, int center, double square)
                      rk_space_distance(naming->space, square)};
 }
 
-const double *rk_column_scale(RkArena *arena, const double *deviations, int dims)
+bool rk_model_is_tiny(const RkModel *model)
 {
-    if (!deviations)
-        return NULL;
-
-    double *scale = RK_NEW_ZERO(arena, double, rk_round_up(dims, RK_DOUBLE_LANES));
-
-    for (int j = 0; j < dims; j++)
-        scale[j] = 1 / fmax(deviations[j], 0x1p-1022);
-    return scale;
+    for (const RkCluster *cluster = model->clusters;
+         cluster < model->clusters + model->cluster_count; cluster++)
+        if (!rk_is_tiny(
+                (RkVector){model->values + cluster->first_value, (int)cluster->stored, true}))
+            return false;
+    return true;
 }
 
-RkNaming rk_adopt_model(RkArena *arena, const RkModel *model, RkSpace *space)
+RkNaming rk_adopt_model(RkArena *arena, const RkModel *model, RkSpace *space, bool tiny_rows)
 {
     int32_t *numbers = RK_NEW(arena, int32_t, model->cluster_count);
 
     for (int c = 0; c < model->cluster_count; c++)
         numbers[c] = model->clusters[c].number;
-    space->scale = rk_column_scale(arena, model->deviations, model->dims);
+    rk_space_scale(space, arena, model->deviations, tiny_rows && rk_model_is_tiny(model));
     return (RkNaming){space, numbers, model->threshold};
 }
 

@@ -16,11 +16,10 @@ typedef struct RkNaming {
 
 RkMatch rk_name_match(const RkNaming *naming, int center, double square);
 
-/* The column scale that goes with a model's deviations, or NULL if those are. */
-const double *rk_column_scale(RkArena *arena, const double *deviations, int dims);
+bool rk_model_is_tiny(const RkModel *model);
 
-/* Gives the space the model's scale. */
-RkNaming rk_adopt_model(RkArena *arena, const RkModel *model, RkSpace *space);
+/* Gives the space the model's scale, for rows that are all tiny or not. */
+RkNaming rk_adopt_model(RkArena *arena, const RkModel *model, RkSpace *space, bool tiny_rows);
 
 /* A k-means model has dense centers. A threshold model, which may have far more, has an index. */
 typedef struct RkCenters {

@@ -187,7 +187,11 @@ RkScreen *rk_choose_screen(RkArena *arena, RkPass *pass, const RkStore *store,
         choose_precision(trial, &probe, screen, centers, count, use);
     }
     rk_arena_destroy(trial);
-    if (use == RK_USE_ONCE || !suits_pair_bounds(screen, count))
+    /* Bounds that spill are rewritten in every pass, so they may then be no larger than the rows.
+     */
+    if (use == RK_USE_ONCE || !suits_pair_bounds(screen, count) ||
+        (count > 4 * pass->space->dims &&
+         (double)store->rows * count > (double)pass->host->memory_limit / 2))
         screen->byte_unit = 0;
     if (use == RK_USE_ITERATING)
         rk_screen_pack_store(screen, arena, store);

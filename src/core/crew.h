@@ -16,7 +16,7 @@
 typedef struct RkCrew RkCrew;
 
 typedef struct RkMember {
-    /* The ring steps that it has begun, in all passes. Its successor watches this. */
+    /* The ring steps that it has begun. Its successor watches this. */
     _Alignas(RK_ALIGNMENT) atomic_int_fast64_t steps;
     _Alignas(RK_ALIGNMENT) atomic_bool asleep;
     pthread_mutex_t lock;

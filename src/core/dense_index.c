@@ -40,7 +40,8 @@ static void make_room(DenseIndex *dense)
     if (!old.heads)
         return;
     memcpy(packed->heads, old.heads, sizeof *old.heads * old.count);
-    memcpy(packed->values, old.values, sizeof *old.values * old.count * old.stride);
+    rk_copy(dense->index.pass->host, packed->values, old.values,
+            sizeof *old.values * old.count * old.stride);
     rk_free(old.heads);
     rk_free(old.values);
     rk_free(old.offsets);
@@ -192,13 +193,10 @@ RkIndex *rk_dense_index_create(RkArena *arena, const RkRoster *roster, const dou
 {
     RkPass *pass = roster->pass;
     DenseIndex *dense = RK_NEW_ZERO(arena, DenseIndex, 1);
-    const float *costs = pass->space->kernels->word_cost;
-    const bool narrow = pass->space->dims >= 8 && costs[RK_INT16] < 2 * costs[RK_FLOAT32];
 
     dense->index =
         (RkIndex){.batch_rows = 256, .file = file, .search = search, .search_one = search_one};
-    dense->screen = rk_screen_create(arena, pass, narrow ? RK_SCREEN_INT16 : RK_SCREEN_FLOAT32,
-                                     examples, count);
+    dense->screen = rk_screen_create(arena, pass, rk_untried_kind(pass->space), examples, count);
     dense->has_pairs = isfinite(rk_pair_cycles(dense->screen));
     dense->sweepers = RK_NEW_ZERO(arena, Sweeper, pass->threads);
     for (Sweeper *sweeper = dense->sweepers; sweeper < dense->sweepers + pass->threads; sweeper++) {

@@ -84,10 +84,7 @@ RkQuery *rk_hubs_begin_lists(RkHubs *hubs, int *count)
     int due = 0;
 
     *count = 0;
-    /* Lists only save time, so they take no memory that the centers may need. */
-    if (!atomic_exchange(&hubs->lists_due, false) ||
-        rk_working_room(index->pass->host) <
-            index->pass->host->memory_limit / 4 + ((size_t)32 << 20))
+    if (!atomic_exchange(&hubs->lists_due, false))
         return NULL;
     for (int hub = 0; hub < hubs->shelf.slots; hub++)
         due += is_due(&hubs->hubs[hub]);
@@ -95,7 +92,7 @@ RkQuery *rk_hubs_begin_lists(RkHubs *hubs, int *count)
     RkQuery *queries = RK_NEW(index->arena, RkQuery, due);
 
     for (RkHub *hub = hubs->hubs; hub < hubs->hubs + hubs->shelf.slots; hub++) {
-        if (!is_due(hub))
+        if (!is_due(hub) || !rk_can_spare(index->pass->host, 0.25))
             continue;
 
         RkList *list = hub->list = rk_alloc(index->arena, sizeof *list + bytes);

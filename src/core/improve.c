@@ -34,7 +34,16 @@ typedef struct Breathing {
     int count;
     double *centers; /* with room for the new ones */
     double work_left;
+    RkColumn *spare_placings;
 } Breathing;
+
+/* What is kept of a local optimum. Its run is not, since that takes many times the memory. */
+typedef struct Optimum {
+    double cost;
+    double *centers;
+    double *costs; /* by cluster */
+    RkColumn *placings;
+} Optimum;
 
 static double *center_at(const Breathing *job, int center)
 {
@@ -74,7 +83,7 @@ static void draw_tile(RkTile *tile, void *argument)
 }
 
 /* Adds a center beside each of up to depth costly ones. Returns how many there are then. */
-static int breathe_in(Breathing *job, RkLloyd *best, int depth)
+static int breathe_in(Breathing *job, const Optimum *best, int depth)
 {
     RkArena *arena = rk_arena_child(job->arena);
     Drawing drawing = {best->placings, rk_random_bits(job->random),
@@ -82,11 +91,12 @@ static int breathe_in(Breathing *job, RkLloyd *best, int depth)
     RkTop costly = rk_top_create(arena, depth);
     int count = job->count;
 
-    memcpy(job->centers, best->centers, sizeof(double) * job->space->stride * count);
+    rk_copy(job->pass->host, job->centers, best->centers,
+            sizeof(double) * job->space->stride * count);
     rk_pass_scan(job->pass, job->sample, draw_tile, &drawing);
     for (int c = 0; c < count; c++) {
         /* Some chance, so that a failed breath is not simply taken again. */
-        const double score = rk_tally_cost(best->tally, c) * rk_random_fraction(job->random);
+        const double score = best->costs[c] * rk_random_fraction(job->random);
 
         if (drawing.drawn[c].score > 0)
             rk_top_offer(&costly, (RkRanked){.score = score, .tie = (uint64_t)c, .row = c});
@@ -176,6 +186,7 @@ static void merge_round(Merging *merging, RkArena *arena)
     for (int c = 0; c < merging->count; c++) {
         if (merging->weights[c] < 0)
             continue;
+        rk_poll(job->pass->host);
         memmove(center_at(job, left), center_at(job, c), sizeof(double) * job->space->stride);
         merging->weights[left++] = merging->weights[c];
     }
@@ -187,7 +198,8 @@ static void breathe_out(Breathing *job, RkLloyd *full)
     Merging merging = {job, full->count, RK_NEW(full->arena, double, full->count),
                        RK_NEW(full->arena, RkRanked, full->count)};
 
-    memcpy(job->centers, full->centers, sizeof(double) * job->space->stride * full->count);
+    rk_copy(job->pass->host, job->centers, full->centers,
+            sizeof(double) * job->space->stride * full->count);
     for (int c = 0; c < full->count; c++)
         merging.weights[c] = rk_tally_weight(full->tally, c);
     while (merging.count > job->count) {
@@ -196,8 +208,8 @@ static void breathe_out(Breathing *job, RkLloyd *full)
     }
 }
 
-/* From the job's centers to a local optimum. */
-static RkLloyd *descend(Breathing *job)
+/* From the job's centers to a local optimum, which it keeps if it is better. Returns its cost. */
+static double descend(Breathing *job, Optimum *best)
 {
     RkLloyd *lloyd = settle(job, job->count, ITERATIONS, TOLERANCE);
     const double rows = (double)job->sample->rows;
@@ -208,17 +220,30 @@ static RkLloyd *descend(Breathing *job)
         rk_lloyd_end(lloyd);
         lloyd = settle(job, job->count, 1, 0);
     }
-    rk_lloyd_placings(lloyd);
-    return lloyd;
+
+    RkColumn *placings = job->spare_placings;
+    const double cost = rk_lloyd_measure(lloyd, placings);
+
+    if (cost < best->cost) {
+        job->spare_placings = best->placings;
+        best->placings = placings;
+        best->cost = cost;
+        rk_copy(job->pass->host, best->centers, lloyd->centers,
+                sizeof(double) * job->space->stride * job->count);
+        for (int c = 0; c < job->count; c++)
+            best->costs[c] = rk_tally_cost(lloyd->tally, c);
+    }
+    rk_lloyd_end(lloyd);
+    return cost;
 }
 
-static RkLloyd *breathe(Breathing *job, RkLloyd *best, int depth)
+static double breathe(Breathing *job, Optimum *best, int depth)
 {
     RkLloyd *full = settle(job, breathe_in(job, best, depth), ITERATIONS_WHILE_FULL, TOLERANCE);
 
     breathe_out(job, full);
     rk_lloyd_end(full);
-    return descend(job);
+    return descend(job, best);
 }
 
 /* How many of the shallowest breaths may fail: few centers have few optima; few rows cost little.
@@ -234,38 +259,33 @@ void rk_improve(RkArena *parent, const RkScreen *screen, const RkStore *sample, 
     if (count == 1 || count >= sample->rows)
         return;
 
-    const RkSpace *space = screen->space;
-    const size_t bytes = sizeof(double) * space->stride * count;
+    const size_t stride = screen->space->stride;
     int depth = (int)fmin(3 + count / 8.0, count - 1);
-    Breathing job = {rk_arena_child(parent),
-                     screen->pass,
-                     space,
-                     screen,
-                     sample,
-                     random,
-                     count,
-                     NULL,
-                     fmax(LEAST_WORK, WORK_IN_SEARCHES * (double)all_rows * count * space->dims)};
+    RkArena *arena = rk_arena_child(parent);
+    Breathing job = {.arena = arena,
+                     .pass = screen->pass,
+                     .space = screen->space,
+                     .screen = screen,
+                     .sample = sample,
+                     .random = random,
+                     .count = count,
+                     .centers = RK_NEW(arena, double, (count + depth) * stride),
+                     .work_left = fmax(LEAST_WORK, WORK_IN_SEARCHES * (double)all_rows * count *
+                                                       screen->space->dims),
+                     .spare_placings = rk_placings_create(arena, screen->pass, sample)};
+    Optimum best = {INFINITY, centers, RK_NEW(arena, double, count),
+                    rk_placings_create(arena, screen->pass, sample)};
 
-    job.centers =
-        memcpy(RK_NEW(job.arena, double, (size_t)(count + depth) * space->stride), centers, bytes);
-
-    RkLloyd *best = descend(&job);
-    double least = rk_tally_total_cost(best->tally);
-
+    rk_copy(job.pass->host, job.centers, centers, sizeof(double) * stride * count);
+    descend(&job, &best);
     for (int failures = patience(count, sample->rows);
-         failures > 0 && job.work_left > 0 && least > 0;) {
-        RkLloyd *tried = breathe(&job, best, depth);
-        const double cost = rk_tally_total_cost(tried->tally);
+         failures > 0 && job.work_left > 0 && best.cost > 0;) {
+        const double goal = best.cost * (1 - LEAST_GAIN);
 
-        if (cost >= least * (1 - LEAST_GAIN)) {
+        if (breathe(&job, &best, depth) >= goal) {
             failures -= depth <= SHALLOWEST;
             depth -= depth > SHALLOWEST ? (depth + 2) / 3 : 0;
         }
-        rk_lloyd_end(cost < least ? best : tried);
-        best = cost < least ? tried : best;
-        least = fmin(least, cost);
     }
-    memcpy(centers, best->centers, bytes);
-    rk_arena_destroy(job.arena);
+    rk_arena_destroy(arena);
 }

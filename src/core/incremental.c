@@ -7,6 +7,7 @@
 #include "core/lookup.h"
 #include "core/rounds.h"
 #include "core/standardize.h"
+#include "core/summary.h"
 
 /* Far more than any model whose text could be dumped, and within a cluster's 32-bit offsets. */
 #define MOST_STORED_VALUES ((int64_t)1 << 28)
@@ -68,7 +69,7 @@ static void settle(Fit *fit)
     rk_order_filter(order, want_unplaced, fit);
     rk_gather(rk_gather_start(arena, late, fit->threshold, INT32_MAX), order, NULL, NULL);
     if (late->count > 0)
-        rk_index_improve(arena, rk_index_fixed(arena, late), fit->store, reach, fit->roster->count,
+        rk_index_improve(arena, rk_index_fixed(arena, late), fit->roster, fit->store, reach,
                          fit->placings);
     rk_arena_destroy(arena);
     for (int c = 0; c < late->count; c++)
@@ -175,7 +176,8 @@ RkModel *rk_incremental(RkArena *arena, RkStore *store, const RkModel *start,
             : rk_pass_threads(store, 1 + store->rows / 16, false));
     if (options->standardize && !start)
         deviations = rk_column_deviations(arena, fit.pass, store);
-    store->space.scale = rk_column_scale(arena, deviations, store->space.dims);
+    rk_space_scale(&store->space, arena, deviations,
+                   store->tiny && (!start || rk_model_is_tiny(start)));
     fit.roster = start ? rk_roster_of_model(fit.arena, fit.pass, start)
                        : rk_roster_create(fit.arena, fit.pass);
     fit.members = (RkMembers){
@@ -198,7 +200,9 @@ RkModel *rk_incremental(RkArena *arena, RkStore *store, const RkModel *start,
     model->deviations = deviations;
     model->iterations = rounds;
     rk_arena_destroy(fit.arena);
-    if (labels)
+    if (!labels)
+        rk_make_room_for_copy(store->host, model);
+    else
         *labels = rk_labels_create(arena, store, fit.placings,
                                    (RkNaming){&store->space, numbers, how->threshold});
     return model;

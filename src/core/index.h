@@ -13,13 +13,16 @@
 
 typedef struct RkQuery RkQuery;
 
-/* Hears a center's squared distance, and may shorten the query's reach. Any thread may call it. */
+/*
+ * Hears a center's squared distance, and may shorten the query's reach. Any thread may call it. A
+ * center that has been filed again may be heard twice.
+ */
 typedef void RkVisitor(RkQuery *query, int center, double square);
 
 struct RkQuery {
     RkRecord record;
     bool is_center; /* the record is a roster's, and not a row */
-    double reach;   /* every center within this is visited, and perhaps others, perhaps twice */
+    double reach;   /* every center within this is visited, and perhaps others */
     RkVisitor *visit;
     void *state; /* the visitor's */
 
@@ -29,12 +32,6 @@ struct RkQuery {
     double square;
     double slack; /* the reach is kept this much beyond the nearest so far */
 };
-
-/* A reach that takes in every center to which the judge gives this square or less. */
-static inline double rk_reach_beyond(double square)
-{
-    return sqrt(square) * (1 + 0x1p-30) + 0x1p-500;
-}
 
 void rk_visit_nearest(RkQuery *query, int center, double square);
 

@@ -21,6 +21,7 @@ typedef struct Fit {
 /* What is kept of a finished run, whose bounds take too much memory. */
 typedef struct Run {
     double *centers;
+    bool *lone; /* by center: it has one row. Were those to count, more clusters would always win */
     int count;
     double cost;
     int iterations;
@@ -38,8 +39,10 @@ static RkLloyd *run_once(Fit *fit, int k, int restart, double *centers)
      */
     if (fit->store->rows <= rk_seeding_rows(k))
         k = found;
-    for (int c = found; c < k; c++)
+    for (int c = found; c < k; c++) {
+        rk_poll(fit->pass->host);
         memcpy(centers + (size_t)c * space->stride, centers, sizeof(double) * space->stride);
+    }
     if (!fit->screen)
         fit->screen =
             rk_choose_screen(fit->arena, fit->pass, fit->store, centers, found, RK_USE_ITERATING);
@@ -57,11 +60,17 @@ static void keep_run(Run *run, RkLloyd *lloyd, double cost)
 {
     const size_t stride = lloyd->space->stride;
 
-    *run = (Run){run->centers, 0, cost, lloyd->iterations, lloyd->converged};
-    for (int c = 0; c < lloyd->count; c++)
-        if (rk_tally_size(lloyd->tally, c) > 0)
-            memcpy(run->centers + stride * run->count++, lloyd->centers + stride * c,
-                   sizeof(double) * stride);
+    *run = (Run){run->centers, run->lone, 0, cost, lloyd->iterations, lloyd->converged};
+    for (int c = 0; c < lloyd->count; c++) {
+        const int64_t size = rk_tally_size(lloyd->tally, c);
+
+        rk_poll(lloyd->pass->host);
+        if (size == 0)
+            continue;
+        memcpy(run->centers + stride * run->count, lloyd->centers + stride * c,
+               sizeof(double) * stride);
+        run->lone[run->count++] = size == 1;
+    }
 }
 
 static void best_restart(Fit *fit, int k, Run *best, double *scratch)
@@ -85,18 +94,20 @@ static RkLloyd *best_run(Fit *fit, int first, int last, RkTrial *trials, int *tr
     if (!trials && fit->options->restarts == 1)
         return run_once(fit, first, 0, scratch);
 
-    Run best = {.centers = RK_NEW(fit->arena, double, values)};
-    Run run = {.centers = RK_NEW(fit->arena, double, values)};
+    Run best = {.centers = RK_NEW(fit->arena, double, values),
+                .lone = RK_NEW(fit->arena, bool, last)};
+    Run run = {.centers = RK_NEW(fit->arena, double, values),
+               .lone = RK_NEW(fit->arena, bool, last)};
 
     for (int k = first; k <= last; k++) {
         best_restart(fit, k, &run, scratch);
         if (run.count < k && k > first)
             break;
 
-        const double silhouette =
-            trials && run.count > 1
-                ? rk_silhouette(fit->arena, fit->screen, fit->store, run.centers, run.count)
-                : 0;
+        const double silhouette = trials && run.count > 1
+                                      ? rk_silhouette(fit->arena, fit->screen, fit->store,
+                                                      run.centers, run.count, run.lone)
+                                      : 0;
 
         if (trials)
             trials[(*trial_count)++] =
@@ -169,7 +180,7 @@ RkModel *rk_cluster(RkArena *arena, RkStore *store, int64_t k, const RkOptions *
 
     double *deviations = options->standardize ? rk_column_deviations(arena, fit.pass, store) : NULL;
 
-    store->space.scale = rk_column_scale(arena, deviations, store->space.dims);
+    rk_space_scale(&store->space, arena, deviations, store->tiny);
     fit.keys = rk_row_keys(fit.arena, fit.pass, store);
 
     RkLloyd *lloyd = best_run(&fit, first, last, trials, &trial_count);
@@ -189,7 +200,9 @@ RkModel *rk_cluster(RkArena *arena, RkStore *store, int64_t k, const RkOptions *
     model->trials = trials;
     model->trial_count = trial_count;
     rk_arena_destroy(fit.arena);
-    if (labels)
+    if (!labels)
+        rk_make_room_for_copy(store->host, model);
+    else
         *labels = rk_labels_create(arena, store, placings, (RkNaming){&store->space, numbers, 0});
     return model;
 }

@@ -19,23 +19,41 @@ struct RkLabeler {
     char *data;
     RkRecord record;
     Route routes[2]; /* for dense and for sparse records, each made when first needed */
+
+    /* A model of tiny centers has a second labeler, in a magnified space, for tiny rows. */
+    RkLabeler *for_tiny_rows;
+    RkLabeler *loaded; /* whichever has the row */
 };
 
-RkLabeler *rk_labeler_create(RkArena *arena, const RkModel *model)
+static RkLabeler *create(RkArena *arena, const RkModel *model, bool tiny_rows)
 {
     RkLabeler *labeler = RK_NEW_ZERO(arena, RkLabeler, 1);
 
+    labeler->loaded = labeler;
     labeler->arena = arena;
     labeler->space = rk_space(rk_kernels(rk_arena_host(arena)->simd), &model->options, model->dims);
-    labeler->naming = rk_adopt_model(arena, model, &labeler->space);
+    labeler->naming = rk_adopt_model(arena, model, &labeler->space, tiny_rows);
     labeler->pass = rk_pass_create(arena, &labeler->space, 1);
     labeler->centers = rk_open_centers(arena, labeler->pass, model);
     labeler->data = rk_alloc(arena, sizeof(double) * model->dims + RK_RECORD_SLACK);
     return labeler;
 }
 
+RkLabeler *rk_labeler_create(RkArena *arena, const RkModel *model)
+{
+    RkLabeler *labeler = create(arena, model, false);
+
+    if (rk_model_is_tiny(model))
+        labeler->for_tiny_rows = create(arena, model, true);
+    return labeler;
+}
+
 RkVerdict rk_labeler_load(RkLabeler *labeler, RkVector vector)
 {
+    labeler->loaded =
+        labeler->for_tiny_rows && rk_is_tiny(vector) ? labeler->for_tiny_rows : labeler;
+    labeler = labeler->loaded;
+
     RkRecord record = {.data = labeler->data};
     RkVerdict verdict = rk_record_plan(&labeler->space, vector, &record);
 
@@ -52,9 +70,7 @@ RkVerdict rk_labeler_load(RkLabeler *labeler, RkVector vector)
 static Route plan_route(RkLabeler *labeler, bool sparse)
 {
     const RkSpace *space = &labeler->space;
-    const RkScreenKind kind = sparse             ? RK_SCREEN_SPARSE
-                              : space->dims >= 8 ? RK_SCREEN_INT16
-                                                 : RK_SCREEN_FLOAT32;
+    const RkScreenKind kind = sparse ? RK_SCREEN_SPARSE : rk_untried_kind(space);
     RkScreen *screen = rk_screen_create(labeler->arena, labeler->pass, kind, labeler->centers.dense,
                                         labeler->centers.count);
     const double by_sweep =
@@ -111,6 +127,7 @@ RkMatch rk_labeler_match(RkLabeler *labeler)
 {
     RkQuery found;
 
+    labeler = labeler->loaded;
     if (labeler->centers.index) {
         found = look_up(labeler, INFINITY);
     } else {
@@ -123,6 +140,7 @@ RkMatch rk_labeler_match(RkLabeler *labeler)
 
 int32_t rk_labeler_cluster(RkLabeler *labeler)
 {
+    labeler = labeler->loaded;
     if (labeler->centers.index) {
         const RkQuery found =
             look_up(labeler, rk_threshold_reach(&labeler->space, labeler->naming.threshold));
@@ -135,7 +153,6 @@ int32_t rk_labeler_cluster(RkLabeler *labeler)
     return labeler->naming.numbers[find(labeler)->leaders.center[0]];
 }
 
-/* An index whose centers stay where they are visits none twice. */
 static void visit_top(RkQuery *query, int center, double square)
 {
     RkTop *top = query->state;
@@ -147,6 +164,7 @@ static void visit_top(RkQuery *query, int center, double square)
 
 void rk_labeler_nearest(RkLabeler *labeler, int count, RkMatch *matches)
 {
+    labeler = labeler->loaded;
     if (count == 0)
         return;
 

@@ -51,7 +51,7 @@ RkLabels *rk_label_store(RkArena *arena, RkStore *store, const RkModel *model)
 {
     rk_store_seal(store);
 
-    const RkNaming naming = rk_adopt_model(arena, model, &store->space);
+    const RkNaming naming = rk_adopt_model(arena, model, &store->space, store->tiny);
     RkArena *work = rk_arena_child(arena);
     RkPass *pass =
         rk_pass_create(work, &store->space, rk_pass_threads(store, model->cluster_count, false));

@@ -87,7 +87,7 @@ RkLloyd *rk_lloyd_start(RkArena *parent, const RkScreen *screen, const RkStore *
                   .stale = RK_NEW_ZERO(arena, bool, 2 * count),
                   .falls = RK_NEW(arena, double, count),
                   .means = RK_NEW(arena, double, (stride + RK_ALIGNMENT) * screen->pass->threads)};
-    memcpy(lloyd->centers, centers, sizeof(double) * stride * count);
+    rk_copy(lloyd->pass->host, lloyd->centers, centers, sizeof(double) * stride * count);
     lloyd->search = rk_search_create(arena, screen, lloyd->centers, count);
     lloyd->tally = rk_tally_create(arena, lloyd->pass, store, count);
     lloyd->tracker = rk_tracker_create(arena, lloyd->search, store);
@@ -238,12 +238,4 @@ double rk_lloyd_measure(RkLloyd *lloyd, RkColumn *placings)
 {
     rk_tally_costs(lloyd->tally, measure_tile, &(Measuring){lloyd, placings});
     return rk_tally_total_cost(lloyd->tally);
-}
-
-RkColumn *rk_lloyd_placings(RkLloyd *lloyd)
-{
-    if (!lloyd->placings)
-        lloyd->placings = rk_placings_create(lloyd->arena, lloyd->pass, lloyd->store);
-    rk_lloyd_measure(lloyd, lloyd->placings);
-    return lloyd->placings;
 }

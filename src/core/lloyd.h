@@ -23,7 +23,6 @@ typedef struct RkLloyd {
     double *falls; /* in cost, from each center's last move */
     double *means; /* scratch, by thread */
     bool notes_falls;
-    RkColumn *placings;
 
     int iterations;
     bool converged;
@@ -44,9 +43,6 @@ void rk_lloyd_rank(RkLloyd *lloyd, const int32_t *ranks);
 
 /* Returns the cost, and leaves each cluster's in the tally. placings may be NULL. */
 double rk_lloyd_measure(RkLloyd *lloyd, RkColumn *placings);
-
-/* Measures into a column of the run's own, and returns that. */
-RkColumn *rk_lloyd_placings(RkLloyd *lloyd);
 
 /* In repair.c: gives far rows to the clusters without weight. Returns how many got one. */
 int rk_lloyd_repair(RkLloyd *lloyd, bool *repaired);

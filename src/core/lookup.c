@@ -85,10 +85,54 @@ static void take_if_nearer(RkQuery *query, RkPlacing *placing, void *first)
         *placing = (RkPlacing){query->square, *(const int *)first + query->nearest};
 }
 
-void rk_index_improve(RkArena *arena, RkIndex *index, const RkStore *store, double reach, int first,
-                      RkColumn *placings)
+typedef struct Improving {
+    RkColumn *placings;
+    double *clearances; /* by old center: no new one is nearer to it than this */
+} Improving;
+
+/* A nearer center would be within twice the row's distance of the one that it has. */
+static void want_exposed(RkTile *tile, bool *wanted, void *argument)
 {
-    for (RkLookup lookup = rk_lookup_start(arena, index, store); rk_lookup_next(&lookup, reach);) {
+    const Improving *job = argument;
+    const RkPlacing *placings = rk_column_open(job->placings, tile, RK_READ);
+
+    for (int row = 0; row < tile->rows; row++)
+        wanted[row] &= placings[row].center < 0 || 2 * rk_reach_beyond(placings[row].square) >=
+                                                       job->clearances[placings[row].center];
+}
+
+static double *find_clearances(RkArena *arena, RkIndex *index, const RkRoster *old, double reach)
+{
+    double *clearances = RK_NEW(arena, double, old->count);
+    RkQuery *queries = RK_NEW(arena, RkQuery, old->count < BATCH_ROWS ? old->count : BATCH_ROWS);
+
+    for (int first = 0; first < old->count; first += BATCH_ROWS) {
+        const int count = old->count - first < BATCH_ROWS ? old->count - first : BATCH_ROWS;
+
+        /* The rows of a cluster of one are mostly that center itself, so a short reach will do. */
+        for (int i = 0; i < count; i++) {
+            const RkEntry *entry = &old->entries[first + i];
+
+            queries[i] = rk_nearest_query(entry->record, entry->size > 1 ? 1.5 * reach : reach / 2);
+            queries[i].is_center = true;
+            clearances[first + i] = queries[i].reach;
+        }
+        index->search(index, queries, count);
+        for (int i = 0; i < count; i++)
+            clearances[first + i] = fmin(clearances[first + i], sqrt(queries[i].square));
+    }
+    return clearances;
+}
+
+void rk_index_improve(RkArena *arena, RkIndex *index, const RkRoster *old, const RkStore *store,
+                      double reach, RkColumn *placings)
+{
+    RkLookup lookup = rk_lookup_start(arena, index, store);
+    Improving job = {placings, find_clearances(lookup.arena, index, old, reach)};
+    int first = old->count;
+
+    rk_order_filter(lookup.order, want_exposed, &job);
+    while (rk_lookup_next(&lookup, reach)) {
         rk_lookup_placings(&lookup, placings, false, shorten_reach, NULL);
         index->search(index, lookup.queries, lookup.count);
         rk_lookup_placings(&lookup, placings, true, take_if_nearer, &first);

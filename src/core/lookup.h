@@ -34,8 +34,8 @@ void rk_lookup_placings(RkLookup *lookup, RkColumn *placings, bool saving, RkPla
 void rk_index_place(RkArena *arena, RkIndex *index, const RkStore *store, double reach,
                     RkColumn *placings);
 
-/* Moves the rows that are nearer to one of these centers, whose positions start at first. */
-void rk_index_improve(RkArena *arena, RkIndex *index, const RkStore *store, double reach, int first,
-                      RkColumn *placings);
+/* Moves rows from the old centers to nearer ones in the index, whose positions follow the old. */
+void rk_index_improve(RkArena *arena, RkIndex *index, const RkRoster *old, const RkStore *store,
+                      double reach, RkColumn *placings);
 
 #endif

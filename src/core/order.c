@@ -20,6 +20,7 @@ struct RkOrder {
     int32_t *starts;
     char *records;
     int most_rows;
+    double wanted_rows; /* fewer, while the caller keeps leaving runs unfinished */
     size_t most_bytes;
     atomic_size_t rows, bytes; /* in the range, whether or not they fit */
 };
@@ -68,6 +69,7 @@ RkOrder *rk_order_create(RkArena *arena, RkPass *pass, const RkStore *store, RkC
     order->end = keys ? (uint64_t)1 << 63 : (uint64_t)store->rows;
     order->span = (double)order->end * (share < 1 ? 0.9 * share : 1);
     order->most_rows = (int)fmax(ceil(rows * share), 2);
+    order->wanted_rows = order->most_rows;
     order->most_bytes = (size_t)(bytes * share) + 2 * sizeof(double) * store->space.dims;
     order->found = RK_NEW(arena, RkPick, order->most_rows);
     order->sorted = RK_NEW(arena, RkPick, order->most_rows);
@@ -171,7 +173,9 @@ int rk_order_next(RkOrder *order, const RkPick **picks)
         const double full = fmax((double)count / order->most_rows,
                                  (double)atomic_load(&order->bytes) / (double)order->most_bytes);
 
-        order->span = (double)(order->high - order->low) * 0.9 / fmax(full, 1.0 / 16);
+        order->wanted_rows = fmin(4 * order->wanted_rows, order->most_rows);
+        order->span = (double)(order->high - order->low) * 0.9 /
+                      fmax(fmax(full, (double)count / order->wanted_rows), 1.0 / 16);
         if (full > 1)
             continue;
         if (count > 0) {
@@ -186,5 +190,7 @@ int rk_order_next(RkOrder *order, const RkPick **picks)
 
 void rk_order_resume_after(RkOrder *order, const RkPick *pick)
 {
+    order->wanted_rows = fmin(2.0 * (double)(pick - order->sorted + 16), order->most_rows);
+    order->span = 2 * (double)(pick->key + 1 - order->low);
     order->high = pick->key + 1;
 }

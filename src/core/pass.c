@@ -21,8 +21,7 @@ typedef struct TileJob {
     const RkStore *store;
     RkTileTask *task;
     void *job;
-    RkRingTransfer *transfer;
-    void *results;
+    RkReduction reduction;
 } TileJob;
 
 typedef struct ItemJob {
@@ -76,9 +75,12 @@ static void run_tiles(RkMember *member, void *argument)
     const TileJob *job = argument;
     RkPass *pass = job->pass;
     RkTile *tile = &pass->tiles[member->index];
+    const RkReduction reduction = job->reduction;
 
-    for (int i = 0; i < pass->threads; i++) {
-        RkShare *share = &pass->shares[(member->index + i) % pass->threads];
+    if (member->index >= reduction.threads)
+        return;
+    for (int i = 0; i < reduction.threads; i++) {
+        RkShare *share = &pass->shares[(member->index + i) % reduction.threads];
 
         for (int block; (block = atomic_fetch_add(&share->next, 1)) < share->end;) {
             rk_member_poll(member);
@@ -86,24 +88,25 @@ static void run_tiles(RkMember *member, void *argument)
             job->task(tile, job->job);
         }
     }
-    if (job->transfer)
-        rk_ring_reduce(member, job->transfer, job->results);
+    if (reduction.transfer)
+        rk_ring_reduce(member, reduction.threads, reduction.transfer, reduction.results);
 }
 
 void rk_pass_reduce(RkPass *pass, const RkStore *store, RkTileTask *task, void *job,
-                    RkRingTransfer *transfer, void *results)
+                    RkReduction reduction)
 {
     int start = 0;
 
-    for (int i = 0; i < pass->threads; i++) {
-        int end_row = rk_slice_start((int)store->rows, pass->threads, i + 1);
+    for (int i = 0; i < reduction.threads; i++) {
+        int end_row = rk_slice_start((int)store->rows, reduction.threads, i + 1);
 
         rk_tile_provide(&pass->tiles[i], pass->arena, store);
         atomic_store(&pass->shares[i].next, start);
         start = end_row == store->rows ? store->block_count : rk_store_find_block(store, end_row);
         pass->shares[i].end = start;
     }
-    rk_crew_run(pass->crew, run_tiles, &(TileJob){pass, store, task, job, transfer, results});
+    rk_ring_reset(pass->crew);
+    rk_crew_run(pass->crew, run_tiles, &(TileJob){pass, store, task, job, reduction});
 }
 
 void rk_pass_scan(RkPass *pass, const RkStore *store, RkTileTask *task, void *job)

@@ -28,14 +28,19 @@ int rk_pass_threads(const RkStore *store, int64_t centers, bool tallied);
 /* It serves every store in the space. */
 RkPass *rk_pass_create(RkArena *arena, const RkSpace *space, int threads);
 
-/* Runs the task on each tile and then, unless transfer is NULL, takes its results round the ring.
- */
+typedef struct RkReduction {
+    int threads; /* the first so many take part */
+    RkRingTransfer *transfer;
+    void *results;
+} RkReduction;
+
+/* Runs the task on each tile and then, if there is a transfer, takes its results round the ring. */
 void rk_pass_reduce(RkPass *pass, const RkStore *store, RkTileTask *task, void *job,
-                    RkRingTransfer *transfer, void *results);
+                    RkReduction reduction);
 
 static inline void rk_pass_run(RkPass *pass, const RkStore *store, RkTileTask *task, void *job)
 {
-    rk_pass_reduce(pass, store, task, job, NULL, NULL);
+    rk_pass_reduce(pass, store, task, job, (RkReduction){.threads = pass->threads});
 }
 
 /* The same in row order, on the calling thread. The task must not allocate. */

@@ -24,7 +24,7 @@ typedef struct Probe {
 
 typedef struct Prober {
     _Alignas(RK_ALIGNMENT) Probe *probes;
-    uint16_t *order;
+    int32_t *links;
     RkTile *tile;
     const RkQuery *opened; /* in the tile */
     int thread;
@@ -66,7 +66,7 @@ static void file(RkIndex *index, int center)
 
     const int hub = self->hub_numbers[center];
 
-    rk_find_peaks(&tile->row, self->probers->order, &peaks);
+    rk_find_peaks(self->all.space, &tile->row, self->probers->links, &peaks);
     self->sketches[center] = rk_sketch(&peaks);
     if (is_new || hub == NOT_A_HUB)
         rk_shelf_put(&self->all, center, values);
@@ -100,7 +100,7 @@ static void start_probe(const PeakIndex *self, Prober *prober, Probe *probe, RkQ
     prober->tile = rk_query_open(&self->index, query, prober->thread);
     prober->opened = probe->query = query;
     probe->pending_count = 0;
-    rk_find_peaks(&prober->tile->row, prober->order, &probe->peaks);
+    rk_find_peaks(self->all.space, &prober->tile->row, prober->links, &probe->peaks);
 }
 
 static void hear(const PeakIndex *self, Prober *prober, RkQuery *query, int center)
@@ -126,6 +126,7 @@ static void hear_pending(const PeakIndex *self, Prober *prober, Probe *probe)
 
     const double *row = open_probe(self, prober, probe);
 
+    rk_member_poll(prober->tile->member);
     for (int i = 0; i < count; i++) {
         products[i] = rk_sketch_product(&self->sketches[probe->pending[i]], row);
         likeliest = products[i] > products[likeliest] ? i : likeliest;
@@ -175,8 +176,10 @@ static void scan_shelf(const PeakIndex *self, Prober *prober, Probe *probes, int
     for (int block = 0; block < rk_shelf_blocks(shelf); block++) {
         if (shelf == &self->all)
             rk_member_poll(prober->tile->member);
-        for (int i = 0; i < count; i++)
+        for (int i = 0; i < count; i++) {
+            probes[i].test.cold = i < 32;
             scan_block(self, prober, &probes[i], shelf, block, skipped);
+        }
     }
     for (int i = 0; i < count; i++)
         hear_pending(self, prober, &probes[i]);
@@ -187,7 +190,7 @@ static int guess_hub(const PeakIndex *self, const RkPeaks *peaks)
 {
     const RkShelf *shelf = &self->hubs.shelf;
     const int count = peaks->count < GUESSING_PEAKS ? peaks->count : GUESSING_PEAKS;
-    RkPeakTest test = {count, rk_peaks_floor(peaks, count, 0) / 2};
+    RkPeakTest test = {count, rk_peaks_floor(peaks, count, 0) / 2, true};
     RkPeakHit hits[RK_SHELF_WIDTH + 1];
     int best = NOT_A_HUB;
 
@@ -343,7 +346,7 @@ RkIndex *rk_peak_index_create(RkArena *arena, const RkRoster *roster)
     for (int i = 0; i < pass->threads; i++) {
         self->probers[i].thread = i;
         self->probers[i].probes = RK_NEW(arena, Probe, COMPANY);
-        self->probers[i].order = RK_NEW(arena, uint16_t, pass->space->dims);
+        self->probers[i].links = RK_NEW(arena, int32_t, pass->space->dims);
     }
     return &self->index;
 }

@@ -67,3 +67,11 @@ bool rk_surely_has_direction(const RkSpace *space, RkVector vector, RkRecord pla
     }
     return false;
 }
+
+bool rk_is_tiny(RkVector vector)
+{
+    for (int i = 0; i < vector.dims; i++)
+        if (fabs(element(vector, i)) >= RK_TINY)
+            return false;
+    return true;
+}

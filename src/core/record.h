@@ -48,6 +48,8 @@ static inline bool rk_record_read(const RkSpace *space, RkRecord record, RkRow *
            rk_space_prepare(space, row);
 }
 
+bool rk_is_tiny(RkVector vector);
+
 /* A quick test on a valid vector. If it fails, only rk_record_read can tell. */
 bool rk_surely_has_direction(const RkSpace *space, RkVector vector, RkRecord plan);
 

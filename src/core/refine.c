@@ -40,6 +40,7 @@ static RkModel *iterate(RkArena *arena, RkArena *work, const RkCenters *centers,
                                         RK_USE_ITERATING);
     RkLloyd *lloyd = rk_lloyd_start(work, screen, store, centers->dense, centers->count);
 
+    rk_free(centers->dense);
     rk_lloyd_iterate(lloyd, options->max_iter, options->tolerance);
     rk_lloyd_measure(lloyd, NULL);
 
@@ -58,7 +59,7 @@ RkModel *rk_refine(RkArena *arena, RkStore *store, const RkModel *start, const R
     RkArena *work = rk_arena_child(arena);
 
     rk_store_seal(store);
-    rk_adopt_model(arena, start, &store->space);
+    rk_adopt_model(arena, start, &store->space, store->tiny);
 
     RkPass *pass =
         rk_pass_create(work, &store->space, rk_pass_threads(store, start->cluster_count, iterates));
@@ -69,5 +70,6 @@ RkModel *rk_refine(RkArena *arena, RkStore *store, const RkModel *start, const R
     model->options = *options;
     model->deviations = start->deviations;
     rk_arena_destroy(work);
+    rk_make_room_for_copy(store->host, model);
     return model;
 }

@@ -73,11 +73,14 @@ static void try_row(RkLloyd *lloyd, Taken *taken, const RkRanked *item, int clus
 
 static int fill(RkLloyd *lloyd, RkArena *arena, const int *empty, int wanted)
 {
-    Gathering job = {
-        rk_lloyd_placings(lloyd), rk_space_resolution(lloyd->space), {.score = INFINITY}, {0}};
+    Gathering job = {rk_placings_create(arena, lloyd->pass, lloyd->store),
+                     rk_space_resolution(lloyd->space),
+                     {.score = INFINITY},
+                     {0}};
     Taken taken = {0, RK_NEW(arena, double, (size_t)wanted * lloyd->space->stride),
                    RK_NEW(arena, double, wanted)};
 
+    rk_lloyd_measure(lloyd, job.placings);
     /* Copies of a few rows may fill the list, so look further down until there are enough. */
     for (int room = 16 + wanted; taken.count < wanted; room *= room < MOST_AT_ONCE ? 4 : 1) {
         job.top = rk_top_create(arena, room);

@@ -7,9 +7,15 @@
  */
 #include "core/ring.h"
 
-void rk_ring_reduce(RkMember *member, RkRingTransfer *transfer, void *job)
+void rk_ring_reset(RkCrew *crew)
 {
-    const int size = member->crew->size, to = member->index, from = (to + size - 1) % size;
+    for (int i = 0; i < crew->size; i++)
+        atomic_store(&crew->members[i].steps, 0);
+}
+
+void rk_ring_reduce(RkMember *member, int size, RkRingTransfer *transfer, void *job)
+{
+    const int to = member->index, from = (to + size - 1) % size;
     RkMember *members = member->crew->members;
 
     for (int step = 0; step < 2 * (size - 1); step++) {

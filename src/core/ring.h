@@ -18,8 +18,11 @@ typedef struct RkRingStep {
 
 typedef void RkRingTransfer(RkMember *member, RkRingStep step, void *job);
 
-/* Every member of the crew calls this, once its partial result is ready. */
-void rk_ring_reduce(RkMember *member, RkRingTransfer *transfer, void *job);
+/* Comes before each task that takes results round the ring. */
+void rk_ring_reset(RkCrew *crew);
+
+/* The first size members of the crew call this, each once its partial result is ready. */
+void rk_ring_reduce(RkMember *member, int size, RkRingTransfer *transfer, void *job);
 
 /* Where a slice of count items starts. The first count % slices are one longer than the rest. */
 static inline int rk_slice_start(int count, int slices, int slice)

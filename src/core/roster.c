@@ -59,6 +59,14 @@ static RkRecord encode(RkRoster *roster, const double *mean)
     return record;
 }
 
+/* Most rows are judged against the large clusters; the others only get memory that is to spare. */
+static bool deserves_prepared(const RkRoster *roster, const RkEntry *entry)
+{
+    return entry->prepared ||
+           (entry->size > 1 &&
+            rk_can_spare(roster->pass->host, entry->size >= LARGE_CLUSTER ? 0.25 : 0.5));
+}
+
 static void keep_prepared(RkRoster *roster, RkEntry *entry, const double *prepared)
 {
     const size_t bytes = sizeof(double) * roster->center_space.stride;
@@ -92,7 +100,7 @@ int rk_roster_add(RkRoster *roster, const double *mean, int64_t size)
 
     const int center = rk_roster_borrow(roster, &(RkEntry){.record = record, .size = size});
 
-    if (size >= LARGE_CLUSTER)
+    if (deserves_prepared(roster, &roster->entries[center]))
         keep_prepared(roster, &roster->entries[center], rk_roster_center(roster, center, 0));
     return center;
 }
@@ -140,7 +148,7 @@ double rk_roster_set(RkRoster *roster, int center, const double *mean)
     const double square = rk_judge(space, before, after);
 
     replace_record(roster, entry, record);
-    if (entry->size >= LARGE_CLUSTER)
+    if (deserves_prepared(roster, entry))
         keep_prepared(roster, entry, after);
     return square;
 }

@@ -13,7 +13,7 @@ typedef struct RkEntry {
     RkRecord record;
     uint32_t capacity; /* of a record in memory of its own, or 0 */
     int64_t size;
-    double *prepared; /* dense; kept only for large clusters, which most rows are judged against */
+    double *prepared; /* dense, or NULL: it is kept only for some */
 } RkEntry;
 
 typedef struct RkRoster {

@@ -244,8 +244,7 @@ int rk_gather_rounds(RkArena *parent, RkRoster *roster, const RkStore *store, Rk
                   rk_column_create(outer, store, sizeof(int32_t), pass->threads),
                   RK_NEW(outer, RkTile, pass->threads),
                   .means = RK_NEW(outer, double, pass->space->stride)};
-    RkOrder *order =
-        rk_order_create(outer, pass, store, keys, (int)fmin(8.0 * options->round_size, 65536));
+    RkOrder *order = rk_order_create(outer, pass, store, keys, INT32_MAX);
     int rounds = 0;
 
     for (int i = 0; i < pass->threads; i++)

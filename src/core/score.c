@@ -177,7 +177,7 @@ static int measure_fit(Scoring *job, const RkModel *model, RkScore *score)
             rk_silhouette(arena,
                           rk_choose_screen(arena, job->pass, job->store, centers.dense,
                                            centers.count, RK_USE_ONCE),
-                          job->store, centers.dense, centers.count);
+                          job->store, centers.dense, centers.count, NULL);
     rk_arena_destroy(arena);
     return filled;
 }
@@ -197,7 +197,7 @@ RkScore rk_score(RkArena *parent, RkStore *store, const RkModel *model)
     RkScore score = {store->rows, store->rows, 0, NAN, NAN, NAN};
 
     rk_store_seal(store);
-    rk_adopt_model(parent, model, &store->space);
+    rk_adopt_model(parent, model, &store->space, store->tiny);
     job.pass = rk_pass_create(job.arena, &store->space,
                               rk_pass_threads(store, count < 1024 ? count : 1024, true));
     job.placings = rk_placings_create(job.arena, job.pass, store);

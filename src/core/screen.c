@@ -74,11 +74,20 @@ static void fit_frame(RkScreen *screen, RkArena *arena, const double *examples, 
 
     /* Capped, so that the screen's absolute margin stays above the judge's underflow. */
     screen->scale = ldexp(1, exponent > 400 ? 400 : exponent);
-    if (space->scale && screen->scale > 1)
+    if (space->scale &&
+        !isfinite(screen->scale * space->kernels->largest(space->scale, space->stride)))
         screen->scale = 1;
     for (int j = 0; j < space->dims; j++)
         scale[j] = space->scale ? screen->scale * space->scale[j] : screen->scale;
     screen->frame = (RkFrame){origin, scale, space->stride};
+}
+
+RkScreenKind rk_untried_kind(const RkSpace *space)
+{
+    const float *costs = space->kernels->word_cost;
+
+    return space->dims >= 8 && costs[RK_INT16] < 2 * costs[RK_FLOAT32] ? RK_SCREEN_INT16
+                                                                       : RK_SCREEN_FLOAT32;
 }
 
 RkScreen rk_screen_as(const RkScreen *screen, RkScreenKind kind)

@@ -37,6 +37,9 @@ typedef struct RkScreen {
 RkScreen *rk_screen_create(RkArena *arena, RkPass *pass, RkScreenKind kind, const double *examples,
                            int count);
 
+/* The dense kind to use where there are no rows to try it on. */
+RkScreenKind rk_untried_kind(const RkSpace *space);
+
 /* A copy of another dense kind, in the same frame. */
 RkScreen rk_screen_as(const RkScreen *screen, RkScreenKind kind);
 

@@ -14,8 +14,11 @@
 #define WEIGHT_SCALE 200
 #define BYTE_SCALE 127
 
-/* Values are ordered only by their power of two and next two bits, over this many such steps. */
-#define STEPS 40
+/*
+ * Values are ordered only by their power of two and next two bits, over this many such steps down
+ * from 2. Smaller ones would round to a weight of 1 or 0.
+ */
+#define STEPS 32
 
 /* Unrelated centers seldom score this much, so a floor above it lets few through. */
 #define USEFUL_PRODUCT 0.4
@@ -26,42 +29,47 @@ static int step_of(double value)
 
     memcpy(&bits, &value, sizeof bits);
 
-    const int step = (1024 << 2) - (int)(bits >> 50 & 0x1fff);
+    const int step = (1024 << 2) - 1 - (int)(bits >> 50 & 0x1fff);
 
-    return step < 0 ? 0 : step < STEPS ? step : STEPS - 1;
+    return step < 0 ? 0 : step < STEPS ? step : STEPS;
 }
 
-void rk_find_peaks(const RkRow *row, uint16_t *order, RkPeaks *peaks)
+void rk_find_peaks(const RkSpace *space, const RkRow *row, int32_t *links, RkPeaks *peaks)
 {
-    int starts[STEPS + 1] = {0};
-    double left = 0;
+    const double *values = row->values, fill = row->fill;
+    /* The row has length 1, and under Pearson a sum of 0. */
+    const double length = sqrt(1 + fill * fill * space->dims), per_length = 1 / length;
+    int32_t firsts[STEPS + 1];
+    double left = 1;
+    int count = 0;
 
-    for (int i = 0; i < row->count; i++) {
-        const double value = row->values[i] - row->fill;
-
-        left += value * value;
-        starts[step_of(value) + 1]++;
-    }
-    for (int step = 1; step < STEPS; step++)
-        starts[step] += starts[step - 1];
+    memset(firsts, -1, sizeof firsts);
     for (int i = 0; i < row->count; i++)
-        order[starts[step_of(row->values[i] - row->fill)]++] = (uint16_t)i;
+        links[i] = step_of(values[i] - fill);
+    for (int i = 0; i < row->count; i++) {
+        const int step = links[i];
 
-    peaks->length = sqrt(left);
-    peaks->count = row->count < RK_MOST_PEAKS ? row->count : RK_MOST_PEAKS;
-    peaks->rests[0] = 1;
-    left = 1;
-
-    const double per_length = peaks->length > 0 ? 1 / peaks->length : 0;
-
-    for (int i = 0; i < peaks->count; i++) {
-        const double value = (row->values[order[i]] - row->fill) * per_length;
-
-        peaks->peaks[i] = (RkPeak){row->indices ? row->indices[order[i]] : order[i],
-                                   (int16_t)((int)(value * WEIGHT_SCALE + 256.5) - 256)};
-        left -= value * value;
-        peaks->rests[i + 1] = sqrtf((float)(left > 0 ? left : 0));
+        links[i] = firsts[step];
+        firsts[step] = i;
     }
+    peaks->left[0] = 1;
+    for (int step = 0; step < STEPS; step++) {
+        for (int i = firsts[step]; i >= 0 && count < RK_MOST_PEAKS; i = links[i]) {
+            const double value = (values[i] - fill) * per_length;
+
+            peaks->peaks[count++] = (RkPeak){row->indices ? row->indices[i] : (uint16_t)i,
+                                             (int16_t)((int)(value * WEIGHT_SCALE + 256.5) - 256)};
+            left -= value * value;
+            peaks->left[count] = (float)left;
+        }
+    }
+    peaks->length = length;
+    peaks->count = count;
+}
+
+static double root(double square)
+{
+    return sqrt(square > 0 ? square : 0);
 }
 
 /*
@@ -71,14 +79,14 @@ void rk_find_peaks(const RkRow *row, uint16_t *order, RkPeaks *peaks)
  */
 static double least_peak_product(const RkPeaks *peaks, int count, double cos_t)
 {
-    const double sin_a = peaks->rests[count], cos_a = sqrt(fmax(1 - sin_a * sin_a, 0));
+    const double left = peaks->left[count];
 
-    return cos_a * (cos_a * cos_t - sin_a * sqrt(fmax(1 - cos_t * cos_t, 0)));
+    return (1 - left) * cos_t - root((1 - left) * left * (1 - cos_t * cos_t));
 }
 
 /*
  * Rounding the weights moves h by at most sqrt(count) / 2 steps, and rounding a byte moves the
- * score by at most half its weight. The rests' own rounding moves the product by less than 0.001.
+ * score by at most half its weight. The rounding of left moves the product by less than 0.001.
  */
 int rk_peaks_floor(const RkPeaks *peaks, int count, double reach)
 {
@@ -99,11 +107,11 @@ RkPeakTest rk_peaks_test(const RkPeaks *peaks, double reach)
     int count = peaks->count > 0;
 
     /* Once the rest is small, more peaks cannot raise the floor by much. */
-    while (count < peaks->count && peaks->rests[count] > 0.1 &&
+    while (count < peaks->count && peaks->left[count] > 0.01F &&
            least_peak_product(peaks, count, cos_t) < USEFUL_PRODUCT)
         count += 1 + count / 8;
     count = count < peaks->count ? count : peaks->count;
-    return (RkPeakTest){count, rk_peaks_floor(peaks, count, reach)};
+    return (RkPeakTest){count, rk_peaks_floor(peaks, count, reach), true};
 }
 
 RkSketch rk_sketch(const RkPeaks *peaks)
@@ -113,7 +121,7 @@ RkSketch rk_sketch(const RkPeaks *peaks)
     const int count = peaks->count < most ? peaks->count : most;
 
     memcpy(sketch.peaks, peaks->peaks, sizeof(RkPeak) * count);
-    sketch.rest = peaks->rests[count];
+    sketch.rest = (float)root(peaks->left[count]);
     return sketch;
 }
 
@@ -128,8 +136,7 @@ double rk_sketch_product(const RkSketch *sketch, const double *row)
         product += value * sketch->peaks[i].weight;
         covered += value * value;
     }
-    return sketch->length *
-           (product / WEIGHT_SCALE + sketch->rest * sqrt(fmax(1 - covered, 0)) + 0.01);
+    return sketch->length * (product / WEIGHT_SCALE + sketch->rest * root(1 - covered) + 0.01);
 }
 
 RkShelf rk_shelf(RkArena *arena, const RkSpace *space)
@@ -162,8 +169,9 @@ int rk_shelf_scan(const RkShelf *shelf, int block, const RkPeaks *peaks, RkPeakT
 {
     const int left = shelf->slots - block * shelf->width,
               slots = left < shelf->width ? left : shelf->width;
-    const int count = shelf->space->kernels->peak_hits(shelf->blocks[block], shelf->width, slots,
-                                                       peaks->peaks, test.count, test.floor, hits);
+    const int count =
+        shelf->space->kernels->peak_hits(shelf->blocks[block], shelf->width, slots, peaks->peaks,
+                                         test.count, test.floor, test.cold, hits);
     int kept = 0;
 
     if (slots == shelf->width)

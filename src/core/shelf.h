@@ -14,23 +14,25 @@
 #define RK_SHELF_WIDTH 512
 
 /*
- * A prepared row is z plus its fill in every column. Only Pearson has a fill, and its centers sum
- * to zero, so the row's product with a center is z's. These are the largest values of z / |z|.
+ * A prepared row is z plus its fill in every column; a dense row's is its first value. Only Pearson
+ * has a fill, and its centers sum to zero, so the row's product with a center is z's. These are the
+ * largest values of z / |z|.
  */
 typedef struct RkPeaks {
     double length; /* of z */
     int count;
     RkPeak peaks[RK_MOST_PEAKS];
-    float rests[RK_MOST_PEAKS + 1]; /* the length of what the first so many leave out */
+    float left[RK_MOST_PEAKS + 1]; /* the squared length of what the first so many leave out */
 } RkPeaks;
 
-/* order is scratch for the row's count. */
-void rk_find_peaks(const RkRow *row, uint16_t *order, RkPeaks *peaks);
+/* links is scratch for the row's count. */
+void rk_find_peaks(const RkSpace *space, const RkRow *row, int32_t *links, RkPeaks *peaks);
 
 /* How many peaks to multiply, and the least score that a center can have if it is within reach. */
 typedef struct RkPeakTest {
     int count;
     int floor;
+    bool cold; /* no other row has just read the block */
 } RkPeakTest;
 
 RkPeakTest rk_peaks_test(const RkPeaks *peaks, double reach);

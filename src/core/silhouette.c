@@ -9,6 +9,7 @@
 typedef struct Outline {
     RkSearch *search;
     RkTally *tally; /* cluster 0 has the silhouettes as costs, and cluster 1 the weights */
+    const bool *lone;
 } Outline;
 
 static double row_silhouette(const RkSpace *space, double own_square, double next_square)
@@ -33,19 +34,21 @@ static void outline_tile(RkTile *tile, void *argument)
                                         rk_search_center(job->search, nearest));
             const double next = rk_finder_runner_up(finder, (int)lane, nearest);
 
-            rk_tally_add_cost(job->tally, tile, 0, row_silhouette(tile->space, own, next),
-                              rk_tile_weight(tile, row));
+            rk_tally_add_cost(
+                job->tally, tile, 0,
+                job->lone && job->lone[nearest] ? 0 : row_silhouette(tile->space, own, next),
+                rk_tile_weight(tile, row));
             rk_tally_add_cost(job->tally, tile, 1, 1, rk_tile_weight(tile, row));
         }
     }
 }
 
 double rk_silhouette(RkArena *parent, const RkScreen *screen, const RkStore *store,
-                     const double *centers, int count)
+                     const double *centers, int count, const bool *lone)
 {
     RkArena *arena = rk_arena_child(parent);
     Outline job = {rk_search_create(arena, screen, centers, count),
-                   rk_tally_create(arena, screen->pass, store, 2)};
+                   rk_tally_create(arena, screen->pass, store, 2), lone};
 
     rk_tally_costs(job.tally, outline_tile, &job);
 

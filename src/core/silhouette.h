@@ -7,8 +7,9 @@
 
 #include "core/centers.h"
 
+/* Unless lone is NULL, the row of each cluster that it marks counts as 0. */
 double rk_silhouette(RkArena *parent, const RkScreen *screen, const RkStore *store,
-                     const double *centers, int count);
+                     const double *centers, int count, const bool *lone);
 
 /* The same over the rows, at least one, that are placed within the threshold. They have no weights.
  */

@@ -145,14 +145,21 @@ bool rk_center_normalize(RkMetric metric, double *center, int dims)
 /* Without scaling, equal rows stay equal and their mean is that row, so there is no rounding. */
 double rk_space_resolution(const RkSpace *space)
 {
-    if (space->metric == RK_EUCLIDEAN && !space->unit_length)
-        return 0;
+    return space->metric == RK_EUCLIDEAN && !space->unit_length ? 0
+                                                                : UNIT_RESOLUTION * UNIT_RESOLUTION;
+}
 
-    double resolution = UNIT_RESOLUTION;
+void rk_space_scale(RkSpace *space, RkArena *arena, const double *deviations, bool tiny)
+{
+    space->magnified = tiny && !deviations && space->metric == RK_EUCLIDEAN && !space->unit_length;
+    if (!deviations && !space->magnified)
+        return;
 
-    if (space->scale)
-        resolution *= space->kernels->largest(space->scale, space->stride);
-    return resolution * resolution;
+    double *scale = RK_NEW_ZERO(arena, double, space->stride);
+
+    for (int j = 0; j < space->dims; j++)
+        scale[j] = deviations ? 1 / fmax(deviations[j], DBL_MIN) : RK_MAGNIFICATION;
+    space->scale = scale;
 }
 
 void rk_check_square(RkHost *host, double square)
@@ -164,13 +171,18 @@ void rk_check_square(RkHost *host, double square)
 
 double rk_space_distance(const RkSpace *space, double square)
 {
-    return space->metric == RK_EUCLIDEAN ? sqrt(square) : square < 4 ? square / 2 : 2;
+    return space->metric == RK_EUCLIDEAN
+               ? sqrt(square) * (space->magnified ? 1 / RK_MAGNIFICATION : 1)
+           : square < 4 ? square / 2
+                        : 2;
 }
 
 double rk_threshold_reach(const RkSpace *space, double threshold)
 {
-    const double reach = space->metric == RK_EUCLIDEAN ? fmin(threshold, sqrt(RK_MAX_SQUARE))
-                                                       : sqrt(2 * fmin(threshold, 3));
+    const double reach =
+        space->metric == RK_EUCLIDEAN
+            ? fmin(threshold * (space->magnified ? RK_MAGNIFICATION : 1), sqrt(RK_MAX_SQUARE))
+            : sqrt(2 * fmin(threshold, 3));
 
-    return reach * (1 + 0x1p-30) + 0x1p-500;
+    return rk_reach_beyond(reach * reach);
 }

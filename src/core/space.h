@@ -1,17 +1,24 @@
 /*
  * space.h: what a model's options make of a row, and the one distance between rows.
  *
- * Every metric is a squared Euclidean distance between prepared rows, so nothing else in the core
+ * Every metric is a squared Euclidean distance between prepared rows, so no kernel or algorithm
  * looks at the metric.
  */
 #ifndef RINGKM_SPACE_H
 #define RINGKM_SPACE_H
 
+#include <math.h>
+
+#include "core/arena.h"
 #include "core/options.h"
 #include "kernels/kernels.h"
 
 /* No rows in range are this far apart, squared, unless standardize stretches them. */
 #define RK_MAX_SQUARE 0x1p690
+
+/* Where all values are below RK_TINY, their squared differences could underflow. */
+#define RK_TINY 0x1p-330
+#define RK_MAGNIFICATION 0x1p600
 
 typedef struct RkSpace {
     const RkKernels *kernels;
@@ -21,7 +28,8 @@ typedef struct RkSpace {
     int split_at;
     int dims;
     int stride;          /* dims, padded */
-    const double *scale; /* 1 / each column's deviation, padded; or NULL */
+    const double *scale; /* what each column's differences are multiplied by, padded; or NULL */
+    bool magnified;      /* by RK_MAGNIFICATION, which reported distances leave out */
 } RkSpace;
 
 /* A prepared row: values at indices and fill elsewhere, or just values if indices is NULL. */
@@ -33,6 +41,9 @@ typedef struct RkRow {
 } RkRow;
 
 RkSpace rk_space(const RkKernels *kernels, const RkOptions *options, int dims);
+
+/* Standardizes, unless deviations is NULL; or magnifies, if all rows and centers are tiny. */
+void rk_space_scale(RkSpace *space, RkArena *arena, const double *deviations, bool tiny);
 
 /* The least value that the transform takes. */
 double rk_space_lowest(const RkSpace *space);
@@ -63,12 +74,20 @@ static inline bool rk_is_within(const RkSpace *space, double square, double thre
            (square <= RK_MAX_SQUARE && rk_space_distance(space, square) < threshold);
 }
 
+/* A reach that takes in every point to which the judge gives this square or less. */
+static inline double rk_reach_beyond(double square)
+{
+    return sqrt(square) * (1 + 0x1p-30) + 0x1p-500;
+}
+
 /* A distance between prepared points that takes in all those within the threshold. */
 double rk_threshold_reach(const RkSpace *space, double threshold);
 
 /* What a squared distance, or a sum of them, adds to a model's cost. */
 static inline double rk_space_cost(const RkSpace *space, double square)
 {
+    if (space->magnified)
+        return square / RK_MAGNIFICATION / RK_MAGNIFICATION;
     return space->metric == RK_EUCLIDEAN ? square : square / 2;
 }
 

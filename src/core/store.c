@@ -12,8 +12,11 @@ RkStore *rk_store_in_space(RkArena *arena, const RkSpace *space, bool weighted)
 {
     RkStore *store = RK_NEW(arena, RkStore, 1);
 
-    *store = (RkStore){
-        .arena = arena, .host = rk_arena_host(arena), .space = *space, .weighted = weighted};
+    *store = (RkStore){.arena = arena,
+                       .host = rk_arena_host(arena),
+                       .space = *space,
+                       .weighted = weighted,
+                       .tiny = true};
     return store;
 }
 
@@ -144,6 +147,7 @@ RkVerdict rk_store_add(RkStore *store, RkVector vector, double weight)
         !rk_surely_has_direction(&store->space, vector, record) &&
         !has_direction(store, vector, record))
         return (RkVerdict){RK_ROW_NO_DIRECTION, 0};
+    store->tiny = store->tiny && rk_is_tiny(vector);
     store->space.kernels->encode(vector, record.form, append(store, record, weight));
     return verdict;
 }

@@ -15,6 +15,9 @@
 #define RK_BLOCK_ROWS 512
 #define RK_SLOT_FORM_BITS 3
 
+/* A scaled weight below this, 1e-208 of the largest, counts as 0: its products would underflow. */
+#define RK_LEAST_WEIGHT 0x1p-400
+
 typedef struct RkBlock {
     RkExtent *extent;
     uint32_t offset;
@@ -28,6 +31,7 @@ struct RkStore {
     RkHost *host;
     RkSpace space;
     bool weighted;
+    bool tiny; /* every value is below RK_TINY */
     int64_t rows;
     RkBlock *blocks;
     int block_count, block_capacity;

@@ -45,3 +45,12 @@ RkModel *rk_summarize(RkArena *arena, const RkStore *store, const RkTally *tally
                        .values = values};
     return model;
 }
+
+void rk_make_room_for_copy(RkHost *host, const RkModel *model)
+{
+    const RkCluster *last = &model->clusters[model->cluster_count - 1];
+
+    rk_make_room(host, sizeof *last * model->cluster_count +
+                           sizeof(double) * (last->first_value + last->stored) +
+                           sizeof(uint16_t) * last->first_index);
+}

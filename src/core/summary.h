@@ -16,4 +16,7 @@ double rk_reported_cost(const RkStore *store, double cost);
 RkModel *rk_summarize(RkArena *arena, const RkStore *store, const RkTally *tally,
                       const double *centers, const int32_t *positions, int count);
 
+/* The host will make a copy of the model, which is to fit the memory limit too. */
+void rk_make_room_for_copy(RkHost *host, const RkModel *model);
+
 #endif

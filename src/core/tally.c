@@ -41,6 +41,7 @@ struct RkTally {
     RkPass *pass;
     const RkStore *store;
     const RkKernels *kernels;
+    int threads; /* as many of the pass's as there is memory for */
     int clusters, stride;
     int first_limb, limbs;
     Part *parts;
@@ -61,12 +62,12 @@ static size_t cluster_bytes(const RkTally *tally)
 
 static int slice_start(const RkTally *tally, int slice)
 {
-    return rk_slice_start(tally->clusters, tally->pass->threads, slice);
+    return rk_slice_start(tally->clusters, tally->threads, slice);
 }
 
 static Part *holder(const RkTally *tally, int cluster)
 {
-    const int slices = tally->pass->threads;
+    const int slices = tally->threads;
     const int shorter = tally->clusters / slices, longer_ones = tally->clusters % slices;
 
     return &tally->parts[cluster < longer_ones * (shorter + 1) ? cluster / (shorter + 1)
@@ -210,7 +211,7 @@ static void pass_sums(RkMember *member, RkRingStep step, void *argument)
 
 static void start_moves(RkTally *tally, bool keep_totals)
 {
-    for (int p = 0; p < tally->pass->threads; p++) {
+    for (int p = 0; p < tally->threads; p++) {
         Part *part = &tally->parts[p];
         const int start = slice_start(tally, p), end = slice_start(tally, p + 1);
 
@@ -229,7 +230,7 @@ static void allocate_sums(RkTally *tally)
 {
     int first = RK_ALL_LIMBS, end = 0;
 
-    for (Part *part = tally->parts; part < tally->parts + tally->pass->threads; part++) {
+    for (Part *part = tally->parts; part < tally->parts + tally->threads; part++) {
         first = part->first_needed < first ? part->first_needed : first;
         end = part->end_needed > end ? part->end_needed : end;
         if (part->sums)
@@ -240,13 +241,18 @@ static void allocate_sums(RkTally *tally)
     ((RkStore *)tally->store)->end_limb = end;
     tally->first_limb = first;
     tally->limbs = end > first ? end - first : 0;
-    for (Part *part = tally->parts; part < tally->parts + tally->pass->threads; part++)
+    tally->parts[0].first_needed = first;
+    tally->parts[0].end_needed = end;
+    while (tally->threads > 1 && cluster_bytes(tally) * tally->clusters * tally->threads >
+                                     rk_working_room(tally->pass->host) / 2)
+        tally->threads--;
+    for (Part *part = tally->parts; part < tally->parts + tally->threads; part++)
         part->sums = rk_alloc(tally->arena, cluster_bytes(tally) * tally->clusters);
 }
 
 static bool overflowed(const RkTally *tally)
 {
-    for (int p = 0; p < tally->pass->threads; p++)
+    for (int p = 0; p < tally->threads; p++)
         if (tally->parts[p].overflowed)
             return true;
     return false;
@@ -255,13 +261,15 @@ static bool overflowed(const RkTally *tally)
 void rk_tally_moves(RkTally *tally, RkTileTask *task, RkTileTask *recount, void *job)
 {
     start_moves(tally, true);
-    rk_pass_reduce(tally->pass, tally->store, task, job, pass_sums, tally);
+    rk_pass_reduce(tally->pass, tally->store, task, job,
+                   (RkReduction){tally->threads, pass_sums, tally});
     tally->moved = tally->parts[0].moved;
     tally->fall = rk_exact_value(tally->kernels, &tally->parts[0].fall).high;
     while (overflowed(tally)) {
         allocate_sums(tally);
         start_moves(tally, false);
-        rk_pass_reduce(tally->pass, tally->store, recount, job, pass_sums, tally);
+        rk_pass_reduce(tally->pass, tally->store, recount, job,
+                       (RkReduction){tally->threads, pass_sums, tally});
     }
 }
 
@@ -289,6 +297,7 @@ RkTally *rk_tally_create(RkArena *arena, RkPass *pass, const RkStore *store, int
                        .pass = pass,
                        .store = store,
                        .kernels = pass->space->kernels,
+                       .threads = pass->threads,
                        .clusters = clusters,
                        .stride = pass->space->stride,
                        .parts = RK_NEW_ZERO(arena, Part, pass->threads)};
@@ -335,14 +344,15 @@ static void pass_costs(RkMember *member, RkRingStep step, void *argument)
 
 void rk_tally_costs(RkTally *tally, RkTileTask *task, void *job)
 {
-    for (int p = 0; p < tally->pass->threads; p++) {
+    for (int p = 0; p < tally->threads; p++) {
         for (int c = 0; c < tally->clusters; c++) {
             tally->parts[p].costs[c].largest = 0;
             rk_exact_clear(&tally->parts[p].costs[c].total);
         }
         rk_poll(tally->pass->host);
     }
-    rk_pass_reduce(tally->pass, tally->store, task, job, pass_costs, tally);
+    rk_pass_reduce(tally->pass, tally->store, task, job,
+                   (RkReduction){tally->threads, pass_costs, tally});
     for (int c = 0; c < tally->clusters; c++)
         rk_check_square(tally->pass->host, rk_tally_largest(tally, c));
 }

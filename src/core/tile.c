@@ -113,7 +113,8 @@ double rk_tile_weight(RkTile *tile, int row)
     if (!tile->store->weighted)
         return 1;
     memcpy(&weight, whole_record(tile, row).data, sizeof weight);
-    return weight * tile->store->weight_factors[0] * tile->store->weight_factors[1];
+    weight = weight * tile->store->weight_factors[0] * tile->store->weight_factors[1];
+    return weight >= RK_LEAST_WEIGHT ? weight : 0;
 }
 
 static inline const RkRow *prepare(RkTile *tile, int row)

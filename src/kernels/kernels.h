@@ -245,10 +245,11 @@ typedef struct RkKernels {
 
     /*
      * Lists the slots of a block, [column][width], whose product with the peaks is at least floor.
-     * It may go on past slots, to a multiple of 256, and write one hit more than it returns.
+     * It may go on past slots, to a multiple of 256, and write one hit more than it returns. cold
+     * says that the block is unlikely to be in the cache.
      */
     int (*peak_hits)(const uint8_t *block, int width, int slots, const RkPeak *peaks,
-                     int peak_count, int floor, RkPeakHit *hits);
+                     int peak_count, int floor, bool cold, RkPeakHit *hits);
 } RkKernels;
 
 #define RK_MAX_TABLES 4

@@ -26,14 +26,19 @@ INLINE int list_hits(SignedHalves scores, int16_t floor, int first_slot, RkPeakH
  * times the high byte's, modulo 2^16, so the high byte's own products recover both.
  */
 static int peak_hits(const uint8_t *block, int width, int slots, const RkPeak *peaks,
-                     int peak_count, int floor, RkPeakHit *hits)
+                     int peak_count, int floor, bool cold, RkPeakHit *hits)
 {
     const int low_byte = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__;
     uint16_t unbias = 0;
     int count = 0;
 
-    for (int i = 0; i < peak_count; i++)
+    for (int i = 0; i < peak_count; i++) {
+        const char *column = (const char *)block + (size_t)peaks[i].column * width;
+
         unbias -= (uint16_t)(RK_PEAK_BIAS * peaks[i].weight);
+        if (cold)
+            fetch_ahead(column, column + slots, width / RK_ALIGNMENT);
+    }
     for (int first = 0; first < slots; first += PEAK_RUN) {
         Halves both[PEAK_VECTORS], high[PEAK_VECTORS];
         SignedHalves passed = {0};

@@ -45,6 +45,7 @@ int main(int argc, char **argv)
                  {"every way of labelling agrees", test_one_label},
                  {"threshold clustering agrees with a plain one", test_threshold_plain},
                  {"threshold fits repeat, and extend", test_threshold_repeatable},
+                 {"tiny values, wide sums and lone rows", test_awkward_fits},
                  {"faults leave nothing behind", test_faults}};
     int passed = 0, failed = 0;
 

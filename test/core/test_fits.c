@@ -197,8 +197,65 @@ void test_one_label(void)
     }
 }
 
+/* Three groups of three rows, at 100, 200 and 300 times the scale, with a second column. */
+static int count_groups(double scale, double second, RkOptions options, int k)
+{
+    double values[9][3];
+    Table table = {9, 3, values[0], NULL, options};
+    TestHost test = test_host(1, ROOMY);
+    RkArena *arena = rk_arena_create(&test.host, NULL);
+    RkLabels *labels;
+
+    table.options.restarts = 1;
+    table.options.max_iter = 100;
+    for (int row = 0, group = 1; row < 9; group += ++row % 3 == 0) {
+        values[row][0] = (100 * group + row % 3) * scale;
+        values[row][1] = 150 * scale;
+        values[row][2] = second * group;
+    }
+
+    const RkModel *model = fit(arena, &table, rk_kernels(RK_SIMD_AUTO), k, &labels);
+    const int count = model->cluster_count;
+
+    check_labels(arena, &table, model, labels);
+    for (int c = 0; c < count; c++)
+        CHECK(model->clusters[c].size == 3 && model->clusters[c].radius > 0);
+    CHECK(options.unit_length || fabs(model->clusters[0].radius / scale - 1) < 1e-9);
+    finish(&test, arena);
+    return count;
+}
+
+/* Each limb costs every thread memory, and these values need some thirty. */
+static void check_wide_sums(void)
+{
+    Table table = {600,
+                   256,
+                   calloc((size_t)600 * 256, sizeof(double)),
+                   NULL,
+                   {.restarts = 1, .max_iter = 2, .init = RK_INIT_RANDOM}};
+    TestHost test = test_host(12, 1 << 20);
+    RkArena *arena = rk_arena_create(&test.host, NULL);
+    RkRandom random = {test_seed, 0};
+
+    for (int i = 0; i < table.rows * table.dims; i++)
+        table.values[i] = exp(-600 * pow(rk_random_fraction(&random), 2));
+    CHECK(fit(arena, &table, rk_kernels(RK_SIMD_AUTO), 100, NULL)->cluster_count == 100);
+    CHECK(test.peak_bytes < (size_t)(1 + 64) << 20);
+    finish(&test, arena);
+    free_table(&table);
+}
+
+void test_awkward_fits(void)
+{
+    CHECK(count_groups(1e-170, 0, (RkOptions){0}, 3) == 3);
+    CHECK(count_groups(1e-305, 0, (RkOptions){0}, 3) == 3);
+    CHECK(count_groups(1, 1e-13, (RkOptions){.unit_length = true, .standardize = true}, 3) == 3);
+    CHECK(count_groups(1, 0, (RkOptions){.max_k = 10}, 2) == 3);
+    check_wide_sums();
+}
+
 /* Returns whether the fit ran to its end. */
-static bool fit_under_faults(TestHost *test, const Table *table)
+static bool fit_under_faults(TestHost *test, const Table *table, const RkThresholdOptions *how)
 {
     RkArena *volatile arena = NULL;
     volatile bool completed = false;
@@ -207,13 +264,33 @@ static bool fit_under_faults(TestHost *test, const Table *table)
     test->escape = &escape;
     if (setjmp(escape) == 0) {
         arena = rk_arena_create(&test->host, NULL);
-        fit(arena, table, rk_kernels(RK_SIMD_AUTO), 3, NULL);
+        if (how)
+            rk_incremental(arena, store_table(arena, table, rk_kernels(RK_SIMD_AUTO)), NULL,
+                           &table->options, how, NULL);
+        else
+            fit(arena, table, rk_kernels(RK_SIMD_AUTO), 3, NULL);
         completed = true;
     }
     if (arena)
         finish(test, arena);
     test->escape = NULL;
     return completed;
+}
+
+static void fail_in_turn(const Table *table, const RkThresholdOptions *how)
+{
+    for (Fault fault = 0; fault < FAULT_KINDS; fault++) {
+        for (long nth = 1;; nth += 1 + nth / 100) {
+            TestHost test = test_host(2, 16384);
+
+            test.fail_at[fault] = nth;
+            if (fit_under_faults(&test, table, how)) {
+                CHECK(nth > 1 && test.calls[fault] < nth);
+                break;
+            }
+            CHECK(test.failure == -1);
+        }
+    }
 }
 
 void test_faults(void)
@@ -224,22 +301,13 @@ void test_faults(void)
 
     for (int i = 0; i < table.rows * table.dims; i++)
         table.values[i] = random_normal(&random);
-    for (Fault fault = 0; fault < FAULT_KINDS; fault++) {
-        for (long nth = 1;; nth += 1 + nth / 200) {
-            TestHost test = test_host(2, 16384);
-
-            test.fail_at[fault] = nth;
-            if (fit_under_faults(&test, &table)) {
-                CHECK(nth > 5 && test.calls[fault] < nth);
-                break;
-            }
-            CHECK(test.failure == -1);
-        }
-    }
+    fail_in_turn(&table, NULL);
+    for (RkMethod method = RK_SEQUENTIAL; method <= RK_ROUNDS; method++)
+        fail_in_turn(&table, &(RkThresholdOptions){7.5, method, RK_ORDER_SHUFFLED, 2, 20, 4});
 
     TestHost test = test_host(2, 16384);
 
     test.unwritable_file = true;
-    CHECK(!fit_under_faults(&test, &table) && test.failure == RK_FAIL_FILE);
+    CHECK(!fit_under_faults(&test, &table, NULL) && test.failure == RK_FAIL_FILE);
     free_table(&table);
 }

@@ -38,7 +38,7 @@ static void reduce(RkMember *member, void *argument)
     sets->adds[p] = sets->copies[p] = 0;
     for (int slice = 0; slice < member->crew->size; slice++)
         sets->held[p][slice] = sets->after_adding[p][slice] = (uint64_t)1 << p;
-    rk_ring_reduce(member, transfer, sets);
+    rk_ring_reduce(member, member->crew->size, transfer, sets);
 }
 
 static void run_ring(int size, Sets *sets)
@@ -48,6 +48,7 @@ static void run_ring(int size, Sets *sets)
     RkCrew *crew = rk_crew_create(arena, size);
 
     for (int pass = 0; pass < 5; pass++) {
+        rk_ring_reset(crew);
         rk_crew_run(crew, reduce, sets);
         for (int p = 0; p < size; p++) {
             CHECK(sets->adds[p] == size - 1 && sets->copies[p] == size - 1);

@@ -35,10 +35,11 @@ static bool open_bench(Bench *bench, const Table *table, const RkKernels *kernel
     RkSpace *space = &bench->store->space;
 
     bench->pass = rk_pass_create(bench->arena, space, 1);
-    if (table->options.standardize)
-        space->scale = rk_column_scale(
-            bench->arena, rk_column_deviations(bench->arena, bench->pass, bench->store),
-            space->dims);
+    rk_space_scale(space, bench->arena,
+                   table->options.standardize
+                       ? rk_column_deviations(bench->arena, bench->pass, bench->store)
+                       : NULL,
+                   bench->store->tiny);
     bench->centers = RK_NEW(bench->arena, double, (size_t)count * space->stride);
     for (int c = 0; c < count; c++) {
         int row;

@@ -51,7 +51,7 @@ static void fill_blobs(Table *table, RkRandom *random)
 
 static void distort(Table *table, RkRandom *random)
 {
-    static const double scales[] = {1e-130, 1e-40, 1e-7, 1000, 1e20, 1e80};
+    static const double scales[] = {1e-250, 1e-130, 1e-40, 1e-7, 1000, 1e20, 1e80};
     const size_t count = (size_t)table->rows * table->dims;
     const double offset = one_in(random, 5) ? pow(10, random_below(random, 10)) : 0;
     const double scale = one_in(random, 3) ? scales[random_below(random, COUNT(scales))] : 1;

@@ -140,9 +140,9 @@ static void read_rows(Plain *plain, RkStore *store, const RkOptions *options, Rk
     const RkPick *picks;
 
     plain->space = plain->plain_space = store->space;
-    if (options->standardize)
-        plain->space.scale =
-            rk_column_scale(arena, rk_column_deviations(arena, pass, store), store->space.dims);
+    rk_space_scale(&plain->space, arena,
+                   options->standardize ? rk_column_deviations(arena, pass, store) : NULL,
+                   store->tiny);
     plain->plain_space.metric = RK_EUCLIDEAN;
     plain->center_space =
         rk_space(store->space.kernels, &(RkOptions){.metric = options->metric}, store->space.dims);
