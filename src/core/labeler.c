@@ -35,7 +35,7 @@ static RkLabeler *create(RkArena *arena, const RkModel *model, bool tiny_rows)
     labeler->naming = rk_adopt_model(arena, model, &labeler->space, tiny_rows);
     labeler->pass = rk_pass_create(arena, &labeler->space, 1);
     labeler->centers = rk_open_centers(arena, labeler->pass, model);
-    labeler->data = rk_alloc(arena, sizeof(double) * model->dims + RK_RECORD_SLACK);
+    labeler->data = rk_alloc(arena, sizeof(double) * model->dims);
     return labeler;
 }
 
@@ -54,14 +54,10 @@ RkVerdict rk_labeler_load(RkLabeler *labeler, RkVector vector)
         labeler->for_tiny_rows && rk_is_tiny(vector) ? labeler->for_tiny_rows : labeler;
     labeler = labeler->loaded;
 
-    RkRecord record = {.data = labeler->data};
-    RkVerdict verdict = rk_record_plan(&labeler->space, vector, &record);
+    RkVerdict verdict = rk_record_encode(&labeler->space, vector, labeler->data, &labeler->record);
 
-    if (verdict.status != RK_ROW_USABLE)
-        return verdict;
-    labeler->space.kernels->encode(vector, record.form, labeler->data);
-    labeler->record = record;
-    if (!rk_tile_open_record(labeler->pass->tiles, record))
+    if (verdict.status == RK_ROW_USABLE &&
+        !rk_tile_open_record(labeler->pass->tiles, labeler->record))
         verdict.status = RK_ROW_NO_DIRECTION;
     return verdict;
 }

@@ -32,23 +32,36 @@ static RkVerdict first_fault(RkVector vector, double lowest)
     }
 }
 
-RkVerdict rk_record_plan(const RkSpace *space, RkVector vector, RkRecord *record)
+RkVerdict rk_record_plan(const RkSpace *space, RkVector vector, double *scratch, RkPlan *plan)
 {
     const double lowest = rk_space_lowest(space);
-    const RkInspection seen = space->kernels->inspect(vector, lowest);
+    const int most = vector.dims / 3;
+    uint16_t *indices = (uint16_t *)(scratch + most + RK_BATCH + 4);
+    /* Short rows gain nothing from positions, and the dense loops are the faster. */
+    const int count =
+        vector.dims >= 32 ? space->kernels->compact(vector, most, indices, scratch) : -1;
+    const RkVector values = count < 0 ? vector : (RkVector){scratch, count, vector.is_double};
+    const RkInspection seen = space->kernels->inspect(values, lowest);
 
     if (!seen.valid)
         return first_fault(vector, lowest);
-
-    /* Short rows gain nothing from positions, and the dense loops are the faster. */
-    if (vector.dims >= 32 && seen.nonzeros * 3 <= vector.dims) {
-        record->form = seen.type | RK_FORM_SPARSE;
-        record->bytes = (uint32_t)seen.nonzeros * (sizeof(uint16_t) + rk_value_bytes(seen.type));
-    } else {
-        record->form = seen.type;
-        record->bytes = (uint32_t)vector.dims * rk_value_bytes(seen.type);
-    }
+    plan->values = values;
+    plan->indices = count < 0 ? NULL : indices;
+    plan->record.form = count < 0 ? seen.type : seen.type | RK_FORM_SPARSE;
+    plan->record.bytes =
+        (uint32_t)values.dims * (rk_value_bytes(seen.type) + (count < 0 ? 0 : sizeof *indices));
     return (RkVerdict){RK_ROW_USABLE, 0};
+}
+
+RkVerdict rk_record_encode(const RkSpace *space, RkVector vector, char *data, RkRecord *record)
+{
+    double scratch[RK_PLAN_SCRATCH(vector.dims)];
+    RkPlan plan;
+    const RkVerdict verdict = rk_record_plan(space, vector, scratch, &plan);
+
+    if (verdict.status == RK_ROW_USABLE)
+        *record = rk_record_write(space, &plan, data);
+    return verdict;
 }
 
 bool rk_surely_has_direction(const RkSpace *space, RkVector vector, RkRecord plan)

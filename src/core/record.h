@@ -14,8 +14,30 @@ typedef struct RkRecord {
     int form;
 } RkRecord;
 
-/* Sets the form and size that a valid vector's record will have. */
-RkVerdict rk_record_plan(const RkSpace *space, RkVector vector, RkRecord *record);
+/* A record yet to be written. A sparse one is its uint16 positions, then its values. */
+typedef struct RkPlan {
+    RkRecord record;
+    RkVector values;
+    const uint16_t *indices;
+} RkPlan;
+
+/* The doubles of scratch that a plan needs, and points into. */
+#define RK_PLAN_SCRATCH(dims) ((dims) / 2 + 2 * RK_BATCH)
+
+RkVerdict rk_record_plan(const RkSpace *space, RkVector vector, double *scratch, RkPlan *plan);
+
+static inline RkRecord rk_record_write(const RkSpace *space, const RkPlan *plan, char *data)
+{
+    const size_t index_bytes = plan->indices ? sizeof(uint16_t) * plan->values.dims : 0;
+
+    if (plan->indices)
+        memcpy(data, plan->indices, index_bytes);
+    space->kernels->encode(plan->values, plan->record.form & RK_FORM_TYPE, data + index_bytes);
+    return (RkRecord){data, plan->record.bytes, plan->record.form};
+}
+
+/* Both steps. data has room for dims doubles; the record is set only if the vector is valid. */
+RkVerdict rk_record_encode(const RkSpace *space, RkVector vector, char *data, RkRecord *record);
 
 static inline uint32_t rk_value_bytes(int type)
 {

@@ -24,7 +24,7 @@ RkRoster *rk_roster_create(RkArena *arena, RkPass *pass)
                      &roster->center_space);
     rk_tile_init(&roster->plain_reader, arena, pass->tiles[0].member, &roster->plain_space);
     rk_tile_init(&roster->bare_reader, arena, pass->tiles[0].member, &roster->bare_space);
-    roster->scratch = RK_NEW_ZERO(arena, double, 2 * pass->space->stride + RK_RECORD_SLACK);
+    roster->scratch = RK_NEW_ZERO(arena, double, 2 * pass->space->stride);
     roster->next_spare_bytes = 4096;
     return roster;
 }
@@ -52,10 +52,9 @@ static RkRecord encode(RkRoster *roster, const double *mean)
 {
     const RkVector vector = {mean, roster->bare_space.dims, true};
     char *data = (char *)(roster->scratch + roster->bare_space.stride);
-    RkRecord record = {.data = data};
+    RkRecord record = {0};
 
-    rk_record_plan(&roster->bare_space, vector, &record);
-    roster->bare_space.kernels->encode(vector, record.form, data);
+    rk_record_encode(&roster->bare_space, vector, data, &record);
     return record;
 }
 

@@ -57,7 +57,7 @@ static void start_extent(RkStore *store, size_t needed)
 static void start_block(RkStore *store, uint32_t record_bytes)
 {
     /* Two slots, and the alignment of the block. */
-    const size_t needed = record_bytes + RK_RECORD_SLACK + 3 * sizeof(uint32_t);
+    const size_t needed = record_bytes + 3 * sizeof(uint32_t);
 
     if (store->block_count == store->block_capacity)
         RK_GROW(store->arena, store->blocks, store->block_capacity);
@@ -91,7 +91,7 @@ static inline char *append(RkStore *store, RkRecord record, double weight)
         rk_fail(store->host, RK_FAIL_LIMIT, "Fit a sample, then label all rows with that model.",
                 "a fit takes at most %d rows", RK_MAX_ROWS);
     if (store->free_slots == 0 || !store->filling->memory ||
-        store->filling->used + bytes + RK_RECORD_SLACK > store->filling_bytes)
+        store->filling->used + bytes > store->filling_bytes)
         start_block(store, bytes);
 
     RkBlock *block = &store->blocks[store->block_count - 1];
@@ -121,16 +121,13 @@ void rk_store_copy(RkStore *store, RkRecord record, double weight)
     memcpy(append(store, record, weight), record.data, record.bytes);
 }
 
-static bool has_direction(RkStore *store, RkVector vector, RkRecord record)
+static bool has_direction(RkStore *store, const RkPlan *plan)
 {
     const size_t row_bytes = sizeof(double) * store->space.stride;
-    char *scratch = rk_alloc(store->arena, row_bytes + record.bytes + RK_RECORD_SLACK);
+    char *scratch = rk_alloc(store->arena, row_bytes + plan->record.bytes);
     RkRow row = {.values = (double *)scratch};
-
-    store->space.kernels->encode(vector, record.form, scratch + row_bytes);
-    record.data = scratch + row_bytes;
-
-    bool found = rk_record_read(&store->space, record, &row);
+    const bool found = rk_record_read(
+        &store->space, rk_record_write(&store->space, plan, scratch + row_bytes), &row);
 
     rk_free(scratch);
     return found;
@@ -138,17 +135,18 @@ static bool has_direction(RkStore *store, RkVector vector, RkRecord record)
 
 RkVerdict rk_store_add(RkStore *store, RkVector vector, double weight)
 {
-    RkRecord record;
-    RkVerdict verdict = rk_record_plan(&store->space, vector, &record);
+    double scratch[RK_PLAN_SCRATCH(vector.dims)];
+    RkPlan plan;
+    const RkVerdict verdict = rk_record_plan(&store->space, vector, scratch, &plan);
 
     if (verdict.status != RK_ROW_USABLE)
         return verdict;
     if (store->space.metric != RK_EUCLIDEAN &&
-        !rk_surely_has_direction(&store->space, vector, record) &&
-        !has_direction(store, vector, record))
+        !rk_surely_has_direction(&store->space, vector, plan.record) &&
+        !has_direction(store, &plan))
         return (RkVerdict){RK_ROW_NO_DIRECTION, 0};
     store->tiny = store->tiny && rk_is_tiny(vector);
-    store->space.kernels->encode(vector, record.form, append(store, record, weight));
+    rk_record_write(&store->space, &plan, append(store, plan.record, weight));
     return verdict;
 }
 

@@ -30,13 +30,9 @@ static inline int rk_round_up(int value, int multiple)
 
 enum { RK_FORM_INT16, RK_FORM_FLOAT, RK_FORM_DOUBLE, RK_FORM_TYPE = 3, RK_FORM_SPARSE = 4 };
 
-/* Kernels may write, but never read, this many bytes past a record. */
-#define RK_RECORD_SLACK 8
-
 typedef struct RkInspection {
     bool valid; /* every value is from lowest to RK_MAX_MAGNITUDE */
     int type;
-    int nonzeros;
 } RkInspection;
 
 /* Exact sums: limb i counts units of 2^(RK_LIMB_BITS * i + RK_LOWEST_EXPONENT). */
@@ -167,9 +163,15 @@ typedef struct RkKernels {
     /* Cycles that a sweep spends on one vector of words, by precision: only their ratios count. */
     float word_cost[3];
 
+    /*
+     * Of 32 or more values, lists those that are not zero, in the vector's type, and their
+     * positions; both have room for RK_BATCH + 4 beyond most. Returns how many, or -1 if there are
+     * more than most.
+     */
+    int (*compact)(RkVector vector, int most, uint16_t *indices, void *values);
     RkInspection (*inspect)(RkVector vector, double lowest);
-    /* A sparse record is its uint16 positions, then its values. Zeros lose their sign. */
-    void (*encode)(RkVector vector, int form, char *record);
+    /* Zeros lose their sign. */
+    void (*encode)(RkVector vector, int type, char *out);
     /* Writes count values, padded. */
     void (*decode)(const char *values, int type, int count, double *out);
     void (*scatter)(const double *values, const uint16_t *indices, int count, double fill,

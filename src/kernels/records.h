@@ -22,7 +22,7 @@ static RkInspection inspect_floats(const char *values, int dims, double lowest)
 {
     /* Rounded up, since log1p's limit lies between two floats. */
     float floor = lowest < -1 ? -FLT_MAX : lowest < 0 ? -1 + FLT_EPSILON / 2 : 0;
-    Ints valid = ~(Ints){0}, whole = valid, nonzeros = {0};
+    Ints valid = ~(Ints){0}, whole = valid;
 
     for (int i = 0; i < dims; i += LANES) {
         Floats x = i + LANES <= dims ? AT(Floats, values + sizeof(float) * i)
@@ -31,16 +31,14 @@ static RkInspection inspect_floats(const char *values, int dims, double lowest)
 
         valid &= (x >= floor) & (x <= FLT_MAX);
         whole &= (short_range + 0x1p23F) - 0x1p23F == magnitude(x);
-        nonzeros -= x != 0;
     }
-    WordQuad counts = fold((Words)nonzeros, false);
-    return (RkInspection){lane_bits(~valid) == 0, lane_bits(~whole) ? RK_FORM_FLOAT : RK_FORM_INT16,
-                          (int)(counts[0] + counts[1] + counts[2] + counts[3])};
+    return (RkInspection){lane_bits(~valid) == 0,
+                          lane_bits(~whole) ? RK_FORM_FLOAT : RK_FORM_INT16};
 }
 
 static RkInspection inspect_doubles(const char *values, int dims, double lowest)
 {
-    Longs invalid = {0}, wide = {0}, fractional = {0}, nonzeros = {0};
+    Longs invalid = {0}, wide = {0}, fractional = {0};
 
     for (int i = 0; i < dims; i += RK_DOUBLE_LANES) {
         const char *at = values + sizeof(double) * i;
@@ -54,13 +52,11 @@ static RkInspection inspect_doubles(const char *values, int dims, double lowest)
         invalid |= ~((x >= lowest) & (x <= RK_MAX_MAGNITUDE));
         wide |= double_widen(__builtin_convertvector(x, FloatQuad)) != x;
         fractional |= ((size + 0x1p52) - 0x1p52 != size) | (size > INT16_MAX);
-        nonzeros -= x != 0;
     }
     int type = any_long(wide)         ? RK_FORM_DOUBLE
                : any_long(fractional) ? RK_FORM_FLOAT
                                       : RK_FORM_INT16;
-    return (RkInspection){!any_long(invalid), type,
-                          (int)(nonzeros[0] + nonzeros[1] + nonzeros[2] + nonzeros[3])};
+    return (RkInspection){!any_long(invalid), type};
 }
 
 static RkInspection inspect(RkVector vector, double lowest)
@@ -69,73 +65,86 @@ static RkInspection inspect(RkVector vector, double lowest)
                             : inspect_floats(vector.values, vector.dims, lowest);
 }
 
-INLINE int list_nonzeros(const char *values, int dims, bool is_double, uint16_t *indices)
+/* A bit for each of 32 values that is not zero. */
+INLINE uint32_t nonzero_bits(const char *values, bool is_double)
 {
-    int count = 0, i = 0;
+    uint32_t bits = 0;
 
-    for (; !is_double && i + 32 <= dims; i += 32) {
-        uint32_t bits = 0;
-
+    if (is_double)
+        for (int i = 0; i < 32; i++)
+            bits |= (uint32_t)(AT(uint64_t, values + sizeof(double) * i) << 1 != 0) << i;
+    else
         UNROLLED for (int lane = 0; lane < 32; lane += LANES) bits |=
-            lane_bits(AT(Floats, values + sizeof(float) * (i + lane)) != 0) << lane;
+            lane_bits(AT(Floats, values + sizeof(float) * lane) != 0) << lane;
+    return bits;
+}
+
+/* The vector has at least 32 values. */
+INLINE int compact_from(const char *values, int dims, bool is_double, int most,
+                        uint16_t *restrict indices, char *restrict out)
+{
+    const size_t size = is_double ? sizeof(double) : sizeof(float);
+    int count = 0;
+
+    /* A dense row shows itself quickly, and is spared the listing. */
+    for (int i = 0; i + 32 <= dims && nonzero_bits(values + size * i, is_double) == UINT32_MAX;
+         i += 32)
+        if (i + 32 > most)
+            return -1;
+    for (int i = 0; i < dims; i += 32) {
+        const int start = i + 32 <= dims ? i : dims - 32;
+        const uint32_t bits = nonzero_bits(values + size * start, is_double) >> (i - start);
+
         count += list_bits(bits, i, indices + count);
+        if (count > most)
+            return -1;
     }
-    for (; i < dims; i++) {
-        indices[count] = (uint16_t)i;
-        count += is_double ? AT(double, values + sizeof(double) * i) != 0
-                           : AT(float, values + sizeof(float) * i) != 0;
+    UNROLLED for (int i = 0; i < count; i++)
+    {
+        if (is_double)
+            AT(uint64_t, out + size * i) = AT(uint64_t, values + size * indices[i]);
+        else
+            AT(uint32_t, out + size * i) = AT(uint32_t, values + size * indices[i]);
     }
     return count;
 }
 
-INLINE void narrow(const char *restrict values, bool is_double, const uint16_t *restrict indices,
-                   int count, int type, char *restrict out)
+static int compact(RkVector vector, int most, uint16_t *indices, void *values)
+{
+    return vector.is_double
+               ? compact_from(vector.values, vector.dims, true, most, indices, values)
+               : compact_from(vector.values, vector.dims, false, most, indices, values);
+}
+
+INLINE void narrow(const char *restrict values, bool is_double, int count, int type,
+                   char *restrict out)
 {
     for (int i = 0; i < count; i++) {
-        size_t from = indices ? indices[i] : (size_t)i;
-        float single = is_double ? (float)AT(double, values + sizeof(double) * from)
-                                 : AT(float, values + sizeof(float) * from);
+        const float single = is_double ? (float)AT(double, values + sizeof(double) * i)
+                                       : AT(float, values + sizeof(float) * i);
 
         if (type == RK_FORM_INT16)
             AT(int16_t, out + sizeof(int16_t) * i) = (int16_t)(int32_t)single;
         else if (type == RK_FORM_FLOAT)
             AT(float, out + sizeof(float) * i) = single + 0.0F;
         else
-            AT(double, out + sizeof(double) * i) = AT(double, values + sizeof(double) * from) + 0.0;
+            AT(double, out + sizeof(double) * i) = AT(double, values + sizeof(double) * i) + 0.0;
     }
 }
 
-/* Each call below has constant arguments, so that it becomes a loop of its own. */
-INLINE void narrow_to_type(const char *values, bool is_double, const uint16_t *indices, int count,
-                           int type, char *out)
+/* Each call has constant arguments, so that it becomes a loop of its own. */
+static void encode(RkVector vector, int type, char *out)
 {
-    if (type == RK_FORM_INT16)
-        narrow(values, is_double, indices, count, RK_FORM_INT16, out);
-    else if (type == RK_FORM_FLOAT || !is_double)
-        narrow(values, is_double, indices, count, RK_FORM_FLOAT, out);
+    if (type == RK_FORM_DOUBLE)
+        narrow(vector.values, true, vector.dims, RK_FORM_DOUBLE, out);
+    else if (vector.is_double && type == RK_FORM_FLOAT)
+        narrow(vector.values, true, vector.dims, RK_FORM_FLOAT, out);
+    else if (vector.is_double)
+        narrow(vector.values, true, vector.dims, RK_FORM_INT16, out);
+    else if (type == RK_FORM_FLOAT)
+        narrow(vector.values, false, vector.dims, RK_FORM_FLOAT, out);
     else
-        narrow(values, is_double, indices, count, RK_FORM_DOUBLE, out);
-}
-
-INLINE void encode_from(const char *values, int dims, bool is_double, int form, char *record)
-{
-    if (form & RK_FORM_SPARSE) {
-        uint16_t *indices = (uint16_t *)record;
-        int count = list_nonzeros(values, dims, is_double, indices);
-
-        narrow_to_type(values, is_double, indices, count, form & RK_FORM_TYPE,
-                       (char *)(indices + count));
-    } else {
-        narrow_to_type(values, is_double, NULL, dims, form, record);
-    }
-}
-
-static void encode(RkVector vector, int form, char *record)
-{
-    if (vector.is_double)
-        encode_from(vector.values, vector.dims, true, form, record);
-    else
-        encode_from(vector.values, vector.dims, false, form, record);
+        narrow(vector.values, false, vector.dims, RK_FORM_INT16, out);
 }
 
 INLINE double value_at(const char *values, int type, int i)

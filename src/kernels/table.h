@@ -19,6 +19,7 @@ const RkKernels TABLE = {
     .name = TABLE_NAME,
     .lanes = LANES,
     .word_cost = {WORD_COSTS},
+    .compact = compact,
     .inspect = inspect,
     .encode = encode,
     .decode = decode,

@@ -81,13 +81,9 @@ static void check_round_trip(const RkSpace *space, RkVector vector, const double
     RkRecord record;
     RkRow row = {.values = calloc(space->stride, sizeof(double))};
     double *dense = calloc(space->stride, sizeof(double));
+    char *data = malloc(sizeof(double) * space->dims);
 
-    CHECK(rk_record_plan(space, vector, &record).status == RK_ROW_USABLE);
-
-    char *data = malloc(record.bytes + RK_RECORD_SLACK);
-
-    space->kernels->encode(vector, record.form, data);
-    record.data = data;
+    CHECK(rk_record_encode(space, vector, data, &record).status == RK_ROW_USABLE);
     rk_record_read(space, record, &row);
     if (row.indices)
         space->kernels->scatter(row.values, row.indices, row.count, 0, dense, space->dims);
@@ -114,7 +110,8 @@ static void check_record(const RkKernels *kernels, RkRandom *random)
     double *doubles = malloc(sizeof(double) * dims);
     float *floats = malloc(sizeof(float) * dims);
     const RkVector both[] = {{doubles, dims, true}, {floats, dims, false}};
-    RkRecord plans[2];
+    RkPlan plans[2];
+    double scratch[RK_PLAN_SCRATCH(100)];
 
     for (int j = 0; j < dims; j++) {
         doubles[j] = random_below(random, sparseness) ? 0 : kinds[random_below(random, widest)];
@@ -122,17 +119,20 @@ static void check_record(const RkKernels *kernels, RkRandom *random)
     }
     for (int i = 0; i < (widest <= 8 ? 2 : 1); i++) {
         check_round_trip(&space, both[i], doubles);
-        rk_record_plan(&space, both[i], &plans[i]);
-        CHECK(plans[i].form == plans[0].form && plans[i].bytes == plans[0].bytes);
+        rk_record_plan(&space, both[i], scratch, &plans[i]);
+        CHECK(plans[i].record.form == plans[0].record.form &&
+              plans[i].record.bytes == plans[0].record.bytes);
     }
 
     const int at = random_below(random, dims);
 
     space.transform = RK_LOG1P;
     for (int j = 0; j < dims; j++)
-        floats[j] = (float)(doubles[j] = j == at ? faults[fault] : -1 + FLT_EPSILON / 2);
+        floats[j] = (float)(doubles[j] = j == at          ? faults[fault]
+                                         : j % sparseness ? 0
+                                                          : -1 + FLT_EPSILON / 2);
     for (int i = 0; i < 2; i++) {
-        RkVerdict verdict = rk_record_plan(&space, both[i], plans);
+        RkVerdict verdict = rk_record_plan(&space, both[i], scratch, plans);
 
         CHECK(verdict.status == verdicts[fault] && verdict.element == at);
     }

@@ -38,11 +38,10 @@ static bool read_into(Plain *plain, const RkSpace *space, RkRecord record, doubl
 static void set_mean(Plain *plain, int center, const double *mean)
 {
     const RkVector vector = {mean, plain->space.dims, true};
-    char *data = malloc(sizeof(double) * plain->space.dims + RK_RECORD_SLACK);
+    char *data = malloc(sizeof(double) * plain->space.dims);
     RkRecord record = {.data = data};
 
-    rk_record_plan(&plain->center_space, vector, &record);
-    plain->space.kernels->encode(vector, record.form, data);
+    rk_record_encode(&plain->center_space, vector, data, &record);
     if (read_into(plain, &plain->center_space, record, at(plain, plain->centers, center)))
         memcpy(at(plain, plain->means, center), mean, sizeof(double) * plain->space.stride);
     free(data);
