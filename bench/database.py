@@ -3,7 +3,9 @@
 import json
 import re
 import threading
-from collections.abc import Iterable, Iterator
+import time
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -31,6 +33,15 @@ def row_weights(rows: int) -> np.ndarray:
     return np.arange(1, rows + 1) % 97 / 10
 
 
+def made_ahead(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    """So that this process generates on one core while the backend copies on another."""
+    with ThreadPoolExecutor(1) as maker:
+        coming = maker.submit(next, chunks, b"")
+        while chunk := coming.result():
+            coming = maker.submit(next, chunks, b"")
+            yield chunk
+
+
 class Database:
     """One connection, to the server that the PG* environment variables name."""
 
@@ -49,6 +60,13 @@ class Database:
 
     def column(self, query: str) -> np.ndarray:
         return np.array([value for [value] in self.rows(query)])
+
+    def centers(self, table: str) -> np.ndarray:
+        """Of the model in table(model). As bytes, since there may be millions of elements."""
+        query = f"SELECT array_send(center) FROM {table}, ringkm_centers(model) ORDER BY cluster"
+        element = np.dtype([("bytes", ">i4"), ("value", ">f8")])
+        sent = self.connection.execute(query, binary=True)
+        return np.array([np.frombuffer(v, element, offset=20)["value"] for [v] in sent], float)
 
     def set(self, settings: Options) -> None:
         for name, value in settings.items():
@@ -74,7 +92,7 @@ class Database:
             self.rows(f"CREATE UNLOGGED TABLE {table} ({columns})")
             command = f"COPY {table} FROM STDIN (FORMAT binary, FREEZE)"
             with self.connection.cursor().copy(command) as copy:
-                for chunk in copy_stream(blocks, float8):
+                for chunk in made_ahead(copy_stream(blocks, float8)):
                     copy.write(chunk)
         self.rows(f"ANALYZE {table} (id)")
 
@@ -96,18 +114,24 @@ class Database:
         return 1024 * self.process_status("RssAnon")
 
     def peak_private_memory(self, query: str) -> int:
-        """Runs the query. Samples, because the kernel's own peak includes shared buffers."""
+        return self.peak_private_memory_during(lambda: self.rows(query))
+
+    def peak_private_memory_during(self, work: Callable[[], object]) -> int:
+        """Samples, because the kernel's own peak includes shared buffers.
+
+        The samples thin out as time passes, so that they cost a long statement nothing.
+        """
         samples = [self.private_memory()]
-        done = threading.Event()
+        began, done = time.monotonic(), threading.Event()
 
         def sample() -> None:
-            while not done.wait(0.001):
+            while not done.wait(min(0.001 + (time.monotonic() - began) / 200, 0.02)):
                 samples.append(self.private_memory())
 
         sampler = threading.Thread(target=sample)
         sampler.start()
         try:
-            self.rows(query)
+            work()
         finally:
             done.set()
             sampler.join()

@@ -26,16 +26,34 @@ def unit(x: np.ndarray) -> np.ndarray:
     return np.asarray(x / np.where(length > 0, length, 1))
 
 
-def prepare(x: np.ndarray, options: Options) -> np.ndarray:
-    """Rows in the space of the centers. Under cosine and Pearson, each must have a direction."""
+def transformed(x: np.ndarray, options: Options) -> np.ndarray:
+    """Rows after `transform` and `unit_length`."""
     x = x.astype(np.float64)
     if transform := {"sqrt": np.sqrt, "log1p": np.log1p}.get(options.get("transform", "none")):
         x = transform(x)
     if options.get("unit_length"):
         x = np.hstack([unit(part) for part in np.hsplit(x, [options.get("split_at", 0)])])
+    return x
+
+
+def oriented(x: np.ndarray, options: Options) -> np.ndarray:
+    """Under cosine and Pearson, unit vectors whose squared distances are twice the metric's."""
     if options.get("metric") == "pearson":
         x = x - x.mean(axis=1, keepdims=True)
     return unit(x) if is_angular(options) else x
+
+
+def prepare(x: np.ndarray, options: Options) -> np.ndarray:
+    """Rows in the space of k-means centers. Under cosine and Pearson, each needs a direction."""
+    return oriented(transformed(x, options), options)
+
+
+def deviations(x: np.ndarray, options: Options, weights: np.ndarray | None = None) -> np.ndarray:
+    """The unit in which each column is measured."""
+    if not options.get("standardize"):
+        return np.ones(x.shape[1])
+    variance = np.average((x - np.average(x, 0, weights)) ** 2, 0, weights)
+    return np.where(np.ptp(x, axis=0) > 0, np.sqrt(variance), 1)
 
 
 def nearest(x: np.ndarray, centers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -77,10 +95,7 @@ def lloyd(
     """Refines the start on prepared rows. With no iterations, only measures it."""
     weights = np.ones(len(x)) if weights is None else weights
     angular = is_angular(options)
-    scale = np.ones(x.shape[1])
-    if options.get("standardize"):
-        variance = np.average((x - np.average(x, 0, weights)) ** 2, 0, weights)
-        scale = np.where(np.ptp(x, axis=0) > 0, np.sqrt(variance), 1)
+    scale = deviations(x, options, weights)
     scaled = x / scale
     centers = unit(start.astype(np.float64)) if angular else start.astype(np.float64)
 

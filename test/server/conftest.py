@@ -14,6 +14,8 @@ import pytest
 from database import Database
 from support import data_directory
 
+pytest.register_assert_rewrite("agreement")
+
 
 def pytest_sessionstart():
     if "RINGKM_SERVER_LOG" not in os.environ:

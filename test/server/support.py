@@ -7,8 +7,16 @@ from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 KINDS = ("dense", "sparse", "whole")
+each_kind = pytest.mark.parametrize("kind", KINDS)
+
+
+def each(name, choices):
+    """Runs a test with each of some dictionaries of options."""
+    ids = [",".join(f"{k}={v}" for k, v in options.items()) or "plain" for options in choices]
+    return pytest.mark.parametrize(name, choices, ids=ids)
 
 
 def generate(kind, rows, dims, seed=0):

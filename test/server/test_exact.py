@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.metrics import calinski_harabasz_score, davies_bouldin_score
 
+from agreement import assert_labels_agree, assert_scores_agree
 from database import literal, row_weights
 from reference import lloyd, prepare
-from support import KINDS, generate
+from support import each, each_kind, generate
 
 ITERATIONS = 6
 SPACES = [
@@ -24,14 +24,7 @@ SPACES = [
     {"standardize": True},
     {"standardize": True, "transform": "log1p"},
 ]
-each_space = pytest.mark.parametrize(
-    "space", SPACES, ids=lambda space: ",".join(f"{k}={v}" for k, v in space.items()) or "plain"
-)
-each_kind = pytest.mark.parametrize("kind", KINDS)
-
-
-def centers_of(db, table):
-    return db.column(f"SELECT center FROM {table}, ringkm_centers(model) ORDER BY cluster")
+each_space = each("space", SPACES)
 
 
 def assert_refines_like_lloyd(db, x, k, space, weighted=False, start=None):
@@ -44,7 +37,7 @@ def assert_refines_like_lloyd(db, x, k, space, weighted=False, start=None):
         db.store_model("start", f"SELECT ringkm_cluster(v, {k}, {seeding}{weight}) FROM t")
     else:
         db.store_centers("start", rows[:k] if start is None else start, space)
-    expected = lloyd(rows, centers_of(db, "start"), ITERATIONS, space, weights)
+    expected = lloyd(rows, db.centers("start"), ITERATIONS, space, weights)
 
     options = literal({"max_iter": ITERATIONS, "tolerance": 0})
     db.store_model("fit", f"SELECT ringkm_refine(v, model, {options}{weight}) FROM t, start")
@@ -58,7 +51,7 @@ def assert_refines_like_lloyd(db, x, k, space, weighted=False, start=None):
     rounding = 1e-12 * np.abs(rows).max()
     assert_array_equal(labels, expected.labels)
     assert_allclose(distances, expected.distances, rtol=1e-9, atol=rounding)
-    assert_allclose(centers_of(db, "fit"), expected.centers, rtol=0, atol=rounding)
+    assert_allclose(db.centers("fit"), expected.centers, rtol=0, atol=rounding)
     assert_array_equal(sizes, np.bincount(expected.labels - 1, minlength=k))
     assert_allclose(totals, np.bincount(expected.labels - 1, weights, k), rtol=1e-12)
     assert_array_equal(radii, [distances[labels == n].max(initial=0) for n in range(1, k + 1)])
@@ -104,42 +97,13 @@ def test_every_way_to_label_agrees(db, space, kind):
     db.rows("INSERT INTO t SELECT id + 1500, v FROM t WHERE id % 5 = 0 UNION ALL SELECT 0, NULL")
     arguments = f"9, {literal(space | {'max_iter': 4})}"
     db.store_model("fit", f"SELECT ringkm_cluster(v, {arguments}) FROM t")
-    source = "'SELECT id, v FROM t'"
-
-    assigned = db.rows(
-        "SELECT id, ringkm_assign(v, model), ringkm_distance(v, model) FROM t, fit ORDER BY id"
-    )
-    for rows in (
-        "t CROSS JOIN fit LEFT JOIN ringkm_nearest(v, model, 1) ON true",
-        f"fit, ringkm_assign_rows({source}, model)",
-        f"ringkm_cluster_rows({source}, {arguments})",
-    ):
-        assert db.rows(f"SELECT id, cluster, distance FROM {rows} ORDER BY id") == assigned, rows
-    windowed = db.rows(f"SELECT id, ringkm_label(v, {arguments}) OVER () FROM t ORDER BY id")
-    assert windowed == [row[:2] for row in assigned]
-    assert db.rows("SELECT cluster, size FROM fit, ringkm_centers(model) ORDER BY 1") == db.rows(
-        "SELECT ringkm_assign(v, model), count(*) FROM t, fit WHERE id > 0 GROUP BY 1 ORDER BY 1"
-    )
+    assert_labels_agree(db, "ringkm_label", "ringkm_cluster_rows", arguments)
 
 
 @each_kind
 @pytest.mark.parametrize(("dims", "k"), [(3, 2), (60, 25)])
 def test_score_agrees_with_scikit_learn(db, kind, dims, k):
     x = generate(kind, 3000, dims).astype(float)
-    centers = x[:k] + 0.01
     db.load("t", [x])
-    db.store_centers("fit", centers, {})
-    distances = np.linalg.norm(x[:, None] - centers, axis=2)
-    labels = distances.argmin(axis=1)
-    nearest, second = np.sort(distances)[:, :2].T
-
-    [score] = db.rows("SELECT (s).* FROM (SELECT ringkm_score(v, model) AS s FROM t, fit) scored")
-
-    assert score[:2] == (len(x), 0)
-    expected = [
-        (nearest**2).sum(),
-        davies_bouldin_score(x, labels),
-        calinski_harabasz_score(x, labels),
-        (1 - nearest / second).mean(),
-    ]
-    assert_allclose(score[2:], expected, rtol=1e-7)
+    db.store_centers("fit", x[:k] + 0.01, {})
+    assert_scores_agree(db, x)

@@ -10,6 +10,7 @@ import pytest
 from psycopg import errors
 
 from database import MB, literal
+from reference import unit
 from support import assert_holds_nothing, temporary_files, wait_for
 
 PROMPTLY = 2.0  # seconds; ten times what is promised, for busy machines
@@ -17,6 +18,12 @@ SETTLING = 0.4  # from the first spilled row until a fit is well past loading
 
 SEED_FOREVER = literal({"init": "kmeans++", "restarts": 1000, "max_iter": 0})
 ITERATE_FOREVER = literal({"max_iter": 100_000, "tolerance": 0})
+# At 0.1, every row of noise founds a cluster.
+GATHER = literal({"metric": "euclidean"})
+IN_ROUNDS = literal({"metric": "euclidean", "method": "rounds"})
+# At 4, all of it joins one cluster. The rows of outliers then found many, just outside that one,
+# and only settling has to compare the noise with those.
+SETTLE = literal({"metric": "euclidean", "row_order": "input", "absorb_below": 1})
 ENDLESS = {
     # The filter keeps the temporary file small.
     "loading": "SELECT ringkm_cluster(v, 3) FROM (SELECT v, generate_series(1, 1000000) AS n"
@@ -26,6 +33,10 @@ ENDLESS = {
     "iterating": "SELECT ringkm_refine(v, model, {iterate}) FROM {noise}, start",
     "window": "SELECT ringkm_label(v, 1000, {seed}) OVER () FROM {noise}",
     "rows": "SELECT count(*) FROM ringkm_cluster_rows('SELECT id, v FROM {noise}', 1000, {seed})",
+    "gathering": "SELECT ringkm_incremental(v, 0.1, {gather}) FROM {noise}",
+    "rounds": "SELECT ringkm_incremental(v, 0.1, {rounds}) FROM {noise}",
+    "settling": "SELECT ringkm_incremental(v, 4, {settle})"
+    " FROM (TABLE {noise} UNION ALL TABLE outliers) t",
 }
 
 
@@ -33,9 +44,14 @@ ENDLESS = {
 def endless(request, db, noise):
     """A threaded statement that spills, and that would run for a long time."""
     db.store_centers("start", np.random.default_rng(1).random((2000, 64)), {})
+    db.load("outliers", [0.5 + 4.1 * unit(np.random.default_rng(2).standard_normal((4000, 64)))])
+    db.set({"max_parallel_workers_per_gather": 0} if request.param == "settling" else {})
     db.set({"ringkm.threads": 3, "ringkm.memory_limit": "24MB", "ringkm.simd": "portable"})
     db.set({"jit": "off", "statement_timeout": "30s"})
-    return ENDLESS[request.param].format(noise=noise, seed=SEED_FOREVER, iterate=ITERATE_FOREVER)
+    options = {"gather": GATHER, "rounds": IN_ROUNDS, "settle": SETTLE}
+    return ENDLESS[request.param].format(
+        noise=noise, seed=SEED_FOREVER, iterate=ITERATE_FOREVER, **options
+    )
 
 
 def interrupt(db, query, stop, error):
@@ -58,6 +74,8 @@ def test_cancel(db, other, endless):
     assert db.private_memory() < before + 16 * MB
 
     # The C library keeps thread stacks for reuse, so only a second round shows a lost mapping.
+    # On a busy machine the first round may end before it starts any thread.
+    db.rows("SELECT ringkm_cluster(v, 3) FROM outliers")
     mapped = db.process_status("VmData")
     interrupt(db, endless, cancel, errors.QueryCanceled)
     assert_holds_nothing(db)

@@ -14,6 +14,7 @@ FITS = [
     "SELECT ringkm_cluster(v, 5)::text FROM scratch.t",
     "SELECT ringkm_label(v, 5) OVER () FROM scratch.t ORDER BY id",
     "SELECT * FROM ringkm_cluster_rows('SELECT id, v FROM scratch.t', 5) ORDER BY id",
+    "SELECT ringkm_incremental(v, 0.6)::text FROM scratch.t",
 ]
 
 
@@ -30,6 +31,8 @@ def models(db):
         SELECT 'standardized', ringkm_cluster(v, 3, ringkm_options(standardize => true)) FROM t
         UNION ALL SELECT 'trials', ringkm_cluster(v, 2, ringkm_options(max_k => 4)) FROM t
         UNION ALL SELECT 'threshold', ringkm_from_centers(ARRAY[[1, 2], [1e-300, 0]], NULL, 0.3)
+        UNION ALL SELECT 'sequential', ringkm_incremental(v, 0.5) FROM t
+        UNION ALL SELECT 'rounds', ringkm_incremental(v, 0.5, '{{"method": "rounds"}}') FROM t
     """)
     return db.rows(MODELS)
 
