@@ -9,8 +9,9 @@ import numpy as np
 
 import peers
 import reference
+from contenders import Library, duration
 from database import conditions_that_change
-from harness import Bench, Case, Library, Row, duration, excess, refine_call
+from harness import Bench, Case, Row, excess, refine_call
 from speed import standard
 
 # k and the lowest known cost. Ruspini's is proven optimal (Sudoso and Aloise); the others were
@@ -29,7 +30,7 @@ LOWEST_KNOWN = {
 SEEDS = 10
 
 
-def public_set(bench: Bench, name: str, k: int) -> Case:
+def public_set(bench: Bench, name: str, k: int = 0) -> Case:
     def blocks() -> Iterator[np.ndarray]:
         with gzip.open(bench.arguments.sets / f"{name}.tsv.gz", "rt") as lines:
             arrays = [line.split("\t")[2].strip("{}\n").split(",") for line in lines]
@@ -58,7 +59,8 @@ def quality(bench: Bench) -> Iterator[Row]:
             for contender in contenders[:1]:
                 contender.warm_up()
             for contender in contenders:
-                contender.run()
+                if not contender.times:
+                    contender.run()
 
         row = {"set": name, "k": str(k)}
         for who, runs, costs in (

@@ -1,13 +1,8 @@
-"""Inputs, timing and output for the suites."""
+"""Inputs, races and output for the suites."""
 
 import argparse
-import multiprocessing
-import statistics
 import sys
-import time
 from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ProcessPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -16,7 +11,8 @@ from typing import Any
 import numpy as np
 
 import peers
-from database import MB, Database, literal
+from contenders import Contender, Library, Statement
+from database import Database, literal
 from reference import Options, prepare
 from workloads import WORKLOADS
 
@@ -34,85 +30,6 @@ class Case:
     options: Options = field(default_factory=dict)
     weighted: bool = False
     float8: bool = False
-
-
-class Contender:
-    def __init__(self) -> None:
-        self.times: list[float] = []
-        self.cost: float | None = None
-
-    def warm_up(self) -> None:
-        raise NotImplementedError
-
-    def run(self) -> None:
-        raise NotImplementedError
-
-    @property
-    def seconds(self) -> float:
-        return statistics.median(self.times) if self.times else float("inf")
-
-
-class Statement(Contender):
-    """A query, timed from the client. Memory is sampled in the warm-up, which is not timed."""
-
-    def __init__(self, db: Database, query: str, settings: Options | None = None) -> None:
-        super().__init__()
-        self.db, self.query, self.settings = db, query, settings or {}
-        self.peak = ""
-        self.result: tuple[Any, ...] = ()
-
-    def warm_up(self) -> None:
-        with self.db.using(self.settings):
-            self.peak = f"{self.db.peak_private_memory(self.query) / MB:,.0f} MB"
-
-    def run(self) -> None:
-        with self.db.using(self.settings):
-            began = time.perf_counter()
-            [self.result] = self.db.rows(self.query)
-            self.times.append(time.perf_counter() - began)
-
-
-class Library(Contender):
-    """The fastest of a peer's variants. One that fails or crashes gets no time."""
-
-    workers: dict[str, ProcessPoolExecutor] = {}  # noqa: RUF012 (shared, to import only once)
-
-    def __init__(self, name: str, job: peers.Job, variants: dict[str, peers.Peer]) -> None:
-        super().__init__()
-        self.name, self.job, self.variants = name, job, dict(variants)
-        self.variant = ""
-
-    def call(self, variant: str, rows: int | None, with_cost: bool) -> tuple[float, float | None]:
-        if self.name not in self.workers:
-            self.workers[self.name] = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
-        peer = self.variants[variant]
-        try:
-            return (
-                self.workers[self.name].submit(peers.run, peer, self.job, rows, with_cost).result()
-            )
-        except (RuntimeError, ValueError, MemoryError, ImportError) as error:
-            print(f"{self.name} {variant} failed: {error!r}", file=sys.stderr)
-            if isinstance(error, BrokenProcessPool):
-                del self.workers[self.name]
-            del self.variants[variant]
-            return float("inf"), None
-
-    def warm_up(self) -> None:
-        for variant in list(self.variants):
-            self.call(variant, self.job.k + 1000, with_cost=False)
-
-    def run(self) -> None:
-        # Variants that are far behind in their first run take no part in later ones.
-        results = {name: self.call(name, None, not self.times) for name in list(self.variants)}
-        if not self.variants:
-            return
-        self.variant = min(results, key=lambda name: results[name][0])
-        seconds, cost = results[self.variant]
-        self.times.append(seconds)
-        self.cost = self.cost if cost is None else cost
-        self.variants = {
-            name: peer for name, peer in self.variants.items() if results[name][0] < 1.3 * seconds
-        }
 
 
 class Bench:
@@ -206,7 +123,8 @@ class Bench:
             contender.warm_up()
         for _ in range(self.arguments.repeats):
             for contender in contenders:
-                contender.run()
+                if contender.wants_a_run(self.arguments.repeats, self.arguments.patience):
+                    contender.run()
 
 
 def refine_call(model: str, iterations: int = peers.ITERATIONS, weighted: bool = False) -> str:
@@ -214,18 +132,13 @@ def refine_call(model: str, iterations: int = peers.ITERATIONS, weighted: bool =
     return f"ringkm_refine(v, {model}, {options}{', w' if weighted else ''})"
 
 
-def duration(seconds: float) -> str:
-    if seconds == float("inf"):
-        return "failed"
-    return f"{seconds:.2f} s" if seconds >= 0.9995 else f"{seconds * 1000:.3g} ms"
-
-
-def ratio(numerator: Contender, denominator: Contender) -> str:
-    return f"{numerator.seconds / denominator.seconds:.2f}x" if numerator.times else ""
-
-
 def excess(cost: float | None, base: float) -> str:
     return "" if cost is None or base == 0 else f"{cost / base - 1:+.1e}"
+
+
+def report(row: Row) -> None:
+    """Shows a row as soon as it is measured, apart from the tables."""
+    print(*(f"{name}: {cell}" for name, cell in row.items()), sep=" | ", file=sys.stderr)
 
 
 def markdown(rows: Sequence[Row]) -> str:

@@ -11,11 +11,12 @@ from pathlib import Path
 import accuracy
 import peers
 import speed
-from harness import Bench, Row, markdown
+import threshold_suites
+from harness import Bench, Row, markdown, report
 from shapes import DISTRIBUTIONS, FLAGS, Shape
 
 SUITES: dict[str, Callable[[Bench], Iterator[Row]]] = {
-    suite.__name__: suite
+    suite.__name__.replace("_", "-"): suite
     for suite in (
         speed.lloyd,
         speed.shapes,
@@ -26,6 +27,10 @@ SUITES: dict[str, Callable[[Bench], Iterator[Row]]] = {
         speed.groups,
         accuracy.quality,
         accuracy.agreement,
+        threshold_suites.threshold,
+        threshold_suites.threshold_large,
+        threshold_suites.papenhausen,
+        threshold_suites.threshold_agreement,
     )
 }
 
@@ -35,7 +40,7 @@ def words(text: str) -> list[str]:
 
 
 def parse_arguments() -> argparse.Namespace:
-    summaries = [f"  {name:10} {(f.__doc__ or '').splitlines()[0]}" for name, f in SUITES.items()]
+    summaries = [f"  {name:20} {(f.__doc__ or '').splitlines()[0]}" for name, f in SUITES.items()]
     parser = argparse.ArgumentParser(
         "bench/run",
         description=__doc__,
@@ -48,6 +53,13 @@ def parse_arguments() -> argparse.Namespace:
     add("--workload", type=words, help=f"parts of names, with commas: {', '.join(speed.STANDARD)}")
     add("--peers", type=words, default=list(peers.LIBRARIES), help="none, or some of %(default)s")
     add("--repeats", type=int, default=3, help="timed runs to take the median of (default 3)")
+    add(
+        "--patience",
+        type=float,
+        default=10,
+        metavar="SECONDS",
+        help="a contender that takes longer is not repeated (default 10)",
+    )
     add("--seed", type=int, default=0, help="of the data, the starts and the shapes")
     add("--threads", type=int, default=2, help="the most that anyone may use (default 2)")
     add("--simd", default="auto", help="ringkm.simd; it does not limit the peers")
@@ -72,8 +84,9 @@ def parse_arguments() -> argparse.Namespace:
     for given, known in ((arguments.suites, SUITES), (arguments.peers, peers.LIBRARIES)):
         if unknown := set(given) - set(known):
             parser.error(f"unknown: {', '.join(unknown)} (choose from {', '.join(known)})")
-    if {"quality", "agreement"} & set(arguments.suites) and not arguments.sets:
-        parser.error("quality and agreement need --sets")
+    for suite in ("quality", "agreement", "threshold-agreement"):
+        if suite in arguments.suites and not arguments.sets:
+            parser.error(f"{suite} needs --sets")
     return arguments
 
 
@@ -89,13 +102,15 @@ def main() -> int:
         bench = Bench(arguments, cache)
         print(
             f"PostgreSQL {bench.db.value('SHOW server_version')}, {arguments.threads} threads, "
-            f"simd {arguments.simd}, seed {arguments.seed}, medians of {arguments.repeats}"
+            f"simd {arguments.simd}, seed {arguments.seed}; a time is the median of n runs"
         )
         for name in arguments.suites:
             print(f"\n## {name}\n\n{inspect.getdoc(SUITES[name])}\n", flush=True)
             rows: list[Row] = []
             try:
-                rows.extend(SUITES[name](bench))
+                for row in SUITES[name](bench):
+                    rows.append(row)
+                    report(row)
             finally:  # a failure or an interrupt keeps what was measured
                 print(markdown(rows) if rows else "No results.", flush=True)
             wrong |= any(row.get("verdict") == "WRONG" for row in rows)

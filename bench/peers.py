@@ -17,6 +17,7 @@ import reference
 from database import row_weights
 
 ITERATIONS = 20
+PRODUCT_SECONDS = 10
 
 
 @dataclass(frozen=True)
@@ -115,22 +116,45 @@ def wait_until_idle() -> None:
             return
 
 
-def run(peer: Peer, job: Job, rows: int | None, with_cost: bool) -> tuple[float, float | None]:
-    """The seconds that a peer takes on the first rows, and the float64 cost of its centers."""
+def run(peer: Peer, job: Job, rows: int | None) -> tuple[float, np.ndarray]:
+    """The seconds that a peer takes on the first rows, and its centers."""
     warnings.simplefilter("ignore")
     raw = np.load(job.matrix, mmap_mode="r")[:rows]
     x = np.array(reference.prepare(raw, job.options) if job.options else raw, np.float32)
-    weights = row_weights(len(x)) if job.weighted else None
-    call = peer(job, x, None if weights is None else weights.astype(np.float32))
+    call = peer(job, x, row_weights(len(x)).astype(np.float32) if job.weighted else None)
 
     began = time.perf_counter()
     centers = call()
     seconds = time.perf_counter() - began
 
-    cost = None
-    if with_cost:
-        cost = reference.lloyd(
-            reference.prepare(raw, job.options), centers, 0, job.options, weights
-        ).cost
     wait_until_idle()
-    return seconds, cost
+    return seconds, np.asarray(centers)
+
+
+def cost(job: Job, centers: np.ndarray) -> float:
+    """In float64, over all the rows."""
+    x = reference.prepare(np.load(job.matrix, mmap_mode="r"), job.options)
+    weights = row_weights(len(x)) if job.weighted else None
+    fit = reference.lloyd(x, centers, 0, job.options, weights)
+    wait_until_idle()
+    return fit.cost
+
+
+def product(x: np.ndarray, centers: np.ndarray) -> tuple[float, int]:
+    """Multiplies rows by centers for up to PRODUCT_SECONDS. Gives the seconds and the rows done."""
+    height, width = 2048, 4096
+    out = np.empty(height * width, np.float32)
+
+    def multiply(rows: np.ndarray, columns: np.ndarray) -> None:
+        np.matmul(rows, columns.T, out=out[: len(rows) * len(columns)].reshape(len(rows), -1))
+
+    multiply(x[:height], centers[:width])  # starts the threads and maps the output
+    began, done = time.perf_counter(), 0
+    while done < len(x) and time.perf_counter() - began < PRODUCT_SECONDS:
+        for first in range(0, len(centers), width):
+            multiply(x[done : done + height], centers[first : first + width])
+        done = min(done + height, len(x))
+    seconds = time.perf_counter() - began
+
+    wait_until_idle()
+    return seconds, done

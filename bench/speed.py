@@ -1,6 +1,5 @@
 """The suites that time statements. Each one's docstring heads its table."""
 
-import sys
 from collections.abc import Iterator
 from itertools import islice
 
@@ -8,7 +7,8 @@ import numpy as np
 
 import peers
 import shapes as random_shapes
-from harness import Bench, Case, Library, Row, Statement, duration, excess, ratio
+from contenders import Library, Statement, duration, ratio
+from harness import Bench, Case, Row, excess, report
 from workloads import block_sizes
 
 STANDARD = {
@@ -18,6 +18,7 @@ STANDARD = {
     "fashion": ("fashion", 60_000, 256),
     "embeddings": ("embeddings", 200_000, 1024),
 }
+CAMPAIGN = ("particles", 8_000_000, 40)  # as many rows as Papenhausen et al. had
 COST_TOLERANCE = 1e-3
 
 
@@ -26,8 +27,7 @@ def standard(bench: Bench, *names: str) -> list[Case]:
 
 
 def describe(case: Case, ours: Statement) -> Row:
-    seconds = duration(ours.seconds)
-    return {"workload": case.name, "k": str(case.k), "ringkm": seconds, "memory": ours.peak}
+    return {"workload": case.name, "k": str(case.k), "ringkm": ours.timing, "memory": ours.peak}
 
 
 def against_peers(bench: Bench, case: Case) -> tuple[float, Row]:
@@ -37,12 +37,12 @@ def against_peers(bench: Bench, case: Case) -> tuple[float, Row]:
     bench.race(ours, scan, *libraries)
 
     cost, iterations, _ = ours.result
-    row = describe(case, ours) | {"iterations": str(iterations), "scan": duration(scan.seconds)}
+    row = describe(case, ours) | {"iterations": str(iterations), "scan": scan.timing}
     fastest = min(libraries, key=lambda library: library.seconds, default=scan)
     if libraries:
         row |= {"lead": ratio(fastest, ours), "peer / scan": ratio(fastest, scan)}
     for library in libraries:
-        cell = f"{duration(library.seconds)} {ratio(library, ours)} {library.variant}".strip()
+        cell = f"{library.timing} {ratio(library, ours)} {library.variant}".strip()
         if library.cost is not None and abs(library.cost - cost) > COST_TOLERANCE * cost:
             cell += f" (cost {excess(library.cost, cost)})"
         row[library.name] = cell
@@ -83,7 +83,7 @@ def shapes(bench: Bench) -> Iterator[Row]:
     for shape in named or islice(random_shapes.draw(seed), bench.arguments.count):
         case = (shape if shape.rows else sized(bench, shape)).case(seed)
         results.append(against_peers(bench, case))
-        print(*results[-1][1].values(), sep=" | ", file=sys.stderr)
+        report(results[-1][1])
         if not named:
             bench.discard(case)
     return (row for _, row in sorted(results, key=lambda result: result[0]))
@@ -104,8 +104,9 @@ def threads(bench: Bench) -> Iterator[Row]:
             "workload": case.name,
             "1 thread": duration(alone),
             f"{many} threads": duration(together),
+            "runs": " and ".join(str(len(whole.times)) for whole, _ in pairs),
             "speed-up": f"{alone / together:.2f}x",
-            "only counting": " and ".join(duration(base.seconds) for _, base in pairs),
+            "only counting": " and ".join(base.timing for _, base in pairs),
         }
 
 
@@ -117,7 +118,7 @@ def assign(bench: Bench) -> Iterator[Row]:
         bench.db.store_model(
             "fitted", f"SELECT ringkm_refine(v, model, '{{\"max_iter\": 5}}') FROM {table}, start"
         )
-        centers = bench.db.column("SELECT center FROM fitted, ringkm_centers(model)")
+        centers = bench.db.centers("fitted")
         predict = Library("sklearn", bench.job(case, centers), {"": peers.sklearn_predict})
         if case.name.startswith("particles"):
             function = "ringkm_assign"
@@ -130,25 +131,24 @@ def assign(bench: Bench) -> Iterator[Row]:
         bench.race(ours, scan, predict)
         yield describe(case, ours) | {
             "function": function,
-            "scan": duration(scan.seconds),
+            "scan": scan.timing,
             "ringkm / scan": ratio(ours, scan),
-            "predict": duration(predict.seconds),
+            "predict": predict.timing,
             "predict / ringkm": ratio(predict, ours),
         }
 
 
 def large(bench: Bench) -> Iterator[Row]:
     """Sixteen times the particles, under default settings."""
-    name, rows, k = STANDARD["particles"]
-    small, big = bench.workload(name, rows, k), bench.workload(name, 16 * rows, k)
+    small, big = bench.workload(*STANDARD["particles"]), bench.workload(*CAMPAIGN)
     bench.start(small)
     for call, make in (("scan", bench.scan), ("refine", bench.refine), ("cluster", bench.cluster)):
         few, many = make(small), make(big)
         bench.race(few, many)
         yield {
             "statement": call,
-            small.name: f"{duration(few.seconds)}, {few.peak}",
-            big.name: f"{duration(many.seconds)}, {many.peak}",
+            small.name: f"{few.timing}, {few.peak}",
+            big.name: f"{many.timing}, {many.peak}",
             "growth": ratio(many, few),
         }
 
@@ -164,7 +164,7 @@ def defaults(bench: Bench) -> Iterator[Row]:
         cost, iterations, _ = ours.result
         row = describe(case, ours) | {"iterations": str(iterations), "cost": f"{cost:.7g}"}
         if theirs.times:
-            row["sklearn"] = f"{duration(theirs.seconds)} {ratio(theirs, ours)}"
+            row["sklearn"] = f"{theirs.timing} {ratio(theirs, ours)}"
             row["sklearn's excess cost"] = excess(theirs.cost, cost)
         yield row
 
@@ -188,8 +188,8 @@ def groups(bench: Bench) -> Iterator[Row]:
         yield {
             "form": form,
             "groups": str(count),
-            "ringkm": duration(ours.seconds),
+            "ringkm": ours.timing,
             "memory": ours.peak,
-            "array_agg": duration(floor.seconds),
+            "array_agg": floor.timing,
             "ringkm / array_agg": ratio(ours, floor),
         }
