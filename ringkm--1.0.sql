@@ -156,11 +156,11 @@ COMMENT ON OPERATOR FAMILY ringkm_model_ops USING hash IS 'hash models by their 
 
 -- Reading and building models
 
-CREATE FUNCTION ringkm_centers(model ringkm_model)
+CREATE FUNCTION ringkm_centers(model ringkm_model, min_size bigint DEFAULT 0)
 RETURNS TABLE (cluster integer, size bigint, weight float8, center float8[], cost float8,
                radius float8)
 AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE ROWS 100;
-COMMENT ON FUNCTION ringkm_centers IS 'a row for each cluster of a model';
+COMMENT ON FUNCTION ringkm_centers IS 'a row for each cluster of a model, from min_size rows up';
 
 CREATE FUNCTION ringkm_info(
     model ringkm_model,
@@ -394,3 +394,49 @@ CREATE AGGREGATE ringkm_score(v "any", model ringkm_model) (
     FINALFUNC_MODIFY = READ_WRITE, PARALLEL = RESTRICTED
 );
 COMMENT ON AGGREGATE ringkm_score("any", ringkm_model) IS 'how well a model''s clusters fit the rows';
+
+-- Spectra
+
+CREATE FUNCTION ringkm_bin_add(internal, float8, float8, bigint, bigint) RETURNS internal
+AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE PARALLEL SAFE;
+COMMENT ON FUNCTION ringkm_bin_add IS 'aggregate transition function';
+
+CREATE FUNCTION ringkm_bin_final(internal) RETURNS real[]
+AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION ringkm_bin_final IS 'aggregate final function';
+
+-- Restricted, or each parallel worker would give the notice about dropped peaks.
+CREATE AGGREGATE ringkm_bin(mz float8, value float8, first_bin bigint, last_bin bigint) (
+    SFUNC = ringkm_bin_add, STYPE = internal, SSPACE = 1024, FINALFUNC = ringkm_bin_final,
+    PARALLEL = RESTRICTED
+);
+COMMENT ON AGGREGATE ringkm_bin(float8, float8, bigint, bigint)
+IS 'a list of peaks, summed into the nearest whole bins';
+
+CREATE TYPE ringkm_profiles AS (rows bigint, mean float8[], stddev float8[], nonzero bigint[]);
+COMMENT ON TYPE ringkm_profiles IS 'the result of ringkm_profile';
+
+CREATE FUNCTION ringkm_profile_add(internal, "any") RETURNS internal
+AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE PARALLEL SAFE;
+COMMENT ON FUNCTION ringkm_profile_add IS 'aggregate transition function';
+
+CREATE FUNCTION ringkm_profile_final(internal) RETURNS ringkm_profiles
+AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE PARALLEL SAFE;
+COMMENT ON FUNCTION ringkm_profile_final IS 'aggregate final function';
+
+CREATE AGGREGATE ringkm_profile(v "any") (
+    SFUNC = ringkm_profile_add, STYPE = internal, FINALFUNC = ringkm_profile_final, PARALLEL = SAFE
+);
+COMMENT ON AGGREGATE ringkm_profile("any")
+IS 'each element''s mean, standard deviation and count of non-zeros';
+
+-- Global minimization
+
+-- Volatile and parallel unsafe, because the objective may be.
+CREATE FUNCTION ringkm_minimize(
+    objective regprocedure, lower float8[], upper float8[],
+    samples bigint DEFAULT 1000, keep float8 DEFAULT 0.1, k bigint DEFAULT 20,
+    seed bigint DEFAULT 0)
+RETURNS TABLE (x float8[], value float8)
+AS 'MODULE_PATHNAME' LANGUAGE C VOLATILE PARALLEL UNSAFE ROWS 5;
+COMMENT ON FUNCTION ringkm_minimize IS 'the distinct minima of a function in a box, best first';

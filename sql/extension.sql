@@ -17,7 +17,7 @@ SELECT oid::regprocedure FROM pg_proc JOIN members ON (classid, objid) = (tableo
 WHERE prokind <> 'a' AND (prosrc <> proname OR probin IS NULL OR prosecdef);
 
 SELECT DISTINCT proname, provolatile, proparallel FROM pg_proc
-WHERE proname ~ '^ringkm_(assign|distance|nearest|cluster|refine|score|label|assign_rows|cluster_rows)$' ORDER BY 1;
+WHERE proname ~ '^ringkm_(assign|distance|nearest|cluster|refine|score|label|assign_rows|cluster_rows|incremental(_label|_rows)?|extend|bin|profile)$' ORDER BY 1;
 
 -- Moved to a schema outside the path, with types of the same names in front of it.
 BEGIN;

@@ -5,12 +5,11 @@
  */
 #include "postgres.h"
 
-#include "access/htup_details.h"
-#include "funcapi.h"
 #include "nodes/primnodes.h"
 #include "optimizer/tlist.h"
 
 #include "pg/fit.h"
+#include "pg/results.h"
 
 /* Of a transition function. */
 enum { STATE_ARGUMENT, VECTOR_ARGUMENT, SUBJECT_ARGUMENT, OPTIONS_ARGUMENT, WEIGHT_ARGUMENT };
@@ -129,7 +128,6 @@ Datum ringkm_fit_final(PG_FUNCTION_ARGS)
 
 static Datum score_datum(FunctionCallInfo fcinfo, RkScore score)
 {
-    TupleDesc columns;
     Datum values[] = {Int64GetDatum(score.rows),
                       Int64GetDatum(score.unassigned),
                       Float8GetDatum(score.cost),
@@ -140,10 +138,7 @@ static Datum score_datum(FunctionCallInfo fcinfo, RkScore score)
                                     [4] = !isfinite(score.calinski_harabasz),
                                     [5] = !isfinite(score.silhouette)};
 
-    if (get_call_result_type(fcinfo, NULL, &columns) != TYPEFUNC_COMPOSITE ||
-        columns->natts != lengthof(values))
-        elog(ERROR, "type ringkm_scores has been altered");
-    return HeapTupleGetDatum(heap_form_tuple(columns, values, nulls));
+    return result_row(fcinfo, values, nulls, lengthof(values));
 }
 
 PG_FUNCTION_INFO_V1(ringkm_score_final);

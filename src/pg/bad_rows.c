@@ -75,11 +75,13 @@ static bool skips_invalid(const RowRules *rules)
 static void raise_invalid(const RowRules *rules, int sqlstate, const char *part, const char *state,
                           const char *rule)
 {
+    static const char *const hints[] = {
+        [OPTIONS_OF_CALL] = "To leave out such rows, pass ringkm_options(invalid => 'skip').",
+        [OPTIONS_OF_MODEL] = "Filter out such rows, or use a model with invalid => 'skip'.",
+        [OPTIONS_NONE] = "Filter out such rows, or make them NULL."};
+
     ereport(ERROR, errcode(sqlstate), errmsg("%s%s is %s", part, row_name(rules), state),
-            rule != NULL ? errdetail("%s", rule) : 0,
-            rules->options_are_fixed
-                ? errhint("Filter out such rows, or use a model with invalid => 'skip'.")
-                : errhint("To leave out such rows, pass ringkm_options(invalid => 'skip')."));
+            rule != NULL ? errdetail("%s", rule) : 0, errhint("%s", hints[rules->source]));
 }
 
 static const char *element_of(int element)
@@ -115,19 +117,11 @@ RkVector read_any_row(RowRules *rules, Reader *reader, Datum datum)
 
 static const char *element_text(RkVector vector, int element)
 {
-    const char *values = vector.values;
+    double value = vector_element(vector, element);
 
-    if (vector.is_double) {
-        double value;
-
-        memcpy(&value, values + sizeof(value) * element, sizeof(value));
+    if (vector.is_double)
         return float8out_internal(value);
-    }
-
-    float value;
-
-    memcpy(&value, values + sizeof(value) * element, sizeof(value));
-    return DatumGetCString(DirectFunctionCall1(float4out, Float4GetDatum(value)));
+    return DatumGetCString(DirectFunctionCall1(float4out, Float4GetDatum((float)value)));
 }
 
 void reject_values(const RowRules *rules, RkVector vector, RkVerdict verdict)

@@ -11,11 +11,14 @@
 
 #pragma GCC visibility push(hidden)
 
+/* Where a call's options come from, and so how its user could have invalid rows left out. */
+typedef enum OptionSource { OPTIONS_OF_CALL, OPTIONS_OF_MODEL, OPTIONS_NONE } OptionSource;
+
 typedef struct RowRules {
     const RkOptions *options;
-    int dims;               /* 0 until a row or a model has set them */
-    bool dims_from_model;   /* rather than from an earlier row */
-    bool options_are_fixed; /* they are a model's, and the call takes no others */
+    OptionSource source;
+    int dims;             /* 0 until a row or a model has set them */
+    bool dims_from_model; /* rather than from an earlier row */
 
     /* How an error names the row at hand: by its key, or else by its number, if that is not 0. */
     int64 number;

@@ -10,10 +10,11 @@
 void feed_init(Feed *feed, const Request *request, Reader *reader, MemoryContext memory)
 {
     *feed = (Feed){.request = request, .reader = reader, .memory = memory};
-    feed->rules = (RowRules){.options = &request->options.core,
-                             .dims = request->model.core.dims,
-                             .dims_from_model = request->stored_model != NULL,
-                             .options_are_fixed = request->task == TASK_APPLY};
+    feed->rules =
+        (RowRules){.options = &request->options.core,
+                   .dims = request->model.core.dims,
+                   .dims_from_model = request->stored_model != NULL,
+                   .source = request->task == TASK_APPLY ? OPTIONS_OF_MODEL : OPTIONS_OF_CALL};
 }
 
 static void create_store(Feed *feed, bool weighted)

@@ -18,9 +18,6 @@
 #define CACHE_BYTES ((size_t)32 << 20)
 #define LATEST_FEW 4
 
-/* A guess on the high side, for making room beforehand. */
-#define BYTES_PER_CENTER_VALUE 24
-
 /* Each lies in a memory context of its own. */
 typedef struct Entry {
     ModelDigest digest;
@@ -69,9 +66,23 @@ static void evict(Entry *entry)
     MemoryContextDelete(GetMemoryChunkContext(entry));
 }
 
+/* A guess on the high side. A k-means labeler has dense centers, in several precisions. */
+static size_t labeler_bytes(const RkModel *model)
+{
+    const RkCluster *last = &model->clusters[model->cluster_count - 1];
+    size_t centers = model->cluster_count;
+    size_t values = (size_t)last->first_value + last->stored;
+
+    if (model->threshold == 0)
+        return centers * model->dims * 24;
+
+    /* The index takes about dims + 150 bytes a center, and a value from 4 to 10. */
+    return centers * (model->dims + 150) + values * 10;
+}
+
 static void make_room(const RkModel *model)
 {
-    size_t wanted = (size_t)model->cluster_count * model->dims * BYTES_PER_CENTER_VALUE;
+    size_t wanted = labeler_bytes(model);
 
     labeler_host.simd = fit_host.simd;
     labeler_host.memory_limit = fit_host.memory_limit;
@@ -97,7 +108,7 @@ static Entry *add_entry(ModelDigest digest, const RkModel *model)
     entry->labeler.rules = (RowRules){.options = &entry->options,
                                       .dims = model->dims,
                                       .dims_from_model = true,
-                                      .options_are_fixed = true};
+                                      .source = OPTIONS_OF_MODEL};
     job_begin(&entry->job, &labeler_host, memory);
     JOB_RUN(&entry->job, entry->labeler.core = rk_labeler_create(entry->job.arena, model));
 
@@ -123,9 +134,13 @@ static pg_noinline Entry *find_or_add_entry(ModelDigest digest, Datum datum)
     if (slot != NULL)
         evict(slot->entry);
 
-    Model model = model_open(DatumGetStoredModel(datum));
+    StoredModel *stored = DatumGetStoredModel(datum);
+    Model model = model_open(stored);
+    Entry *entry = add_entry(digest, &model.core);
 
-    return add_entry(digest, &model.core);
+    if (PointerGetDatum(stored) != datum)
+        pfree(stored);
+    return entry;
 }
 
 Labeler *labeler_for(Datum model)

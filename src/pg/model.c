@@ -5,7 +5,6 @@
 
 #include <math.h>
 
-#include "access/detoast.h"
 #include "miscadmin.h"
 
 #define XXH_INLINE_ALL
@@ -60,36 +59,75 @@ static Layout layout_of(const StoredModel *header, bool has_deviations)
     return at;
 }
 
-Model model_open(const StoredModel *stored)
+/* With all its arrays NULL. */
+static Model open_header(const StoredModel *header)
 {
-    model_check_format(stored->format);
+    model_check_format(header->format);
 
-    const char *base = (const char *)stored;
-    Options options = options_from_slots(&stored->options, stored->threshold);
-    Layout at = layout_of(stored, options.core.standardize);
+    Options options = options_from_slots(&header->options, header->threshold);
 
-    if (stored->name_bytes > 0)
-        options.dim_names = (DimNames){stored->dims, stored->name_bytes, base + at.names};
+    if (header->name_bytes > 0)
+        options.dim_names = (DimNames){.count = header->dims, .bytes = header->name_bytes};
 
     RkModel core = {
         .options = options.core,
-        .threshold = stored->threshold,
-        .dims = stored->dims,
-        .cluster_count = stored->cluster_count,
-        .trial_count = stored->trial_count,
-        .iterations = stored->iterations,
-        .converged = stored->converged,
-        .rows = stored->rows,
-        .skipped = stored->skipped,
-        .cost = stored->cost,
-        .clusters = (const RkCluster *)(base + at.clusters),
-        .values = (const double *)(base + at.values),
-        .indices = (const uint16 *)(base + at.indices),
-        .deviations = options.core.standardize ? (const double *)(base + at.deviations) : NULL,
-        .trials = (const RkTrial *)(base + at.trials),
+        .threshold = header->threshold,
+        .dims = header->dims,
+        .cluster_count = header->cluster_count,
+        .trial_count = header->trial_count,
+        .iterations = header->iterations,
+        .converged = header->converged,
+        .rows = header->rows,
+        .skipped = header->skipped,
+        .cost = header->cost,
     };
 
     return (Model){core, options};
+}
+
+Model model_open(const StoredModel *stored)
+{
+    const char *base = (const char *)stored;
+    Model model = open_header(stored);
+    Layout at = layout_of(stored, model.options.core.standardize);
+
+    model.core.clusters = (const RkCluster *)(base + at.clusters);
+    model.core.values = (const double *)(base + at.values);
+    model.core.indices = (const uint16 *)(base + at.indices);
+    model.core.trials = (const RkTrial *)(base + at.trials);
+    if (model.options.core.standardize)
+        model.core.deviations = (const double *)(base + at.deviations);
+    if (stored->name_bytes > 0)
+        model.options.dim_names.text = base + at.names;
+    return model;
+}
+
+/* Copies a part of the stored form, at an offset from the start of the header. */
+static void *fetch_part(Datum datum, int64 offset, int64 bytes, void *part)
+{
+    if (bytes > 0) {
+        struct varlena *slice = PG_DETOAST_DATUM_SLICE(datum, offset - VARHDRSZ, bytes);
+
+        memcpy(part, VARDATA(slice), bytes);
+        pfree(slice);
+    }
+    return part;
+}
+
+Model model_open_summary(Datum datum)
+{
+    StoredModel header;
+
+    fetch_part(datum, VARHDRSZ, sizeof(header) - VARHDRSZ, (char *)&header + VARHDRSZ);
+
+    Model model = open_header(&header);
+    Layout at = layout_of(&header, model.options.core.standardize);
+    int64 trial_bytes = at.indices - at.trials;
+
+    model.core.trials = fetch_part(datum, at.trials, trial_bytes, palloc(trial_bytes));
+    model.options.dim_names.text =
+        fetch_part(datum, at.names, header.name_bytes, palloc(header.name_bytes));
+    return model;
 }
 
 static double unsigned_zero(double value)
@@ -222,22 +260,30 @@ static void check_size(const RkModel *model, int64 bytes)
                 errhint("Ask for fewer clusters, or use a larger threshold."));
 }
 
-/* Measuring the text costs as much as writing it, so this generous bound spares most models. */
-static int64 dump_size_bound(const StoredModel *stored)
-{
-    return 10 * (int64)VARSIZE(stored);
-}
-
-/* As palloc0, which would not answer a cancel while it touches a gigabyte of fresh memory. */
-static char *allocate_zeroed(size_t bytes)
+/* A copy of source, or zeros if that is NULL. Touching so much fresh memory must answer a cancel.
+ */
+static void *allocate_filled(size_t bytes, const char *source)
 {
     char *memory = palloc(bytes);
 
     for (size_t done = 0; done < bytes; done += BYTES_BETWEEN_POLLS) {
+        size_t step = Min(BYTES_BETWEEN_POLLS, bytes - done);
+
         CHECK_FOR_INTERRUPTS();
-        memset(memory + done, 0, Min(BYTES_BETWEEN_POLLS, bytes - done));
+        if (source != NULL)
+            memcpy(memory + done, source + done, step);
+        else
+            memset(memory + done, 0, step);
     }
     return memory;
+}
+
+StoredModel *model_copy(Datum datum)
+{
+    const char *value = DatumGetPointer(datum);
+
+    return VARATT_IS_EXTENDED(value) ? DatumGetStoredModel(datum)
+                                     : allocate_filled(VARSIZE(value), value);
 }
 
 StoredModel *model_pack(const RkModel *model, const Options *options)
@@ -249,7 +295,7 @@ StoredModel *model_pack(const RkModel *model, const Options *options)
 
     check_size(model, at.end);
 
-    char *base = allocate_zeroed(at.end);
+    char *base = allocate_filled(at.end, NULL);
     StoredModel *stored = (StoredModel *)base;
 
     *stored = header;
@@ -263,7 +309,8 @@ StoredModel *model_pack(const RkModel *model, const Options *options)
         memcpy(base + at.names, options->dim_names.text, header.name_bytes);
     stored->digest = compute_digest(stored);
 
-    if (dump_size_bound(stored) > MAX_MODEL_BYTES) {
+    /* No text is ten times as large as the stored form. */
+    if (10 * at.end > MAX_MODEL_BYTES) {
         Model packed = model_open(stored);
 
         check_size(model, model_dump_size(&packed, MAX_MODEL_BYTES));
@@ -279,10 +326,6 @@ ModelDigest model_digest(Datum datum)
     if (!VARATT_IS_EXTENDED(value))
         return ((const StoredModel *)value)->digest;
 
-    struct varlena *slice =
-        detoast_attr_slice(value, offsetof(StoredModel, digest) - VARHDRSZ, sizeof(digest));
-
-    memcpy(&digest, VARDATA(slice), sizeof(digest));
-    pfree(slice);
+    fetch_part(datum, offsetof(StoredModel, digest), sizeof(digest), &digest);
     return digest;
 }

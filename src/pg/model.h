@@ -17,7 +17,6 @@
 typedef struct StoredModel StoredModel;
 
 #define DatumGetStoredModel(datum) ((StoredModel *)PG_DETOAST_DATUM(datum))
-#define DatumGetStoredModelCopy(datum) ((StoredModel *)PG_DETOAST_DATUM_COPY(datum))
 #define PG_GETARG_STORED_MODEL(n) DatumGetStoredModel(PG_GETARG_DATUM(n))
 
 /* core.options and core.threshold repeat what options says. */
@@ -39,6 +38,12 @@ StoredModel *model_pack(const RkModel *model, const Options *options);
 
 /* Takes constant time. The result's arrays and dim_names point into stored. */
 Model model_open(const StoredModel *stored);
+
+/* The datum may be toasted. Fetches no clusters, centers or deviations: those arrays are NULL. */
+Model model_open_summary(Datum datum);
+
+/* As PG_DETOAST_DATUM_COPY, but it answers a cancel. */
+StoredModel *model_copy(Datum datum);
 
 /* The datum may be toasted; only its first chunk is fetched, and nothing stays allocated. */
 ModelDigest model_digest(Datum datum);

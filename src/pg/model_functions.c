@@ -14,48 +14,32 @@
 
 #include "core/core.h"
 #include "pg/model_io.h"
-
-static TupleDesc result_columns(FunctionCallInfo fcinfo)
-{
-    TupleDesc columns;
-
-    if (get_call_result_type(fcinfo, NULL, &columns) != TYPEFUNC_COMPOSITE)
-        elog(ERROR, "return type must be a row type");
-    return BlessTupleDesc(columns);
-}
+#include "pg/results.h"
 
 typedef struct CenterScan {
     Model model;
-    double *center;
-    Datum *elements;
+    int64 min_size;
+    int32 next;        /* position in the model */
+    ArrayType *center; /* each row is a copy of it */
 } CenterScan;
 
 static void start_center_scan(FunctionCallInfo fcinfo)
 {
     FuncCallContext *call = SRF_FIRSTCALL_INIT();
     MemoryContext caller = MemoryContextSwitchTo(call->multi_call_memory_ctx);
-    CenterScan *scan = palloc(sizeof(CenterScan));
+    CenterScan *scan = palloc0(sizeof(CenterScan));
 
     scan->model = model_open(PG_GETARG_STORED_MODEL(0));
-    scan->center = palloc(sizeof(double) * scan->model.core.dims);
-    scan->elements = palloc(sizeof(Datum) * scan->model.core.dims);
+    scan->min_size = PG_GETARG_INT64(1);
+    scan->center = zeroed_array(FLOAT8OID, sizeof(double), scan->model.core.dims);
     call->user_fctx = scan;
-    call->max_calls = scan->model.core.cluster_count;
-    call->tuple_desc = result_columns(fcinfo);
+    if (get_call_result_type(fcinfo, NULL, &call->tuple_desc) != TYPEFUNC_COMPOSITE)
+        elog(ERROR, "return type must be a row type");
+    BlessTupleDesc(call->tuple_desc);
     MemoryContextSwitchTo(caller);
 }
 
-static ArrayType *center_array(const CenterScan *scan, int position)
-{
-    int dims = scan->model.core.dims;
-
-    rk_model_center(&scan->model.core, position, scan->center);
-    for (int i = 0; i < dims; i++)
-        scan->elements[i] = Float8GetDatum(scan->center[i]);
-    return construct_array(scan->elements, dims, FLOAT8OID, sizeof(float8), FLOAT8PASSBYVAL,
-                           TYPALIGN_DOUBLE);
-}
-
+/* PostgreSQL stores all the rows of a function before it applies WHERE, hence min_size. */
 PG_FUNCTION_INFO_V1(ringkm_centers);
 Datum ringkm_centers(PG_FUNCTION_ARGS)
 {
@@ -63,16 +47,19 @@ Datum ringkm_centers(PG_FUNCTION_ARGS)
         start_center_scan(fcinfo);
 
     FuncCallContext *call = SRF_PERCALL_SETUP();
+    CenterScan *scan = call->user_fctx;
+    const RkModel *model = &scan->model.core;
 
-    if (call->call_cntr == call->max_calls)
+    while (scan->next < model->cluster_count && model->clusters[scan->next].size < scan->min_size)
+        scan->next++;
+    if (scan->next == model->cluster_count)
         SRF_RETURN_DONE(call);
+    rk_model_center(model, scan->next, (double *)ARR_DATA_PTR(scan->center));
 
-    const CenterScan *scan = call->user_fctx;
-    int position = (int)call->call_cntr;
-    const RkCluster *cluster = &scan->model.core.clusters[position];
+    const RkCluster *cluster = &model->clusters[scan->next++];
     Datum values[] = {
         Int32GetDatum(cluster->number),  Int64GetDatum(cluster->size),
-        Float8GetDatum(cluster->weight), PointerGetDatum(center_array(scan, position)),
+        Float8GetDatum(cluster->weight), PointerGetDatum(scan->center),
         Float8GetDatum(cluster->cost),   Float8GetDatum(cluster->radius),
     };
     bool nulls[lengthof(values)] = {false};
@@ -84,7 +71,7 @@ PG_FUNCTION_INFO_V1(ringkm_info);
 Datum ringkm_info(PG_FUNCTION_ARGS)
 {
     enum { THRESHOLD_COLUMN = 9, TRIALS_COLUMN = 11 };
-    Model opened = model_open(PG_GETARG_STORED_MODEL(0));
+    Model opened = model_open_summary(PG_GETARG_DATUM(0));
     const RkModel *model = &opened.core;
     JsonWriter options = options_json(&opened.options, options_in_scope(&opened.options));
     JsonWriter trials = json_writer_start();
@@ -108,7 +95,7 @@ Datum ringkm_info(PG_FUNCTION_ARGS)
     bool nulls[lengthof(values)] = {
         [THRESHOLD_COLUMN] = model->threshold == 0, [TRIALS_COLUMN] = model->trial_count == 0};
 
-    PG_RETURN_DATUM(HeapTupleGetDatum(heap_form_tuple(result_columns(fcinfo), values, nulls)));
+    return result_row(fcinfo, values, nulls, lengthof(values));
 }
 
 static void check_center_array(ArrayType *centers)

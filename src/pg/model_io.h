@@ -22,7 +22,8 @@ void model_check_indices(const RkCluster *cluster, const uint16 *indices, int32 
 
 _Noreturn void model_reject(const char *detail, ...) pg_attribute_printf(1, 2);
 
-/* About the bytes that the model's text takes in a dump. Stops counting once past limit. */
+/* The bytes that the model's text takes in a dump, only as closely as it takes to judge the limit.
+ */
 int64 model_dump_size(const Model *model, int64 limit);
 
 void model_write_trials(JsonWriter *writer, const char *key, const RkModel *model);

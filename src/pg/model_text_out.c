@@ -5,6 +5,7 @@
 
 #include <math.h>
 
+#include "miscadmin.h"
 #include "utils/builtins.h"
 
 #include "pg/model_io.h"
@@ -71,14 +72,25 @@ static void write_head(JsonWriter *writer, const Model *opened)
     json_write_open(writer, "centers", "[");
 }
 
+/* At most, with its comma. */
+static int64 index_length(const RkModel *model)
+{
+    char digits[MAXINT8LEN + 1];
+
+    return pg_ltoa(model->dims, digits) + (int64)strlen(", ");
+}
+
+static int64 zeros_length(const RkModel *model, const RkCluster *cluster)
+{
+    return (model->dims - cluster->stored) * (int64)strlen("0, ");
+}
+
 /* A zero is cheaper as text than in memory, so some sparse centers are written in full. */
 static bool sparse_text_is_shorter(const RkModel *model, const RkCluster *cluster)
 {
-    char digits[MAXINT8LEN + 1];
-    size_t index_bytes = pg_ltoa(model->dims, digits) + strlen(", ");
-
-    return strlen("{\"indices\": [], \"values\": }") + cluster->stored * index_bytes <
-           (model->dims - cluster->stored) * strlen("0, ");
+    return (int64)strlen("{\"indices\": [], \"values\": }") +
+               cluster->stored * index_length(model) <
+           zeros_length(model, cluster);
 }
 
 static void write_sparse_center(JsonWriter *writer, const RkModel *model, const RkCluster *cluster)
@@ -113,6 +125,29 @@ static void write_cluster(JsonWriter *writer, const RkModel *model, int32 positi
     json_write_close(writer, "}");
 }
 
+/* At most 17 digits and a point; a number far from 1 adds leading zeros or an exponent. */
+static int number_length_bound(double value)
+{
+    double magnitude = fabs(value);
+
+    if (magnitude == 0)
+        return 1;
+    return (value < 0) + (magnitude >= 1 && magnitude < 1e15 ? 18 : 23);
+}
+
+/* A center takes the shorter of its two forms, and line breaks add less than a tenth. */
+static int64 cluster_length_bound(const RkModel *model, const RkCluster *cluster)
+{
+    const int64 keys_and_statistics = 220;
+    const double *values = model->values + cluster->first_value;
+    int64 length = Min(cluster->stored * index_length(model), zeros_length(model, cluster));
+
+    CHECK_FOR_INTERRUPTS();
+    for (uint32 i = 0; i < cluster->stored; i++)
+        length += number_length_bound(values[i]) + (int64)strlen(", ");
+    return (keys_and_statistics + length) * 11 / 10;
+}
+
 int64 model_dump_size(const Model *model, int64 limit)
 {
     JsonWriter writer = json_writer_start();
@@ -122,14 +157,19 @@ int64 model_dump_size(const Model *model, int64 limit)
     write_head(&writer, model);
 
     int64 bytes = writer.text.len;
+    int64 bound = 2 * bytes + writer.lines;
 
-    for (int32 i = 0; i < model->core.cluster_count && bytes <= limit; i++) {
+    for (int32 i = 0; i < model->core.cluster_count; i++)
+        bound += cluster_length_bound(&model->core, &model->core.clusters[i]);
+
+    /* Measuring the text costs as much as writing it, and the bound spares most models that. */
+    for (int32 i = 0; i < model->core.cluster_count && bound > limit && bytes <= limit; i++) {
         write_cluster(&writer, &model->core, i, scratch);
         bytes += json_writer_discard(&writer);
     }
     pfree(scratch);
     pfree(writer.text.data);
-    return bytes + writer.text.len + writer.lines;
+    return bound <= limit ? bound : bytes + writer.text.len + writer.lines;
 }
 
 static JsonWriter write_argument(FunctionCallInfo fcinfo)

@@ -6,7 +6,12 @@
 
 #pragma GCC visibility push(hidden)
 
-typedef enum Notice { NOTICE_NO_DIRECTION, NOTICE_FEW_ROWS, NOTICE_NO_WEIGHT } Notice;
+typedef enum Notice {
+    NOTICE_NO_DIRECTION,
+    NOTICE_FEW_ROWS,
+    NOTICE_NO_WEIGHT,
+    NOTICE_PEAK_OUT_OF_RANGE
+} Notice;
 
 /* True the first time that a statement asks about this notice. */
 bool notice_is_due(Notice notice);

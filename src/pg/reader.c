@@ -15,6 +15,7 @@
 #include "utils/syscache.h"
 #include "utils/typcache.h"
 
+#include "pg/numeric.h"
 #include "pg/reader.h"
 
 #define NUMBER_TYPES "smallint, integer, bigint, real, double precision or numeric"
@@ -71,8 +72,7 @@ static double number_value(Oid type, Datum number)
     case FLOAT8OID:
         return DatumGetFloat8(number);
     case NUMERICOID:
-        /* Overflow gives infinity, which makes the row invalid rather than the statement. */
-        return DatumGetFloat8(DirectFunctionCall1(numeric_float8_no_overflow, number));
+        return numeric_value(number);
     default:
         Assert(type == UNKNOWNOID);
         return DatumGetFloat8(DirectFunctionCall1(float8in, number));

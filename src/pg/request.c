@@ -33,9 +33,9 @@ static void resolve_k(Request *request, Datum k)
     options_check_k(&request->options, request->k);
 }
 
-static void resolve_model(Request *request, Datum model)
+static void resolve_model(Request *request, Datum model, bool in_place)
 {
-    request->stored_model = DatumGetStoredModelCopy(model);
+    request->stored_model = in_place ? DatumGetStoredModel(model) : model_copy(model);
     request->digest = model_digest(PointerGetDatum(request->stored_model));
     request->model = model_open(request->stored_model);
     if (request->task == TASK_REFINE)
@@ -64,7 +64,7 @@ Request *request_create(Task task, Arguments arguments)
         request->options =
             options_for_threshold(request->given_options, DatumGetFloat8(arguments.subject.value));
     else if (!arguments.subject.isnull)
-        resolve_model(request, arguments.subject.value);
+        resolve_model(request, arguments.subject.value, arguments.outlast_request);
     return request;
 }
 
@@ -96,20 +96,19 @@ static bool same_options(const Request *request, NullableDatum options)
     return size == VARSIZE(given) - VARHDRSZ && memcmp(VARDATA_ANY(value), &given->root, size) == 0;
 }
 
+void reject_varying(const char *argument)
+{
+    ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+            errmsg("%s must be the same for all rows of a group", argument),
+            errhint("For a result for each value, add it to GROUP BY or PARTITION BY."));
+}
+
 void request_check_constant(const Request *request, NullableDatum subject, NullableDatum options)
 {
-    const char *varying;
-
     if (!same_subject(request, subject))
-        varying = subject_name(request->task);
-    else if (!same_options(request, options))
-        varying = "the options";
-    else
-        return;
-
-    ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-            errmsg("%s must be the same for all rows of a group", varying),
-            errhint("For a result for each value, add it to GROUP BY or PARTITION BY."));
+        reject_varying(subject_name(request->task));
+    if (!same_options(request, options))
+        reject_varying("the options");
 }
 
 /* A parameter changes only between scans, and a new scan starts new groups. */

@@ -27,6 +27,7 @@ static inline bool task_takes_model(Task task)
 typedef struct Arguments {
     NullableDatum subject; /* k, the threshold or the model, by the task */
     NullableDatum options;
+    bool outlast_request; /* if so, a model needs no copy */
 } Arguments;
 
 /* By field: a whole copy would stall on the executor's one-byte store just before it. */
@@ -40,8 +41,9 @@ static inline Arguments arguments_at(FunctionCallInfo fcinfo, int position)
 {
     NullableDatum none = {.isnull = true};
 
-    return (Arguments){argument_at(fcinfo, position),
-                       PG_NARGS() > position + 1 ? argument_at(fcinfo, position + 1) : none};
+    return (Arguments){.subject = argument_at(fcinfo, position),
+                       .options =
+                           PG_NARGS() > position + 1 ? argument_at(fcinfo, position + 1) : none};
 }
 
 typedef struct Request {
@@ -65,6 +67,9 @@ static inline bool request_is_void(const Request *request)
 {
     return task_takes_model(request->task) && request->stored_model == NULL;
 }
+
+/* Raises the error for an argument that is not the same throughout a group. */
+void reject_varying(const char *argument);
 
 /* Raises an error unless these arguments are the request's. */
 void request_check_constant(const Request *request, NullableDatum subject, NullableDatum options);

@@ -16,11 +16,17 @@
 #include "pg/host.h"
 #include "pg/query.h"
 
-/* Enough to pay for starting threads and preparing the centers, were all values doubles. */
+/* Enough to pay for starting threads, were all values doubles. */
 #define BATCH_BYTES ((size_t)64 << 20)
 
 /* What a label, and the work of finding it, adds to a row. */
 #define LABEL_BYTES 64
+
+/* A k-means row meets every center, so this many pay for preparing any number of them. */
+#define ENOUGH_KMEANS_ROWS 4096
+
+/* Filing a center in a threshold model's index costs about as much as looking up a row. */
+#define ROWS_PER_CENTER 16
 
 typedef struct Labelling {
     Feed feed;
@@ -72,15 +78,18 @@ static void take_row(void *argument, NullableDatum key, NullableDatum vector)
         label_batch(labelling);
 }
 
+/* Each batch prepares the model anew. To keep that a small share, rows may go to the file. */
 static int64 rows_per_batch(const Request *request)
 {
     if (request->task != TASK_APPLY)
         return 0;
 
+    const RkModel *model = &request->model.core;
     size_t bytes = Min(BATCH_BYTES, fit_host.memory_limit / 2);
-    size_t row_bytes = sizeof(double) * request->model.core.dims + LABEL_BYTES;
+    int64 fitting = (int64)(bytes / (sizeof(double) * model->dims + LABEL_BYTES)) + 1;
+    int64 paying = (int64)ROWS_PER_CENTER * model->cluster_count;
 
-    return (int64)(bytes / row_bytes) + 1;
+    return Max(fitting, model->threshold > 0 ? paying : Min(paying, ENOUGH_KMEANS_ROWS));
 }
 
 static Labelling *start_labelling(const Request *request, const ReturnSetInfo *result)
@@ -111,7 +120,11 @@ static Datum label_query(FunctionCallInfo fcinfo, Task task, int query_position)
     MemoryContext memory =
         AllocSetContextCreate(CurrentMemoryContext, "ringkm rows", ALLOCSET_DEFAULT_SIZES);
     MemoryContext caller = MemoryContextSwitchTo(memory);
-    const Request *request = request_create(task, arguments_at(fcinfo, query_position + 1));
+    Arguments arguments = arguments_at(fcinfo, query_position + 1);
+
+    arguments.outlast_request = true;
+
+    const Request *request = request_create(task, arguments);
     Labelling *labelling = start_labelling(request, (const ReturnSetInfo *)fcinfo->resultinfo);
 
     query_scan(TextDatumGetCString(PG_GETARG_DATUM(query_position)), labelling->feed.rules.key_type,
