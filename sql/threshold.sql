@@ -1,7 +1,6 @@
 -- Threshold clustering and extending, against the three steps written out in SQL.
 \pset format unaligned
 \pset tuples_only on
-SET jit = off;
 
 CREATE TEMP TABLE points AS SELECT id, v FROM oracle.cloud WHERE id <= 90;
 CREATE TEMP TABLE plain (number serial, center float8[], members integer[], old boolean);
