@@ -55,7 +55,7 @@ RkVerdict rk_record_plan(const RkSpace *space, RkVector vector, double *scratch,
 
 RkVerdict rk_record_encode(const RkSpace *space, RkVector vector, char *data, RkRecord *record)
 {
-    double scratch[RK_PLAN_SCRATCH(vector.dims)];
+    double *scratch = __builtin_alloca(sizeof(double) * RK_PLAN_SCRATCH(vector.dims));
     RkPlan plan;
     const RkVerdict verdict = rk_record_plan(space, vector, scratch, &plan);
 

@@ -135,7 +135,7 @@ static bool has_direction(RkStore *store, const RkPlan *plan)
 
 RkVerdict rk_store_add(RkStore *store, RkVector vector, double weight)
 {
-    double scratch[RK_PLAN_SCRATCH(vector.dims)];
+    double *scratch = __builtin_alloca(sizeof(double) * RK_PLAN_SCRATCH(vector.dims));
     RkPlan plan;
     const RkVerdict verdict = rk_record_plan(&store->space, vector, scratch, &plan);
 
