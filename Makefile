@@ -2,7 +2,7 @@ EXTENSION = ringkm
 MODULE_big = ringkm
 DATA = ringkm--1.0.sql
 
-CORE_OBJS = $(patsubst %.c,%.o,$(wildcard src/core/*.c src/kernels/*.c))
+CORE_OBJS = $(patsubst %.c,%.o,$(wildcard src/core/*.c src/core/*/*.c src/kernels/*.c))
 OBJS = $(CORE_OBJS) $(patsubst %.c,%.o,$(wildcard src/pg/*.c))
 
 REGRESS = $(sort $(basename $(notdir $(wildcard sql/*.sql))))
@@ -22,7 +22,10 @@ include $(PGXS)
 
 override CFLAGS += $(RINGKM_CFLAGS)
 $(CORE_OBJS): override CFLAGS += -fvisibility=hidden
-$(OBJS): $(wildcard src/*/*.h) flags.mk | have-xxhash
+$(OBJS): $(wildcard src/kernels/*.h) flags.mk | have-xxhash
+$(filter src/kernels/%,$(OBJS)): src/core/host.h src/core/vector.h
+$(filter-out src/kernels/%,$(OBJS)): $(wildcard src/core/*.h src/core/*/*.h)
+$(filter src/pg/%,$(OBJS)): $(wildcard src/pg/*.h)
 
 .PHONY: have-xxhash
 have-xxhash:

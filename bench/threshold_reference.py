@@ -92,22 +92,21 @@ class Clustering:
         self.centers = clusters.centers
 
     def gather_in_rounds(self, size: int, iterations: int, sub_threshold: float) -> None:
-        """Within a round labels are provisional: each iteration starts from the earlier rounds'."""
         self.labels, held = self.claim(self.points, self.centers, np.inf)
         start = 0
         while len(waiting := start + np.flatnonzero(self.labels[start:] == NONE)):
             centers, start = self.found_round(waiting, size)
-            rows = np.flatnonzero(held >= sub_threshold)
+            first = len(self.centers)
             for _ in range(max(iterations, 1)):
+                rows = np.flatnonzero(held >= sub_threshold)
                 labels, _ = self.claim(self.points[rows], centers, held[rows])
-                for cluster in np.unique(labels[labels != NONE]) if iterations else ():
+                self.labels[rows[labels != NONE]] = first + labels[labels != NONE]
+                rows = np.flatnonzero(self.labels >= first)
+                labels = self.labels[rows] - first
+                for cluster in np.unique(labels) if iterations else ():
                     centers[cluster] = self.x[rows[labels == cluster]].mean(axis=0)
-            rows, labels = rows[labels != NONE], labels[labels != NONE]
-            squares = ((self.points[rows] - self.space.points(centers)[labels]) ** 2).sum(axis=1)
-            self.labels[rows], held[rows] = (
-                len(self.centers) + labels,
-                self.space.distances(squares),
-            )
+                offsets = self.points[rows] - self.space.points(centers)[labels]
+                held[rows] = self.space.distances((offsets**2).sum(axis=1))
             self.centers = np.vstack([self.centers, centers])
 
     def claim(

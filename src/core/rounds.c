@@ -59,13 +59,16 @@ static void move_row(const Rounds *job, RkTile *tile, int row, int from, int to)
     RkTile *plain = &job->plain_readers[tile->thread];
 
     rk_tile_open_record(plain, rk_tile_record(tile, row));
-    rk_tally_move(job->tally, tile, rk_tile_summand(plain, 0), 1, from,
-                  to == RK_NO_CLUSTER ? job->search->count : to);
+    rk_tally_move(job->tally, tile, rk_tile_summand(plain, 0), 1, from, to);
 }
 
-/* Gives each listed row the nearest of this round's centers, if that takes it. */
-static void assign_batch(const Rounds *job, RkFinder *finder, int count, const RkPlacing *placings,
-                         int32_t *labels)
+static double square_to(const Rounds *job, RkTile *tile, int row, int center)
+{
+    return rk_judge(tile->space, rk_tile_dense(tile, row), rk_search_center(job->search, center));
+}
+
+/* Moves each listed row to the nearest of this round's centers, if that beats the square it holds. */
+static void assign_batch(const Rounds *job, RkFinder *finder, int count, const double *held, int32_t *labels)
 {
     RkTile *tile = finder->tile;
     const double reach = rk_threshold_reach(tile->space, job->options->threshold);
@@ -73,31 +76,21 @@ static void assign_batch(const Rounds *job, RkFinder *finder, int count, const R
     uint32_t open = 0;
 
     for (int lane = 0; lane < count; lane++)
-        reaches[lane] =
-            rk_screen_at_least(job->screen, fmin(reach, sqrt(placings[finder->rows[lane]].square)));
+        reaches[lane] = rk_screen_at_least(job->screen, fmin(reach, sqrt(held[lane])));
     rk_finder_load(finder, rk_first_lanes(count));
     rk_finder_sweep(finder);
     rk_finder_mark_within(finder, finder->batch.wanted, reaches);
     for (int c = 0; c < job->search->count; c++)
         open |= finder->lanes[c];
     rk_finder_settle(finder, open);
-    for (int lane = 0; lane < count; lane++) {
-        const int row = finder->rows[lane];
-        int label = RK_NO_CLUSTER;
+    RK_EACH_LANE (lane, open) {
+        const int row = finder->rows[lane], nearest = finder->leaders.center[lane];
+        const double square = nearest == labels[row] ? held[lane] : square_to(job, tile, row, nearest);
 
-        if (open >> lane & 1) {
-            const int nearest = finder->leaders.center[lane];
-            const double square = rk_judge(tile->space, rk_tile_dense(tile, row),
-                                           rk_search_center(job->search, nearest));
-
-            if (square < placings[row].square &&
-                rk_is_within(tile->space, square, job->options->threshold))
-                label = nearest;
-        }
-        if (label != labels[row]) {
-            move_row(job, tile, row, labels[row], label);
+        if (square < held[lane] && rk_is_within(tile->space, square, job->options->threshold)) {
+            move_row(job, tile, row, labels[row], nearest);
             rk_tally_note(job->tally, tile, 1, 0);
-            labels[row] = label;
+            labels[row] = nearest;
         }
     }
 }
@@ -108,15 +101,15 @@ static void assign_tile(RkTile *tile, void *argument)
     const RkPlacing *placings = rk_column_open(job->placings, tile, RK_READ);
     int32_t *labels = rk_column_open(job->labels, tile, RK_READ);
     RkFinder *finder = rk_finder_open(job->search, tile);
+    double held[RK_BATCH];
     int count = 0;
 
     for (int row = 0; row < tile->rows; row++) {
         finder->rows[count] = (uint16_t)row;
-        count +=
-            placings[row].center == RK_NO_CLUSTER ||
-            rk_space_distance(tile->space, placings[row].square) >= job->options->sub_threshold;
+        held[count] = labels[row] == RK_NO_CLUSTER ? placings[row].square : square_to(job, tile, row, labels[row]);
+        count += isinf(held[count]) || rk_space_distance(tile->space, held[count]) >= job->options->sub_threshold;
         if (count == RK_BATCH || (count > 0 && row == tile->rows - 1)) {
-            assign_batch(job, finder, count, placings, labels);
+            assign_batch(job, finder, count, held, labels);
             count = 0;
         }
     }
@@ -142,8 +135,7 @@ static void commit_tile(RkTile *tile, void *argument)
     for (int row = 0; row < tile->rows; row++) {
         if (labels[row] == RK_NO_CLUSTER)
             continue;
-        placings[row] = (RkPlacing){rk_judge(tile->space, rk_tile_dense(tile, row),
-                                             rk_search_center(job->search, labels[row])),
+        placings[row] = (RkPlacing){square_to(job, tile, row, labels[row]),
                                     job->roster->count + labels[row]};
         labels[row] = RK_NO_CLUSTER;
     }
@@ -181,8 +173,7 @@ static void iterate(Rounds *job, RkArena *outer, RkArena *arena, int max_iter)
         job->screen =
             rk_choose_screen(outer, job->pass, job->store, job->centers, count, RK_USE_ITERATING);
     job->search = rk_search_create(arena, job->screen, job->centers, count);
-    /* One cluster more takes the rows that leave the others. */
-    job->tally = rk_tally_create(arena, job->pass, job->store, count + 1);
+    job->tally = rk_tally_create(arena, job->pass, job->store, count);
     /* With no iterations the rows are still assigned, and the centers stay as they were founded. */
     for (int left = max_iter; left == max_iter || left > 0; left--) {
         rk_tally_moves(job->tally, assign_tile, recount_tile, job);

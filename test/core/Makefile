@@ -14,8 +14,9 @@ ifdef SANITIZE
 FLAGS += -O1 -fsanitize=$(SANITIZE) -fno-sanitize-recover=all
 endif
 
-vpath %.c $(TOP)/src/core $(TOP)/src/kernels
-SOURCES = $(notdir $(wildcard *.c $(TOP)/src/core/*.c $(TOP)/src/kernels/*.c))
+FOLDERS = $(TOP)/src/kernels/ $(TOP)/src/core/ $(wildcard $(TOP)/src/core/*/)
+vpath %.c $(FOLDERS)
+SOURCES = $(notdir $(wildcard *.c $(FOLDERS:%=%*.c)))
 OBJECTS = $(SOURCES:%.c=$(BUILD)/%.o)
 
 # Sanitizers would take minutes to compile the emulation.
