@@ -4,7 +4,7 @@
 #ifndef RINGKM_HASH_H
 #define RINGKM_HASH_H
 
-#include "core/tile.h"
+#include "core/store/tile.h"
 
 /* Equal for rows of equal values and weight. */
 uint64_t rk_hash_row(RkTile *tile, int row);

@@ -1,5 +1,5 @@
 /*
- * limbs.h: exact sums of rows, in the limbs of core/exact.h, and their one rounding to a mean.
+ * limbs.h: exact sums of rows, in the limbs of core/pass/exact.h, and their one rounding to a mean.
  *
  * As in doubles.h, nothing here may fuse or depend on LANES.
  */

@@ -4,7 +4,7 @@
 #ifndef RINGKM_PG_EXPANSION_H
 #define RINGKM_PG_EXPANSION_H
 
-#include "core/exact.h"
+#include "core/pass/exact.h"
 
 /* The terms add up to the sum exactly. The first is the sum, rounded; a sum of 0 has none. */
 typedef struct Expansion {

@@ -21,7 +21,7 @@
 #include "utils/syscache.h"
 #include "utils/tuplestore.h"
 
-#include "core/minimize.h"
+#include "core/minimize/minimize.h"
 #include "core/vector.h"
 #include "pg/host.h"
 #include "pg/job.h"

@@ -10,7 +10,7 @@
 #include <stdlib.h>
 
 #include "core/hash.h"
-#include "core/store.h"
+#include "core/store/store.h"
 
 /* What a failed check prints besides its condition. */
 extern char check_context[256];

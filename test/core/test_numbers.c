@@ -3,7 +3,7 @@
  */
 #include <float.h>
 
-#include "core/exact.h"
+#include "core/pass/exact.h"
 #include "support.h"
 
 #define TERMS 200

@@ -1,7 +1,7 @@
 /*
  * test_ring.c: the ring, on slices that are the set of members whose part they hold.
  */
-#include "core/ring.h"
+#include "core/pass/ring.h"
 #include "support.h"
 
 #define MOST_MEMBERS 40

@@ -3,9 +3,9 @@
  */
 #include <time.h>
 
-#include "core/centers.h"
-#include "core/lloyd.h"
-#include "core/standardize.h"
+#include "core/apply/centers.h"
+#include "core/kmeans/lloyd.h"
+#include "core/pass/standardize.h"
 #include "support.h"
 
 static const char *const kind_names[] = {"float32", "int16", "int8", "sparse", "oracle"};

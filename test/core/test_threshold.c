@@ -2,9 +2,9 @@
  * test_threshold.c: threshold clustering against a plain version: one thread, one row at a time,
  * and the judge for every center.
  */
-#include "core/centers.h"
-#include "core/order.h"
-#include "core/standardize.h"
+#include "core/apply/centers.h"
+#include "core/pass/standardize.h"
+#include "core/threshold/order.h"
 #include "support.h"
 
 #define ROOMY ((size_t)1 << 30)

@@ -1,0 +1,43 @@
+/*
+ * centers.h: a model's centers made ready to search, and the answers as users take them.
+ */
+#ifndef RINGKM_CENTERS_H
+#define RINGKM_CENTERS_H
+
+#include "core/search/placing.h"
+#include "core/threshold/index.h"
+
+/* From a center's position and a squared distance to a cluster's number and a distance. */
+typedef struct RkNaming {
+    const RkSpace *space;
+    const int32_t *numbers;
+    double threshold;
+} RkNaming;
+
+RkMatch rk_name_match(const RkNaming *naming, int center, double square);
+
+bool rk_model_is_tiny(const RkModel *model);
+
+/* Gives the space the model's scale, for rows that are all tiny or not. */
+RkNaming rk_adopt_model(RkArena *arena, const RkModel *model, RkSpace *space, bool tiny_rows);
+
+/* A k-means model has dense centers. A threshold model, which may have far more, has an index. */
+typedef struct RkCenters {
+    RkPass *pass;
+    int count;
+    double threshold;
+    double *dense;
+    RkIndex *index;
+} RkCenters;
+
+RkCenters rk_open_centers(RkArena *arena, RkPass *pass, const RkModel *model);
+
+/* Unless asked for all, a row with no center within the threshold may be placed anywhere beyond. */
+void rk_centers_place(RkArena *arena, const RkCenters *centers, const RkStore *store, bool all,
+                      RkColumn *placings);
+
+/* The placings, and the naming's numbers, must last as long as the arena. */
+RkLabels *rk_labels_create(RkArena *arena, const RkStore *store, RkColumn *placings,
+                           RkNaming naming);
+
+#endif

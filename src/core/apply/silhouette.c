@@ -1,0 +1,100 @@
+/*
+ * silhouette.c: finds each row's second nearest center, by the search or by an index.
+ */
+#include "core/apply/silhouette.h"
+
+#include "core/pass/tally.h"
+#include "core/threshold/lookup.h"
+
+typedef struct Outline {
+    RkSearch *search;
+    RkTally *tally; /* cluster 0 has the silhouettes as costs, and cluster 1 the weights */
+    const bool *lone;
+} Outline;
+
+static double row_silhouette(const RkSpace *space, double own_square, double next_square)
+{
+    const double a = rk_space_distance(space, own_square),
+                 b = rk_space_distance(space, next_square);
+
+    return b > a ? 1 - a / b : 0;
+}
+
+static void outline_tile(RkTile *tile, void *argument)
+{
+    const Outline *job = argument;
+    RkFinder *finder = rk_finder_open(job->search, tile);
+
+    for (int first = 0; first < tile->rows; first += RK_BATCH) {
+        rk_finder_load_run(finder, first, UINT32_MAX);
+        rk_finder_nearest(finder);
+        RK_EACH_LANE (lane, finder->batch.wanted) {
+            const int row = first + (int)lane, nearest = finder->leaders.center[lane];
+            const double own = rk_judge(tile->space, rk_tile_dense(tile, row),
+                                        rk_search_center(job->search, nearest));
+            const double next = rk_finder_runner_up(finder, (int)lane, nearest);
+
+            rk_tally_add_cost(
+                job->tally, tile, 0,
+                job->lone && job->lone[nearest] ? 0 : row_silhouette(tile->space, own, next),
+                rk_tile_weight(tile, row));
+            rk_tally_add_cost(job->tally, tile, 1, 1, rk_tile_weight(tile, row));
+        }
+    }
+}
+
+double rk_silhouette(RkArena *parent, const RkScreen *screen, const RkStore *store,
+                     const double *centers, int count, const bool *lone)
+{
+    RkArena *arena = rk_arena_child(parent);
+    Outline job = {rk_search_create(arena, screen, centers, count),
+                   rk_tally_create(arena, screen->pass, store, 2), lone};
+
+    rk_tally_costs(job.tally, outline_tile, &job);
+
+    const double silhouette = rk_tally_cost(job.tally, 0) / rk_tally_cost(job.tally, 1);
+
+    rk_arena_destroy(arena);
+    return silhouette;
+}
+
+typedef struct Summing {
+    const RkSpace *space;
+    double threshold;
+    RkExact total;
+    int64_t rows;
+} Summing;
+
+static void pass_over_own(RkQuery *query, RkPlacing *placing, void *argument)
+{
+    const Summing *job = argument;
+
+    if (rk_is_within(job->space, placing->square, job->threshold))
+        query->except = (int32_t)placing->center;
+    else
+        query->reach = 0;
+}
+
+static void add_row(RkQuery *query, RkPlacing *placing, void *argument)
+{
+    Summing *job = argument;
+
+    if (query->except < 0)
+        return;
+    rk_exact_add(&job->total, row_silhouette(job->space, placing->square, query->square));
+    job->rows++;
+}
+
+double rk_index_silhouette(RkArena *arena, const RkCenters *centers, const RkStore *store,
+                           RkColumn *placings)
+{
+    Summing job = {.space = &store->space, .threshold = centers->threshold};
+
+    for (RkLookup lookup = rk_lookup_start(arena, centers->index, store);
+         rk_lookup_next(&lookup, INFINITY);) {
+        rk_lookup_placings(&lookup, placings, false, pass_over_own, &job);
+        centers->index->search(centers->index, lookup.queries, lookup.count);
+        rk_lookup_placings(&lookup, placings, false, add_row, &job);
+    }
+    return rk_exact_value(job.space->kernels, &job.total).high / (double)job.rows;
+}

@@ -1,0 +1,291 @@
+/*
+ * improve.c: breathing, after Fritzke ("Breathing k-means").
+ *
+ * A breath splits some costly clusters, lets the centers settle, and merges as many pairs as will
+ * cost least. It is kept if the cost fell; if not, the next breath is shallower. The effort is set
+ * by the size of the problem, never by time, so that the result repeats.
+ */
+#include "core/kmeans/improve.h"
+
+#include "core/kmeans/lloyd.h"
+#include "core/kmeans/transfer.h"
+#include "core/top.h"
+
+/* A new center starts this share of the way from the old one to a row of its cluster. */
+#define SPLIT_OFFSET 0.01
+#define SHALLOWEST 4
+/* Settling is rough, since all rows will have the last word. */
+#define TOLERANCE 1e-3
+#define ITERATIONS 20
+#define ITERATIONS_WHILE_FULL 5
+/* A breath that gains less than this share of the cost has failed. */
+#define LEAST_GAIN 1e-4
+/* In products of two values: the work of this many searches of all rows, but at least that much. */
+#define WORK_IN_SEARCHES 12
+#define LEAST_WORK 1e11
+
+typedef struct Breathing {
+    RkArena *arena;
+    RkPass *pass;
+    const RkSpace *space;
+    const RkScreen *screen;
+    const RkStore *sample;
+    RkRandom *random;
+    int count;
+    double *centers; /* with room for the new ones */
+    double work_left;
+    RkColumn *spare_placings;
+} Breathing;
+
+/* What is kept of a local optimum. Its run is not, since that takes many times the memory. */
+typedef struct Optimum {
+    double cost;
+    double *centers;
+    double *costs; /* by cluster */
+    RkColumn *placings;
+} Optimum;
+
+static double *center_at(const Breathing *job, int center)
+{
+    return job->centers + (size_t)center * job->space->stride;
+}
+
+static RkLloyd *settle(Breathing *job, int count, int max_iter, double tolerance)
+{
+    RkLloyd *lloyd = rk_lloyd_start(job->arena, job->screen, job->sample, job->centers, count);
+
+    rk_lloyd_iterate(lloyd, max_iter, tolerance);
+    job->work_left -=
+        (double)job->sample->rows * count * (job->space->dims + 16) * (3 + lloyd->iterations / 4.0);
+    return lloyd;
+}
+
+typedef struct Drawing {
+    RkColumn *placings;
+    uint64_t salt;
+    RkRanked *drawn; /* by cluster: a row, drawn by its share of the cluster's cost */
+} Drawing;
+
+static void draw_tile(RkTile *tile, void *argument)
+{
+    const Drawing *job = argument;
+    const RkPlacing *placings = rk_column_open(job->placings, tile, RK_READ);
+
+    for (int row = 0; row < tile->rows; row++) {
+        const int64_t number = tile->first_row + row;
+        const double priority = rk_tile_weight(tile, row) * placings[row].square /
+                                rk_hash_fraction(rk_hash_pair((uint64_t)number, job->salt));
+        RkRanked *drawn = &job->drawn[placings[row].center];
+
+        if (priority > drawn->score)
+            *drawn = (RkRanked){.score = priority, .row = (int32_t)number};
+    }
+}
+
+/* Adds a center beside each of up to depth costly ones. Returns how many there are then. */
+static int breathe_in(Breathing *job, const Optimum *best, int depth)
+{
+    RkArena *arena = rk_arena_child(job->arena);
+    Drawing drawing = {best->placings, rk_random_bits(job->random),
+                       RK_NEW_ZERO(arena, RkRanked, job->count)};
+    RkTop costly = rk_top_create(arena, depth);
+    int count = job->count;
+
+    rk_copy(job->pass->host, job->centers, best->centers,
+            sizeof(double) * job->space->stride * count);
+    rk_pass_scan(job->pass, job->sample, draw_tile, &drawing);
+    for (int c = 0; c < count; c++) {
+        /* Some chance, so that a failed breath is not simply taken again. */
+        const double score = best->costs[c] * rk_random_fraction(job->random);
+
+        if (drawing.drawn[c].score > 0)
+            rk_top_offer(&costly, (RkRanked){.score = score, .tie = (uint64_t)c, .row = c});
+    }
+    for (int i = 0; i < costly.count; i++) {
+        int row;
+        const int cluster = costly.items[i].row;
+        RkTile *tile = rk_pass_seek(job->pass, job->sample, drawing.drawn[cluster].row, &row);
+        const double *toward = rk_tile_dense(tile, row), *old = center_at(job, cluster);
+        double *added = center_at(job, count);
+
+        for (int j = 0; j < job->space->stride; j++)
+            added[j] = old[j] + SPLIT_OFFSET * (toward[j] - old[j]);
+        count += rk_space_finish_center(job->space, added) > 0;
+    }
+    rk_arena_destroy(arena);
+    return count;
+}
+
+typedef struct Merging {
+    const Breathing *job;
+    int count;
+    double *weights;
+    RkRanked *merges; /* by center: minus the least that merging it costs, and with which */
+} Merging;
+
+static void find_partner(int center, int thread, void *argument)
+{
+    const Merging *merging = argument;
+    const Breathing *job = merging->job;
+    const double weight = merging->weights[center];
+    RkRanked best = {.score = -INFINITY, .tie = (uint64_t)center, .row = center == 0};
+
+    (void)thread;
+    for (int other = 0; other < merging->count; other++) {
+        const double both = weight + merging->weights[other];
+        const double cost = (both > 0 ? weight * (merging->weights[other] / both) : 0) *
+                            rk_judge(job->space, center_at(job, center), center_at(job, other));
+
+        if (other != center && -cost > best.score) {
+            best.score = -cost;
+            best.row = other;
+        }
+    }
+    merging->merges[center] = best;
+}
+
+static void merge(const Merging *merging, int gone, int kept)
+{
+    const Breathing *job = merging->job;
+    const double both = merging->weights[gone] + merging->weights[kept];
+    const double share = both > 0 ? merging->weights[gone] / both : 0;
+    double *mean = center_at(job, gone), *center = center_at(job, kept);
+
+    for (int j = 0; j < job->space->stride; j++)
+        mean[j] = center[j] + share * (mean[j] - center[j]);
+    if (rk_space_finish_center(job->space, mean) > 0)
+        memcpy(center, mean, sizeof(double) * job->space->stride);
+    merging->weights[kept] = both;
+    merging->weights[gone] = -1;
+}
+
+/* Merges the cheapest pairs, by Ward's measure, that share no center. */
+static void merge_round(Merging *merging, RkArena *arena)
+{
+    const Breathing *job = merging->job;
+    RkTop order = rk_top_create(arena, merging->count);
+    bool *used = RK_NEW_ZERO(arena, bool, merging->count);
+    const int surplus = merging->count - job->count;
+    int left = 0;
+
+    rk_pass_each(job->pass, merging->count, merging->count * rk_judge_cycles(job->space),
+                 find_partner, merging);
+    for (int c = 0; c < merging->count; c++)
+        rk_top_offer(&order, merging->merges[c]);
+    rk_top_sort(&order, job->pass->host);
+    /* Each pair comes up twice. Past those, a second round finds better ones. */
+    for (int i = 0, merged = 0; i < 2 * surplus && i < order.count && merged < surplus; i++) {
+        const int center = (int)order.items[i].tie, partner = order.items[i].row;
+
+        if (used[center] || used[partner])
+            continue;
+        used[center] = used[partner] = true;
+        merge(merging, center, partner);
+        merged++;
+    }
+    for (int c = 0; c < merging->count; c++) {
+        if (merging->weights[c] < 0)
+            continue;
+        rk_poll(job->pass->host);
+        memmove(center_at(job, left), center_at(job, c), sizeof(double) * job->space->stride);
+        merging->weights[left++] = merging->weights[c];
+    }
+    merging->count = left;
+}
+
+static void breathe_out(Breathing *job, RkLloyd *full)
+{
+    Merging merging = {job, full->count, RK_NEW(full->arena, double, full->count),
+                       RK_NEW(full->arena, RkRanked, full->count)};
+
+    rk_copy(job->pass->host, job->centers, full->centers,
+            sizeof(double) * job->space->stride * full->count);
+    for (int c = 0; c < full->count; c++)
+        merging.weights[c] = rk_tally_weight(full->tally, c);
+    while (merging.count > job->count) {
+        job->work_left -= 10.0 * merging.count * merging.count * (job->space->dims + 16);
+        merge_round(&merging, full->arena);
+    }
+}
+
+/* From the job's centers to a local optimum, which it keeps if it is better. Returns its cost. */
+static double descend(Breathing *job, Optimum *best)
+{
+    RkLloyd *lloyd = settle(job, job->count, ITERATIONS, TOLERANCE);
+    const double rows = (double)job->sample->rows;
+
+    /* Single moves matter only in small clusters, and are affordable only in small samples. */
+    if (rows <= 32.0 * job->count && rows * job->count * (job->space->dims + 16) <= 1e6 &&
+        rk_transfer_rows(lloyd, job->centers)) {
+        rk_lloyd_end(lloyd);
+        lloyd = settle(job, job->count, 1, 0);
+    }
+
+    RkColumn *placings = job->spare_placings;
+    const double cost = rk_lloyd_measure(lloyd, placings);
+
+    if (cost < best->cost) {
+        job->spare_placings = best->placings;
+        best->placings = placings;
+        best->cost = cost;
+        rk_copy(job->pass->host, best->centers, lloyd->centers,
+                sizeof(double) * job->space->stride * job->count);
+        for (int c = 0; c < job->count; c++)
+            best->costs[c] = rk_tally_cost(lloyd->tally, c);
+    }
+    rk_lloyd_end(lloyd);
+    return cost;
+}
+
+static double breathe(Breathing *job, Optimum *best, int depth)
+{
+    RkLloyd *full = settle(job, breathe_in(job, best, depth), ITERATIONS_WHILE_FULL, TOLERANCE);
+
+    breathe_out(job, full);
+    rk_lloyd_end(full);
+    return descend(job, best);
+}
+
+/* How many of the shallowest breaths may fail: few centers have few optima; few rows cost little.
+ */
+static int patience(int count, int64_t rows)
+{
+    return (int)fmin(1 + (double)count * count * count / 16, fmin(32, 4 + 10000 / (double)rows));
+}
+
+void rk_improve(RkArena *parent, const RkScreen *screen, const RkStore *sample, int64_t all_rows,
+                int count, RkRandom *random, double *centers)
+{
+    if (count == 1 || count >= sample->rows)
+        return;
+
+    const size_t stride = screen->space->stride;
+    int depth = (int)fmin(3 + count / 8.0, count - 1);
+    RkArena *arena = rk_arena_child(parent);
+    Breathing job = {.arena = arena,
+                     .pass = screen->pass,
+                     .space = screen->space,
+                     .screen = screen,
+                     .sample = sample,
+                     .random = random,
+                     .count = count,
+                     .centers = RK_NEW(arena, double, (count + depth) * stride),
+                     .work_left = fmax(LEAST_WORK, WORK_IN_SEARCHES * (double)all_rows * count *
+                                                       screen->space->dims),
+                     .spare_placings = rk_placings_create(arena, screen->pass, sample)};
+    Optimum best = {INFINITY, centers, RK_NEW(arena, double, count),
+                    rk_placings_create(arena, screen->pass, sample)};
+
+    rk_copy(job.pass->host, job.centers, centers, sizeof(double) * stride * count);
+    descend(&job, &best);
+    for (int failures = patience(count, sample->rows);
+         failures > 0 && job.work_left > 0 && best.cost > 0;) {
+        const double goal = best.cost * (1 - LEAST_GAIN);
+
+        if (breathe(&job, &best, depth) >= goal) {
+            failures -= depth <= SHALLOWEST;
+            depth -= depth > SHALLOWEST ? (depth + 2) / 3 : 0;
+        }
+    }
+    rk_arena_destroy(arena);
+}

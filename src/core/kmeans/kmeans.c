@@ -1,0 +1,208 @@
+/*
+ * kmeans.c: rk_cluster, the best of one or more runs from fresh starts.
+ */
+#include "core/apply/silhouette.h"
+#include "core/apply/summary.h"
+#include "core/kmeans/lloyd.h"
+#include "core/kmeans/seed.h"
+#include "core/kmeans/start.h"
+#include "core/pass/standardize.h"
+#include "core/top.h"
+
+typedef struct Fit {
+    RkArena *arena;
+    RkPass *pass;
+    RkStore *store;
+    const RkOptions *options;
+    RkColumn *keys;
+    RkScreen *screen;
+} Fit;
+
+/* What is kept of a finished run, whose bounds take too much memory. */
+typedef struct Run {
+    double *centers;
+    bool *lone; /* by center: it has one row. Were those to count, more clusters would always win */
+    int count;
+    double cost;
+    int iterations;
+    bool converged;
+} Run;
+
+static RkLloyd *run_once(Fit *fit, int k, int restart, double *centers)
+{
+    const RkSpace *space = fit->pass->space;
+    RkRandom random = {rk_hash_pair((uint64_t)fit->options->seed, (uint64_t)restart), 0};
+    const int found = rk_start_centers(fit->arena, fit->pass, fit->store, fit->keys,
+                                       fit->options->init, k, &random, centers);
+
+    /* A sample may have missed some distinct rows. Copies of a center start empty, and find them.
+     */
+    if (fit->store->rows <= rk_seeding_rows(k))
+        k = found;
+    for (int c = found; c < k; c++) {
+        rk_poll(fit->pass->host);
+        memcpy(centers + (size_t)c * space->stride, centers, sizeof(double) * space->stride);
+    }
+    if (!fit->screen)
+        fit->screen =
+            rk_choose_screen(fit->arena, fit->pass, fit->store, centers, found, RK_USE_ITERATING);
+
+    RkLloyd *lloyd = rk_lloyd_start(fit->arena, fit->screen, fit->store, centers, k);
+
+    if (found < k)
+        rk_lloyd_reseed(lloyd);
+    rk_lloyd_iterate(lloyd, fit->options->max_iter, fit->options->tolerance);
+    return lloyd;
+}
+
+/* Keeps the run's centers, but for those of empty clusters. */
+static void keep_run(Run *run, RkLloyd *lloyd, double cost)
+{
+    const size_t stride = lloyd->space->stride;
+
+    *run = (Run){run->centers, run->lone, 0, cost, lloyd->iterations, lloyd->converged};
+    for (int c = 0; c < lloyd->count; c++) {
+        const int64_t size = rk_tally_size(lloyd->tally, c);
+
+        rk_poll(lloyd->pass->host);
+        if (size == 0)
+            continue;
+        memcpy(run->centers + stride * run->count, lloyd->centers + stride * c,
+               sizeof(double) * stride);
+        run->lone[run->count++] = size == 1;
+    }
+}
+
+static void best_restart(Fit *fit, int k, Run *best, double *scratch)
+{
+    for (int restart = 0; restart < fit->options->restarts; restart++) {
+        RkLloyd *lloyd = run_once(fit, k, restart, scratch);
+        const double cost = rk_lloyd_measure(lloyd, NULL);
+
+        if (restart == 0 || cost < best->cost)
+            keep_run(best, lloyd, cost);
+        rk_lloyd_end(lloyd);
+    }
+}
+
+/* Tries each k from first to last, up to the number of distinct rows, and lists them in trials. */
+static RkLloyd *best_run(Fit *fit, int first, int last, RkTrial *trials, int *trial_count)
+{
+    const size_t values = (size_t)last * fit->pass->space->stride;
+    double *scratch = RK_NEW(fit->arena, double, values), best_silhouette = -1;
+
+    if (!trials && fit->options->restarts == 1)
+        return run_once(fit, first, 0, scratch);
+
+    Run best = {.centers = RK_NEW(fit->arena, double, values),
+                .lone = RK_NEW(fit->arena, bool, last)};
+    Run run = {.centers = RK_NEW(fit->arena, double, values),
+               .lone = RK_NEW(fit->arena, bool, last)};
+
+    for (int k = first; k <= last; k++) {
+        best_restart(fit, k, &run, scratch);
+        if (run.count < k && k > first)
+            break;
+
+        const double silhouette = trials && run.count > 1
+                                      ? rk_silhouette(fit->arena, fit->screen, fit->store,
+                                                      run.centers, run.count, run.lone)
+                                      : 0;
+
+        if (trials)
+            trials[(*trial_count)++] =
+                (RkTrial){run.count, rk_reported_cost(fit->store, run.cost), silhouette};
+        if (silhouette > best_silhouette) {
+            Run beaten = best;
+
+            best = run;
+            run = beaten;
+            best_silhouette = silhouette;
+        }
+    }
+
+    RkLloyd *lloyd = rk_lloyd_start(fit->arena, fit->screen, fit->store, best.centers, best.count);
+
+    lloyd->iterations = best.iterations;
+    lloyd->converged = best.converged;
+    return lloyd;
+}
+
+/*
+ * Numbers the clusters, largest first. Since a tie goes to the lower number, the rows are then
+ * counted again, and a cluster left without any is dropped. Returns how many remain.
+ */
+static int number_clusters(RkLloyd *lloyd, int32_t *positions, int32_t *numbers)
+{
+    RkTop order = rk_top_create(lloyd->arena, lloyd->count);
+    int32_t *ranks = RK_NEW(lloyd->arena, int32_t, lloyd->count);
+    int count = 0;
+
+    for (int c = 0; c < lloyd->count; c++)
+        rk_top_offer(&order, (RkRanked){.score = (double)rk_tally_size(lloyd->tally, c),
+                                        .tie = ~(uint64_t)c,
+                                        .row = c});
+    rk_top_sort(&order, lloyd->pass->host);
+    for (int i = 0; i < lloyd->count; i++)
+        ranks[order.items[i].row] = i;
+    rk_lloyd_rank(lloyd, ranks);
+    for (int i = 0; i < lloyd->count; i++) {
+        const int c = order.items[i].row;
+
+        if (rk_tally_size(lloyd->tally, c) > 0)
+            positions[count++] = c;
+        numbers[c] = count;
+    }
+    return count;
+}
+
+static int at_most_rows(const RkStore *store, int64_t k)
+{
+    k = k < store->rows ? k : store->rows;
+    if (k * store->space.dims > RK_MAX_CENTER_VALUES)
+        rk_fail(store->host, RK_FAIL_LIMIT, "Ask for fewer clusters.",
+                "%d centers of %d dimensions are more than the %d values that a model can hold",
+                (int)k, store->space.dims, RK_MAX_CENTER_VALUES);
+    return (int)k;
+}
+
+RkModel *rk_cluster(RkArena *arena, RkStore *store, int64_t k, const RkOptions *options,
+                    RkLabels **labels)
+{
+    const int first = at_most_rows(store, k);
+    const int last = options->max_k > k ? at_most_rows(store, options->max_k) : first;
+    RkTrial *trials = options->max_k > 0 ? RK_NEW(arena, RkTrial, last - first + 1) : NULL;
+    Fit fit = {.arena = rk_arena_child(arena), .store = store, .options = options};
+    int trial_count = 0;
+
+    rk_store_seal(store);
+    fit.pass = rk_pass_create(fit.arena, &store->space, rk_pass_threads(store, last, true));
+
+    double *deviations = options->standardize ? rk_column_deviations(arena, fit.pass, store) : NULL;
+
+    rk_space_scale(&store->space, arena, deviations, store->tiny);
+    fit.keys = rk_row_keys(fit.arena, fit.pass, store);
+
+    RkLloyd *lloyd = best_run(&fit, first, last, trials, &trial_count);
+    int32_t *positions = RK_NEW(fit.arena, int32_t, lloyd->count);
+    int32_t *numbers = RK_NEW(arena, int32_t, lloyd->count);
+    const int count = number_clusters(lloyd, positions, numbers);
+    RkColumn *placings = labels ? rk_placings_create(arena, fit.pass, store) : NULL;
+
+    rk_lloyd_measure(lloyd, placings);
+
+    RkModel *model = rk_summarize(arena, store, lloyd->tally, lloyd->centers, positions, count);
+
+    model->options = *options;
+    model->iterations = lloyd->iterations;
+    model->converged = lloyd->converged;
+    model->deviations = deviations;
+    model->trials = trials;
+    model->trial_count = trial_count;
+    rk_arena_destroy(fit.arena);
+    if (!labels)
+        rk_make_room_for_copy(store->host, model);
+    else
+        *labels = rk_labels_create(arena, store, placings, (RkNaming){&store->space, numbers, 0});
+    return model;
+}

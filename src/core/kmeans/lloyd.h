@@ -1,0 +1,50 @@
+/*
+ * lloyd.h: Lloyd's iterations on a store. Between calls, every row is at its nearest center.
+ */
+#ifndef RINGKM_LLOYD_H
+#define RINGKM_LLOYD_H
+
+#include "core/pass/tally.h"
+#include "core/search/placing.h"
+#include "core/search/tracker.h"
+
+typedef struct RkLloyd {
+    RkArena *arena;
+    RkPass *pass;
+    const RkSpace *space;
+    const RkStore *store;
+    int count;
+    double *centers; /* [count][stride] */
+    RkSearch *search;
+    RkTracker *tracker;
+    RkTally *tally;
+
+    bool *stale;   /* the center is not the mean of its rows */
+    double *falls; /* in cost, from each center's last move */
+    double *means; /* scratch, by thread */
+    bool notes_falls;
+
+    int iterations;
+    bool converged;
+} RkLloyd;
+
+/* Copies the centers, and assigns every row. */
+RkLloyd *rk_lloyd_start(RkArena *parent, const RkScreen *screen, const RkStore *store,
+                        const double *centers, int count);
+void rk_lloyd_end(RkLloyd *lloyd);
+
+void rk_lloyd_iterate(RkLloyd *lloyd, int max_iter, double tolerance);
+
+/* Moves only the centers of empty clusters, onto rows as an iteration would. */
+void rk_lloyd_reseed(RkLloyd *lloyd);
+
+/* From now on a tie goes to the lower rank. */
+void rk_lloyd_rank(RkLloyd *lloyd, const int32_t *ranks);
+
+/* Returns the cost, and leaves each cluster's in the tally. placings may be NULL. */
+double rk_lloyd_measure(RkLloyd *lloyd, RkColumn *placings);
+
+/* In repair.c: gives far rows to the clusters without weight. Returns how many got one. */
+int rk_lloyd_repair(RkLloyd *lloyd, bool *repaired);
+
+#endif

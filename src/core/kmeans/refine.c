@@ -1,0 +1,75 @@
+/*
+ * refine.c: rk_refine, Lloyd's iterations from a model's centers.
+ */
+#include "core/apply/census.h"
+#include "core/apply/centers.h"
+#include "core/apply/summary.h"
+#include "core/kmeans/lloyd.h"
+
+/* The model's own centers, with the counts of these rows. */
+static RkModel *recount(RkArena *arena, RkArena *work, const RkCenters *centers,
+                        const RkStore *store, const RkModel *start)
+{
+    RkColumn *placings = rk_placings_create(work, centers->pass, store);
+    RkCluster *clusters = RK_NEW(arena, RkCluster, centers->count);
+    RkModel *model = RK_NEW(arena, RkModel, 1);
+
+    for (int c = 0; c < centers->count; c++) {
+        clusters[c] = start->clusters[c];
+        clusters[c].size = 0;
+        clusters[c].weight = clusters[c].cost = clusters[c].radius = 0;
+    }
+    rk_centers_place(work, centers, store, false, placings);
+    *model = (RkModel){.threshold = start->threshold,
+                       .dims = start->dims,
+                       .cluster_count = centers->count,
+                       .converged = start->threshold > 0 && start->converged,
+                       .rows = store->rows,
+                       .cost = rk_census(work, centers->pass, store, placings, start->threshold,
+                                         clusters, centers->count),
+                       .clusters = clusters,
+                       .values = start->values,
+                       .indices = start->indices};
+    return model;
+}
+
+static RkModel *iterate(RkArena *arena, RkArena *work, const RkCenters *centers,
+                        const RkStore *store, const RkModel *start, const RkOptions *options)
+{
+    RkScreen *screen = rk_choose_screen(work, centers->pass, store, centers->dense, centers->count,
+                                        RK_USE_ITERATING);
+    RkLloyd *lloyd = rk_lloyd_start(work, screen, store, centers->dense, centers->count);
+
+    rk_free(centers->dense);
+    rk_lloyd_iterate(lloyd, options->max_iter, options->tolerance);
+    rk_lloyd_measure(lloyd, NULL);
+
+    RkModel *model = rk_summarize(arena, store, lloyd->tally, lloyd->centers, NULL, centers->count);
+
+    for (int c = 0; c < centers->count; c++)
+        ((RkCluster *)model->clusters)[c].number = start->clusters[c].number;
+    model->iterations = lloyd->iterations;
+    model->converged = lloyd->converged;
+    return model;
+}
+
+RkModel *rk_refine(RkArena *arena, RkStore *store, const RkModel *start, const RkOptions *options)
+{
+    const bool iterates = start->threshold == 0 && options->max_iter > 0;
+    RkArena *work = rk_arena_child(arena);
+
+    rk_store_seal(store);
+    rk_adopt_model(arena, start, &store->space, store->tiny);
+
+    RkPass *pass =
+        rk_pass_create(work, &store->space, rk_pass_threads(store, start->cluster_count, iterates));
+    const RkCenters centers = rk_open_centers(work, pass, start);
+    RkModel *model = iterates ? iterate(arena, work, &centers, store, start, options)
+                              : recount(arena, work, &centers, store, start);
+
+    model->options = *options;
+    model->deviations = start->deviations;
+    rk_arena_destroy(work);
+    rk_make_room_for_copy(store->host, model);
+    return model;
+}

@@ -1,0 +1,20 @@
+/*
+ * sample.h: samples that depend on which rows there are, never on their order.
+ */
+#ifndef RINGKM_SAMPLE_H
+#define RINGKM_SAMPLE_H
+
+#include "core/hash.h"
+#include "core/search/placing.h"
+
+/* A column with a 64-bit key for each row: its hash, and which copy of that row it is. */
+RkColumn *rk_row_keys(RkArena *arena, RkPass *pass, const RkStore *store);
+
+/*
+ * A store of at most size rows of positive weight, in random order, weighted to stand for them all.
+ * Rows are drawn by weight. Given placings, those far from their center are drawn more often.
+ */
+RkStore *rk_sample(RkArena *arena, RkPass *pass, const RkStore *store, RkColumn *keys,
+                   RkColumn *placings, int size, RkRandom *random);
+
+#endif

@@ -1,0 +1,23 @@
+/*
+ * seed.h: first centers, taken from the rows of a sample.
+ *
+ * Each writes at most count distinct centers, and returns how many there were.
+ */
+#ifndef RINGKM_SEED_H
+#define RINGKM_SEED_H
+
+#include "core/hash.h"
+#include "core/search/screen.h"
+
+/* The sample's first rows, since its order is random. */
+int rk_seed_at_random(RkArena *parent, const RkScreen *screen, const RkStore *sample, int count,
+                      double *centers);
+
+/* Every center takes a pass, so seeding by cost looks at only this many of the first rows. */
+int rk_seeding_rows(int count);
+
+/* Greedy k-means++: each center is the best of a few rows drawn by their share of the cost. */
+int rk_seed_by_cost(RkArena *parent, const RkScreen *screen, const RkStore *sample, int count,
+                    RkRandom *random, double *centers);
+
+#endif

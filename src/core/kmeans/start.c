@@ -1,0 +1,57 @@
+/*
+ * start.c: seeds, and searches, on a sample.
+ */
+#include "core/kmeans/start.h"
+
+#include "core/kmeans/improve.h"
+#include "core/kmeans/seed.h"
+
+/* A few scouts on a small sample show which rows are far from the crowd. */
+#define SCOUTS 16
+#define SCOUTING_ROWS 1024
+
+static int sample_size(RkInit init, int count)
+{
+    return (int)fmax(rk_seeding_rows(count), init == RK_INIT_AUTO ? fmin(64.0 * count, 65536) : 0);
+}
+
+static RkColumn *scout(RkArena *parent, RkPass *pass, const RkStore *store, RkColumn *keys,
+                       int count, RkRandom *random)
+{
+    RkColumn *placings = rk_placings_create(parent, pass, store);
+    RkArena *arena = rk_arena_child(parent);
+    RkStore *sample = rk_sample(arena, pass, store, keys, NULL, SCOUTING_ROWS, random);
+    double *scouts = RK_NEW(arena, double, (size_t)count * pass->space->stride);
+
+    count = rk_seed_by_cost(arena, rk_screen_create(arena, pass, RK_SCREEN_ORACLE, NULL, 0), sample,
+                            count, random, scouts);
+    rk_place_rows(arena, pass, store, scouts, count, placings);
+    rk_arena_destroy(arena);
+    return placings;
+}
+
+int rk_start_centers(RkArena *parent, RkPass *pass, const RkStore *store, RkColumn *keys,
+                     RkInit init, int count, RkRandom *random, double *centers)
+{
+    RkArena *arena = rk_arena_child(parent), *scouting = rk_arena_child(arena);
+    const int size = sample_size(init, count);
+    RkColumn *placings =
+        init != RK_INIT_RANDOM && store->rows > rk_seeding_rows(count)
+            ? scout(scouting, pass, store, keys, count < SCOUTS ? count : SCOUTS, random)
+            : NULL;
+    RkStore *sample = rk_sample(arena, pass, store, keys, placings, size, random);
+
+    rk_arena_destroy(scouting);
+    count = count < sample->rows ? count : (int)sample->rows;
+
+    RkScreen *screen = rk_choose_screen(arena, pass, sample, NULL, count, RK_USE_ITERATING);
+
+    if (init == RK_INIT_RANDOM)
+        count = rk_seed_at_random(arena, screen, sample, count, centers);
+    else
+        count = rk_seed_by_cost(arena, screen, sample, count, random, centers);
+    if (init == RK_INIT_AUTO)
+        rk_improve(arena, screen, sample, store->rows, count, random, centers);
+    rk_arena_destroy(arena);
+    return count;
+}

@@ -1,0 +1,14 @@
+/*
+ * start.h: the centers that Lloyd's iterations on all rows start from, by the option init.
+ */
+#ifndef RINGKM_START_H
+#define RINGKM_START_H
+
+#include "core/kmeans/sample.h"
+
+/* Writes at most count distinct centers, and returns how many. If that is fewer, the store may have
+ * more distinct rows only if it has more than rk_seeding_rows. keys is from rk_row_keys. */
+int rk_start_centers(RkArena *parent, RkPass *pass, const RkStore *store, RkColumn *keys,
+                     RkInit init, int count, RkRandom *random, double *centers);
+
+#endif

@@ -1,0 +1,180 @@
+/*
+ * pass.c: shares tiles out among the threads.
+ *
+ * Each thread owns a share of the rows, and so finds their side columns in its own cache. One that
+ * finishes early helps with the shares after its own.
+ */
+#include "core/pass/pass.h"
+
+#include <math.h>
+
+/* The least work, in cycles, that repays handing it to one more thread. */
+#define CYCLES_PER_THREAD 60000.0
+
+typedef struct RkShare {
+    _Alignas(RK_ALIGNMENT) atomic_int next;
+    int end;
+} RkShare;
+
+typedef struct TileJob {
+    RkPass *pass;
+    const RkStore *store;
+    RkTileTask *task;
+    void *job;
+    RkReduction reduction;
+} TileJob;
+
+typedef struct ItemJob {
+    int count, step;
+    atomic_int next;
+    void (*task)(int item, int thread, void *job);
+    void *job;
+} ItemJob;
+
+int rk_pass_threads(const RkStore *store, int64_t centers, bool tallied)
+{
+    const RkHost *host = store->host;
+    const double dims = store->space.stride, k = (double)centers;
+    double threads = host->threads;
+
+    if (threads == 0) {
+        /* The ring's cost grows with the number of threads, so a thread's share must too. */
+        double work = (double)store->rows * (20 + dims / 2 + k * (dims + 8) / 32);
+
+        for (threads = 1; (threads + 1) * (threads + 1) * CYCLES_PER_THREAD <= 2 * work &&
+                          threads < host->max_threads;)
+            threads++;
+    }
+
+    /* Each has a tally of a few limbs, the scratch of a search, and buffers for spilled tiles. */
+    double own_bytes = (tallied ? k : fmin(k, 65536) / 4) * (2500 + (tallied ? 32 * dims : 0)) +
+                       400 * dims + 3.0 * store->largest_block + 400000;
+    double affordable = (double)rk_working_room(host) / 2 / own_bytes;
+
+    threads = threads > host->max_threads ? host->max_threads : threads;
+    threads = threads > affordable ? affordable : threads;
+    return threads < 1 ? 1 : (int)threads;
+}
+
+RkPass *rk_pass_create(RkArena *arena, const RkSpace *space, int threads)
+{
+    RkPass *pass = RK_NEW(arena, RkPass, 1);
+
+    *pass =
+        (RkPass){.arena = arena, .host = rk_arena_host(arena), .space = space, .threads = threads};
+    pass->crew = rk_crew_create(arena, threads);
+    pass->tiles = RK_NEW(arena, RkTile, threads);
+    pass->shares = RK_NEW(arena, RkShare, threads);
+    for (int i = 0; i < threads; i++)
+        rk_tile_init(&pass->tiles[i], arena, &pass->crew->members[i], space);
+    return pass;
+}
+
+static void run_tiles(RkMember *member, void *argument)
+{
+    const TileJob *job = argument;
+    RkPass *pass = job->pass;
+    RkTile *tile = &pass->tiles[member->index];
+    const RkReduction reduction = job->reduction;
+
+    if (member->index >= reduction.threads)
+        return;
+    for (int i = 0; i < reduction.threads; i++) {
+        RkShare *share = &pass->shares[(member->index + i) % reduction.threads];
+
+        for (int block; (block = atomic_fetch_add(&share->next, 1)) < share->end;) {
+            rk_member_poll(member);
+            rk_tile_open(tile, job->store, block);
+            job->task(tile, job->job);
+        }
+    }
+    if (reduction.transfer)
+        rk_ring_reduce(member, reduction.threads, reduction.transfer, reduction.results);
+}
+
+void rk_pass_reduce(RkPass *pass, const RkStore *store, RkTileTask *task, void *job,
+                    RkReduction reduction)
+{
+    int start = 0;
+
+    for (int i = 0; i < reduction.threads; i++) {
+        int end_row = rk_slice_start((int)store->rows, reduction.threads, i + 1);
+
+        rk_tile_provide(&pass->tiles[i], pass->arena, store);
+        atomic_store(&pass->shares[i].next, start);
+        start = end_row == store->rows ? store->block_count : rk_store_find_block(store, end_row);
+        pass->shares[i].end = start;
+    }
+    rk_ring_reset(pass->crew);
+    rk_crew_run(pass->crew, run_tiles, &(TileJob){pass, store, task, job, reduction});
+}
+
+void rk_pass_scan(RkPass *pass, const RkStore *store, RkTileTask *task, void *job)
+{
+    rk_pass_rows(pass, store, 0, store->rows, task, job);
+}
+
+void rk_pass_rows(RkPass *pass, const RkStore *store, int64_t first, int64_t end, RkTileTask *task,
+                  void *job)
+{
+    RkTile *tile = &pass->tiles[0];
+
+    rk_tile_provide(tile, pass->arena, store);
+    for (int block = rk_store_find_block(store, first);
+         block < store->block_count && store->blocks[block].first_row < end; block++) {
+        rk_member_poll(tile->member);
+        rk_tile_open(tile, store, block);
+        task(tile, job);
+    }
+}
+
+RkTile *rk_pass_seek(RkPass *pass, const RkStore *store, int64_t row, int *row_in_tile)
+{
+    RkTile *tile = &pass->tiles[0];
+
+    rk_member_poll(tile->member);
+    rk_tile_provide(tile, pass->arena, store);
+    rk_tile_open(tile, store, rk_store_find_block(store, row));
+    *row_in_tile = (int)(row - tile->first_row);
+    return tile;
+}
+
+static void run_items(RkMember *member, void *argument)
+{
+    ItemJob *job = argument;
+
+    for (int first; (first = atomic_fetch_add(&job->next, job->step)) < job->count;) {
+        rk_member_poll(member);
+        for (int item = first; item < first + job->step && item < job->count; item++)
+            job->task(item, member->index, job->job);
+    }
+}
+
+void rk_pass_each(RkPass *pass, int count, double cycles,
+                  void (*task)(int item, int thread, void *job), void *job)
+{
+    ItemJob items = {count, 1 + (int)(CYCLES_PER_THREAD / 4 / cycles), 0, task, job};
+
+    if (count * cycles < CYCLES_PER_THREAD)
+        run_items(&pass->crew->members[0], &items);
+    else
+        rk_crew_run(pass->crew, run_items, &items);
+}
+
+void rk_pass_copy_rows(RkPass *pass, const RkStore *from, const int32_t *rows,
+                       const double *weights, int count, RkStore *to)
+{
+    /* Appending may spill the very block that a record lies in. */
+    char *held = rk_alloc(pass->arena, sizeof(double) * from->space.dims);
+
+    for (int i = 0; i < count; i++) {
+        int row;
+        RkTile *tile = rk_pass_seek(pass, from, rows[i], &row);
+        RkRecord record = rk_tile_record(tile, row);
+
+        record.data = memcpy(held, record.data, record.bytes);
+        rk_store_copy(to, record, weights ? weights[i] : 1);
+    }
+    rk_store_seal(to);
+    rk_free(held);
+}

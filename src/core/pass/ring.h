@@ -1,0 +1,33 @@
+/*
+ * ring.h: Rudolph's reduction on a one-way ring ("Parallel Clustering on a Unidirectional Ring").
+ *
+ * Each of P members holds a partial result in P slices. In P - 1 steps a member adds one slice of
+ * its predecessor's to its own, after which member p has the whole of slice p + 1. In P - 1 more
+ * steps the whole slices are copied on, until every member has them all.
+ */
+#ifndef RINGKM_RING_H
+#define RINGKM_RING_H
+
+#include "core/pass/crew.h"
+
+typedef struct RkRingStep {
+    int from, to; /* members */
+    int slice;
+    bool adding; /* or else copying */
+} RkRingStep;
+
+typedef void RkRingTransfer(RkMember *member, RkRingStep step, void *job);
+
+/* Comes before each task that takes results round the ring. */
+void rk_ring_reset(RkCrew *crew);
+
+/* The first size members of the crew call this, each once its partial result is ready. */
+void rk_ring_reduce(RkMember *member, int size, RkRingTransfer *transfer, void *job);
+
+/* Where a slice of count items starts. The first count % slices are one longer than the rest. */
+static inline int rk_slice_start(int count, int slices, int slice)
+{
+    return slice * (count / slices) + (slice < count % slices ? slice : count % slices);
+}
+
+#endif

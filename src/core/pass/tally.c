@@ -1,0 +1,423 @@
+/*
+ * tally.c: the threads' parts of the totals, and how the ring merges them.
+ *
+ * After the ring every part holds the totals. The next pass keeps slice p of them in part p, where
+ * that slice sets out round the ring, and starts the rest from nothing.
+ */
+#include "core/pass/tally.h"
+
+#include <math.h>
+
+/* The limbs are first chosen for this many rows, with some bits to spare at each end. */
+#define GUESSING_ROWS 32
+#define SPARE_ABOVE 0x1p8
+#define SPARE_BITS_BELOW 18
+
+typedef struct Count {
+    int64_t size;
+    bool live; /* otherwise the sums count as zero, whatever they hold */
+    bool changed;
+} Count;
+
+typedef struct Cost {
+    double largest;
+    RkExact total;
+} Cost;
+
+typedef struct Part {
+    _Alignas(RK_ALIGNMENT) int64_t *sums; /* [cluster][limb][column] */
+    Count *counts;
+    RkExact *weights; /* if rows have any */
+    Cost *costs;
+    double *scratch;
+    int first_needed, end_needed; /* limbs */
+    bool overflowed;
+    int64_t moved;
+    RkExact fall;
+} Part;
+
+struct RkTally {
+    RkArena *arena;
+    RkPass *pass;
+    const RkStore *store;
+    const RkKernels *kernels;
+    int threads; /* as many of the pass's as there is memory for */
+    int clusters, stride;
+    int first_limb, limbs;
+    Part *parts;
+    int64_t moved;
+    double fall;
+};
+
+static RkLimbs limbs_of(const RkTally *tally, const Part *part, int cluster)
+{
+    return (RkLimbs){part->sums + (size_t)cluster * tally->limbs * tally->stride, tally->first_limb,
+                     tally->limbs, tally->stride};
+}
+
+static size_t cluster_bytes(const RkTally *tally)
+{
+    return sizeof(int64_t) * tally->limbs * tally->stride;
+}
+
+static int slice_start(const RkTally *tally, int slice)
+{
+    return rk_slice_start(tally->clusters, tally->threads, slice);
+}
+
+static Part *holder(const RkTally *tally, int cluster)
+{
+    const int slices = tally->threads;
+    const int shorter = tally->clusters / slices, longer_ones = tally->clusters % slices;
+
+    return &tally->parts[cluster < longer_ones * (shorter + 1) ? cluster / (shorter + 1)
+                                                               : (cluster - longer_ones) / shorter];
+}
+
+static void note_range(Part *part, const double *values, int count, double above, int bits_below)
+{
+    for (int i = 0; i < count; i++) {
+        uint64_t bits;
+
+        if (values[i] == 0)
+            continue;
+        memcpy(&bits, &values[i], sizeof bits);
+
+        int lowest_bit = (int)(bits >> 52 & 0x7ff) - 1 + __builtin_ctzll(bits | (uint64_t)1 << 52);
+        int first = lowest_bit > bits_below ? (lowest_bit - bits_below) / RK_LIMB_BITS : 0;
+        int end = rk_top_limb(fabs(values[i]) * above) + 1;
+
+        part->first_needed = first < part->first_needed ? first : part->first_needed;
+        part->end_needed = end > part->end_needed ? end : part->end_needed;
+    }
+}
+
+/* Rows of doubles, in the columns of some row, whose exact sum is that row times its weight. */
+typedef struct Terms {
+    const double *values[2];
+    int count;
+} Terms;
+
+static inline Terms weigh(const RkTally *tally, Part *part, const RkRow *row, double weight)
+{
+    if (!tally->store->weighted)
+        return (Terms){{row->values}, 1};
+
+    double *high = part->scratch + tally->stride, *low = high + tally->stride;
+
+    tally->kernels->multiply_exactly(row->values, rk_round_up(row->count, RK_DOUBLE_LANES), weight,
+                                     high, low);
+    return (Terms){{high, low}, 2};
+}
+
+static void wake_cluster(const RkTally *tally, Part *part, int cluster)
+{
+    memset(limbs_of(tally, part, cluster).sums, 0, cluster_bytes(tally));
+    part->counts[cluster] = (Count){.live = true};
+    if (part->weights)
+        rk_exact_clear(&part->weights[cluster]);
+}
+
+/* Returns the cluster's sums. */
+static inline RkLimbs count_row(const RkTally *tally, Part *part, int cluster, double weight,
+                                int sign)
+{
+    Count *count = &part->counts[cluster];
+
+    if (!count->live)
+        wake_cluster(tally, part, cluster);
+    count->size += sign;
+    count->changed = true;
+    if (part->weights)
+        rk_exact_add(&part->weights[cluster], sign * weight);
+    return limbs_of(tally, part, cluster);
+}
+
+static inline void move_sums(const RkTally *tally, Part *part, const RkRow *row, double weight,
+                             int64_t *from, RkLimbs to)
+{
+    const Terms terms = weigh(tally, part, row, weight);
+
+    for (int t = 0; t < terms.count; t++) {
+        if (!tally->kernels->accumulate(&to, from, terms.values[t], row->indices, row->count,
+                                        part->scratch)) {
+            note_range(part, terms.values[t], row->count, 1, 0);
+            part->overflowed = true;
+        }
+    }
+}
+
+void rk_tally_move(RkTally *tally, RkTile *tile, const RkRow *row, double weight, int from, int to)
+{
+    Part *part = &tally->parts[tile->thread];
+
+    move_sums(tally, part, row, weight,
+              from == RK_NO_CLUSTER ? NULL : count_row(tally, part, from, weight, -1).sums,
+              count_row(tally, part, to, weight, 1));
+}
+
+void rk_tally_move_now(RkTally *tally, const RkRow *row, double weight, int from, int to)
+{
+    move_sums(tally, tally->parts, row, weight,
+              count_row(tally, holder(tally, from), from, weight, -1).sums,
+              count_row(tally, holder(tally, to), to, weight, 1));
+}
+
+void rk_tally_note(RkTally *tally, const RkTile *tile, int moved, double fall)
+{
+    tally->parts[tile->thread].moved += moved;
+    rk_exact_add(&tally->parts[tile->thread].fall, fall);
+}
+
+static void pass_exact(RkExact *to, const RkExact *from, bool adding)
+{
+    if (!adding)
+        rk_exact_clear(to);
+    rk_exact_merge(to, from);
+}
+
+static void pass_sums(RkMember *member, RkRingStep step, void *argument)
+{
+    const RkTally *tally = argument;
+    const Part *from = &tally->parts[step.from];
+    Part *to = &tally->parts[step.to];
+    const size_t values = cluster_bytes(tally) / sizeof(int64_t);
+
+    for (int c = slice_start(tally, step.slice); c < slice_start(tally, step.slice + 1); c++) {
+        const int64_t *restrict theirs = limbs_of(tally, from, c).sums;
+        int64_t *restrict ours = limbs_of(tally, to, c).sums;
+        const bool adding = step.adding && to->counts[c].live;
+
+        if (!from->counts[c].live)
+            continue;
+        if (adding) {
+            for (size_t i = 0; i < values; i++)
+                ours[i] += theirs[i];
+            to->counts[c].size += from->counts[c].size;
+            to->counts[c].changed |= from->counts[c].changed;
+        } else {
+            memcpy(ours, theirs, cluster_bytes(tally));
+            to->counts[c] = from->counts[c];
+        }
+        if (to->weights)
+            pass_exact(&to->weights[c], &from->weights[c], adding);
+        rk_member_poll(member);
+    }
+    if (step.slice == 0) {
+        to->moved = from->moved + (step.adding ? to->moved : 0);
+        pass_exact(&to->fall, &from->fall, step.adding);
+    }
+}
+
+static void start_moves(RkTally *tally, bool keep_totals)
+{
+    for (int p = 0; p < tally->threads; p++) {
+        Part *part = &tally->parts[p];
+        const int start = slice_start(tally, p), end = slice_start(tally, p + 1);
+
+        for (int c = 0; c < tally->clusters; c++) {
+            part->counts[c].changed = false;
+            if (!keep_totals || c < start || c >= end)
+                part->counts[c] = (Count){0};
+        }
+        part->moved = 0;
+        part->overflowed = false;
+        rk_exact_clear(&part->fall);
+    }
+}
+
+static void allocate_sums(RkTally *tally)
+{
+    int first = RK_ALL_LIMBS, end = 0;
+
+    for (Part *part = tally->parts; part < tally->parts + tally->threads; part++) {
+        first = part->first_needed < first ? part->first_needed : first;
+        end = part->end_needed > end ? part->end_needed : end;
+        if (part->sums)
+            rk_free(part->sums);
+    }
+    /* Only a hint to later tallies, which changes no result. */
+    ((RkStore *)tally->store)->first_limb = first;
+    ((RkStore *)tally->store)->end_limb = end;
+    tally->first_limb = first;
+    tally->limbs = end > first ? end - first : 0;
+    tally->parts[0].first_needed = first;
+    tally->parts[0].end_needed = end;
+    while (tally->threads > 1 && cluster_bytes(tally) * tally->clusters * tally->threads >
+                                     rk_working_room(tally->pass->host) / 2)
+        tally->threads--;
+    for (Part *part = tally->parts; part < tally->parts + tally->threads; part++)
+        part->sums = rk_alloc(tally->arena, cluster_bytes(tally) * tally->clusters);
+}
+
+static bool overflowed(const RkTally *tally)
+{
+    for (int p = 0; p < tally->threads; p++)
+        if (tally->parts[p].overflowed)
+            return true;
+    return false;
+}
+
+void rk_tally_moves(RkTally *tally, RkTileTask *task, RkTileTask *recount, void *job)
+{
+    start_moves(tally, true);
+    rk_pass_reduce(tally->pass, tally->store, task, job,
+                   (RkReduction){tally->threads, pass_sums, tally});
+    tally->moved = tally->parts[0].moved;
+    tally->fall = rk_exact_value(tally->kernels, &tally->parts[0].fall).high;
+    while (overflowed(tally)) {
+        allocate_sums(tally);
+        start_moves(tally, false);
+        rk_pass_reduce(tally->pass, tally->store, recount, job,
+                       (RkReduction){tally->threads, pass_sums, tally});
+    }
+}
+
+static void guess_limbs(RkTally *tally)
+{
+    const int64_t rows = tally->store->rows;
+    const int count = rows < 8 * GUESSING_ROWS ? (int)(rows + 7) / 8 : GUESSING_ROWS;
+
+    for (int i = 0; i < count; i++) {
+        int at;
+        RkTile *tile = rk_pass_seek(tally->pass, tally->store, rows * i / count, &at);
+        const RkRow *row = rk_tile_summand(tile, at);
+        const Terms terms = weigh(tally, tally->parts, row, rk_tile_weight(tile, at));
+
+        for (int t = 0; t < terms.count; t++)
+            note_range(tally->parts, terms.values[t], row->count, SPARE_ABOVE, SPARE_BITS_BELOW);
+    }
+}
+
+RkTally *rk_tally_create(RkArena *arena, RkPass *pass, const RkStore *store, int clusters)
+{
+    RkTally *tally = RK_NEW(arena, RkTally, 1);
+
+    *tally = (RkTally){.arena = arena,
+                       .pass = pass,
+                       .store = store,
+                       .kernels = pass->space->kernels,
+                       .threads = pass->threads,
+                       .clusters = clusters,
+                       .stride = pass->space->stride,
+                       .parts = RK_NEW_ZERO(arena, Part, pass->threads)};
+    for (Part *part = tally->parts; part < tally->parts + pass->threads; part++) {
+        part->counts = RK_NEW_ZERO(arena, Count, clusters);
+        part->weights = store->weighted ? RK_NEW(arena, RkExact, clusters) : NULL;
+        part->costs = RK_NEW(arena, Cost, clusters);
+        part->scratch = RK_NEW(arena, double, 3 * tally->stride);
+        part->first_needed = RK_ALL_LIMBS;
+    }
+    if (store->end_limb > 0) {
+        tally->parts[0].first_needed = store->first_limb;
+        tally->parts[0].end_needed = store->end_limb;
+    } else {
+        guess_limbs(tally);
+    }
+    allocate_sums(tally);
+    return tally;
+}
+
+void rk_tally_add_cost(RkTally *tally, const RkTile *tile, int cluster, double value, double weight)
+{
+    Cost *cost = &tally->parts[tile->thread].costs[cluster];
+
+    if (value > cost->largest)
+        cost->largest = value;
+    if (value <= RK_MAX_SQUARE)
+        rk_exact_add(&cost->total, value * weight);
+}
+
+static void pass_costs(RkMember *member, RkRingStep step, void *argument)
+{
+    const RkTally *tally = argument;
+
+    for (int c = slice_start(tally, step.slice); c < slice_start(tally, step.slice + 1); c++) {
+        const Cost *from = &tally->parts[step.from].costs[c];
+        Cost *to = &tally->parts[step.to].costs[c];
+
+        to->largest = fmax(to->largest, from->largest);
+        pass_exact(&to->total, &from->total, step.adding);
+    }
+    rk_member_poll(member);
+}
+
+void rk_tally_costs(RkTally *tally, RkTileTask *task, void *job)
+{
+    for (int p = 0; p < tally->threads; p++) {
+        for (int c = 0; c < tally->clusters; c++) {
+            tally->parts[p].costs[c].largest = 0;
+            rk_exact_clear(&tally->parts[p].costs[c].total);
+        }
+        rk_poll(tally->pass->host);
+    }
+    rk_pass_reduce(tally->pass, tally->store, task, job,
+                   (RkReduction){tally->threads, pass_costs, tally});
+    for (int c = 0; c < tally->clusters; c++)
+        rk_check_square(tally->pass->host, rk_tally_largest(tally, c));
+}
+
+int64_t rk_tally_moved(const RkTally *tally)
+{
+    return tally->moved;
+}
+
+double rk_tally_fall(const RkTally *tally)
+{
+    return tally->fall;
+}
+
+bool rk_tally_changed(const RkTally *tally, int cluster)
+{
+    return holder(tally, cluster)->counts[cluster].changed;
+}
+
+int64_t rk_tally_size(const RkTally *tally, int cluster)
+{
+    return holder(tally, cluster)->counts[cluster].size;
+}
+
+static RkWide wide_weight(const RkTally *tally, int cluster)
+{
+    const Part *part = holder(tally, cluster);
+
+    if (!part->weights || part->counts[cluster].size == 0)
+        return (RkWide){(double)part->counts[cluster].size, 0};
+    return rk_exact_value(tally->kernels, &part->weights[cluster]);
+}
+
+double rk_tally_weight(const RkTally *tally, int cluster)
+{
+    return wide_weight(tally, cluster).high;
+}
+
+bool rk_tally_has_weight(const RkTally *tally, int cluster)
+{
+    return rk_tally_weight(tally, cluster) > 0;
+}
+
+void rk_tally_mean(const RkTally *tally, int cluster, double *mean)
+{
+    tally->kernels->divide(limbs_of(tally, holder(tally, cluster), cluster),
+                           wide_weight(tally, cluster), mean);
+}
+
+double rk_tally_cost(const RkTally *tally, int cluster)
+{
+    return rk_exact_value(tally->kernels, &tally->parts[0].costs[cluster].total).high;
+}
+
+double rk_tally_largest(const RkTally *tally, int cluster)
+{
+    return tally->parts[0].costs[cluster].largest;
+}
+
+double rk_tally_total_cost(const RkTally *tally)
+{
+    RkExact total;
+
+    rk_exact_clear(&total);
+    for (int c = 0; c < tally->clusters; c++)
+        rk_exact_merge(&total, &tally->parts[0].costs[c].total);
+    return rk_exact_value(tally->kernels, &total).high;
+}

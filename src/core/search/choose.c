@@ -1,0 +1,199 @@
+/*
+ * choose.c: picks the screen, from estimates of cost and a trial on a few rows.
+ */
+#include "core/search/search.h"
+
+#define PROBE_ROWS 64
+/* Setting up any other screen costs about this many cycles. */
+#define SETUP_CYCLES 8000
+/* And trying some out, about this many. */
+#define TRIAL_CYCLES 100000
+/* Of all pairs in a run of iterations with a bound for each: those swept, and those taken alone. */
+#define SWEPT_SHARE 0.3
+#define PAIRED_SHARE 0.04
+/* To bring a word of a packed row from main memory. */
+#define MEMORY_CYCLES 2.0
+
+typedef struct Probe {
+    RkStore *store;
+    double *rows; /* dense */
+    double nonzeros;
+
+    RkSearch *search;
+    double judged;
+    float reaches[PROBE_ROWS]; /* the distance from each row to its nearest center */
+} Probe;
+
+static void read_probe(RkTile *tile, void *argument)
+{
+    Probe *probe = argument;
+
+    for (int row = 0; row < tile->rows; row++) {
+        memcpy(probe->rows + (size_t)(tile->first_row + row) * tile->space->stride,
+               rk_tile_dense(tile, row), sizeof(double) * tile->space->stride);
+        probe->nonzeros += (double)rk_tile_row(tile, row)->count / (double)probe->store->rows;
+    }
+}
+
+/* Evenly spaced rows, at a phase from 0 to 1 within each space. */
+static Probe take_probe(RkArena *arena, RkPass *pass, const RkStore *store, int count, double phase)
+{
+    Probe probe = {.store = rk_store_in_space(arena, &store->space, false),
+                   .rows = RK_NEW(arena, double, (size_t)count * store->space.stride)};
+    int32_t *rows = RK_NEW(arena, int32_t, count);
+
+    for (int i = 0; i < count; i++)
+        rows[i] = (int32_t)((i + phase) / count * (double)store->rows);
+    rk_pass_copy_rows(pass, store, rows, NULL, count, probe.store);
+    rk_pass_scan(pass, probe.store, read_probe, &probe);
+    return probe;
+}
+
+static void try_tile(RkTile *tile, void *argument)
+{
+    Probe *probe = argument;
+    RkFinder *finder = rk_finder_open(probe->search, tile);
+
+    for (int first = 0; first < tile->rows; first += RK_BATCH) {
+        rk_finder_load_run(finder, first, UINT32_MAX);
+        rk_finder_sweep(finder);
+        RK_EACH_LANE (lane, finder->batch.wanted)
+            probe->reaches[tile->first_row + first + lane] = finder->leaders.upper[lane];
+
+        const uint32_t close = rk_finder_close_calls(finder);
+
+        /* A close call also has its row to read, and mispredicts a branch or two. */
+        probe->judged += 2 * __builtin_popcount(close);
+        rk_finder_mark_within(finder, close, finder->leaders.upper);
+        for (int c = 0; c < probe->search->count; c++)
+            probe->judged += __builtin_popcount(finder->lanes[c]);
+    }
+}
+
+/* A bound for each pair repays its byte once a pair costs a few times more than that. */
+static bool suits_pair_bounds(const RkScreen *screen, int centers)
+{
+    const double sweep = rk_sweep_cycles(screen, centers);
+
+    return sweep > 1.9 * centers && sweep > 5 * rk_pair_cycles(screen) &&
+           centers <= 64 * screen->space->dims;
+}
+
+static double screen_cycles(const RkScreen *screen, int centers, RkUse use)
+{
+    const double sweep = rk_sweep_cycles(screen, centers);
+
+    if (use == RK_USE_ONCE)
+        return sweep;
+    if (!suits_pair_bounds(screen, centers))
+        return sweep + MEMORY_CYCLES * screen->words;
+    return SWEPT_SHARE * sweep + PAIRED_SHARE * centers * rk_pair_cycles(screen) +
+           MEMORY_CYCLES * screen->words;
+}
+
+/* Cycles for each row and pass, close calls included. */
+static double try_screen(RkArena *parent, Probe *probe, const RkScreen *screen,
+                         const double *centers, int count, RkUse use)
+{
+    RkArena *arena = rk_arena_child(parent);
+
+    probe->search = rk_search_create(arena, screen, centers, count);
+    probe->judged = 0;
+    rk_pass_scan(screen->pass, probe->store, try_tile, probe);
+    rk_arena_destroy(arena);
+    return screen_cycles(screen, count, use) +
+           2 * probe->judged / (double)probe->store->rows * rk_judge_cycles(screen->space);
+}
+
+/* The bytes reach twice as far as most rows lie from their nearest center. */
+static float byte_unit(const Probe *probe)
+{
+    const int count = (int)probe->store->rows;
+    float unit = 0;
+
+    for (int i = 0; i < count; i++) {
+        int farther = 0;
+
+        for (int j = 0; j < count; j++)
+            farther += probe->reaches[j] >= probe->reaches[i];
+        if (farther > count / 16 && probe->reaches[i] > unit)
+            unit = probe->reaches[i];
+    }
+    return unit < 0x1p40F ? 2 * unit / UINT8_MAX : 0;
+}
+
+static void choose_precision(RkArena *arena, Probe *probe, RkScreen *screen, const double *centers,
+                             int count, RkUse use)
+{
+    RkScreen kinds[] = {rk_screen_as(screen, RK_SCREEN_INT16), rk_screen_as(screen, RK_SCREEN_INT8),
+                        rk_screen_as(screen, RK_SCREEN_FLOAT32)};
+    double least = INFINITY;
+
+    for (int i = 0; i < 3; i++) {
+        /* A few probes cannot show that close calls are rare, so the gain must be a clear one. */
+        const int fewest_dims = kinds[i].kind == RK_SCREEN_INT8    ? 64
+                                : kinds[i].kind == RK_SCREEN_INT16 ? 6
+                                                                   : 0;
+
+        if (screen->space->dims < fewest_dims || screen_cycles(&kinds[i], count, use) >= least)
+            continue;
+
+        double cycles = try_screen(arena, probe, &kinds[i], centers, count, use);
+
+        if (cycles < least) {
+            least = cycles;
+            *screen = kinds[i];
+            screen->byte_unit = byte_unit(probe);
+        }
+    }
+}
+
+static bool suits_sparse(RkPass *pass, double nonzeros, int centers)
+{
+    RkScreen plain = {.space = pass->space, .nonzeros = nonzeros};
+    RkScreen sparse = rk_screen_as(&plain, RK_SCREEN_SPARSE);
+    RkScreen dense = rk_screen_as(&plain, RK_SCREEN_INT16);
+
+    /* A dense screen also has its packed rows to write and to read. */
+    return nonzeros * 2 < pass->space->dims &&
+           rk_sweep_cycles(&sparse, centers) < rk_sweep_cycles(&dense, centers) + dense.words;
+}
+
+RkScreen *rk_choose_screen(RkArena *arena, RkPass *pass, const RkStore *store,
+                           const double *centers, int count, RkUse use)
+{
+    const double oracle_cycles = (double)store->rows * count * rk_judge_cycles(pass->space);
+
+    if (oracle_cycles * (use == RK_USE_ONCE ? 1 : 10) < SETUP_CYCLES)
+        return rk_screen_create(arena, pass, RK_SCREEN_ORACLE, NULL, 0);
+
+    RkArena *trial = rk_arena_child(arena);
+    int probes =
+        (int)fmin(fmin(PROBE_ROWS, 1 + (double)store->rows / 8), 0x1p19 / pass->space->dims);
+    Probe probe = take_probe(trial, pass, store, probes, 0.73);
+    bool sparse = suits_sparse(pass, probe.nonzeros, count);
+    RkScreen *screen = rk_screen_create(arena, pass, sparse ? RK_SCREEN_SPARSE : RK_SCREEN_FLOAT32,
+                                        probe.rows, probes);
+
+    if (!centers && oracle_cycles >= TRIAL_CYCLES)
+        centers = take_probe(trial, pass, store, count, 0.1).rows;
+    screen->nonzeros = probe.nonzeros;
+    if (oracle_cycles < TRIAL_CYCLES) {
+        /* Any screen will do. */
+    } else if (sparse) {
+        try_screen(trial, &probe, screen, centers, count, use);
+        screen->byte_unit = byte_unit(&probe);
+    } else {
+        choose_precision(trial, &probe, screen, centers, count, use);
+    }
+    rk_arena_destroy(trial);
+    /* Bounds that spill are rewritten in every pass, so they may then be no larger than the rows.
+     */
+    if (use == RK_USE_ONCE || !suits_pair_bounds(screen, count) ||
+        (count > 4 * pass->space->dims &&
+         (double)store->rows * count > (double)pass->host->memory_limit / 2))
+        screen->byte_unit = 0;
+    if (use == RK_USE_ITERATING)
+        rk_screen_pack_store(screen, arena, store);
+    return screen;
+}

@@ -1,0 +1,149 @@
+/*
+ * packing.c: rows and centers in a screen's form.
+ */
+#include <math.h>
+
+#include "core/search/screen.h"
+
+RkPackedCenters rk_packed_centers(RkArena *arena, const RkScreen *screen, int count)
+{
+    const int padded = rk_round_up(count, RK_MAX_LANES);
+    RkPackedCenters packed = {.precision = screen->precision,
+                              .count = count,
+                              .words = screen->words,
+                              .stride = screen->stride,
+                              .heads = RK_NEW(arena, RkCenterHead, padded),
+                              .values =
+                                  RK_NEW_ZERO(arena, uint32_t, (size_t)padded * screen->stride),
+                              .offsets = RK_NEW_ZERO(arena, int32_t, padded)};
+
+    for (int c = 0; c < padded; c++)
+        packed.heads[c] = (RkCenterHead){.square = INFINITY};
+    if (screen->kind == RK_SCREEN_SPARSE)
+        packed.columns = RK_NEW_ZERO(
+            arena, int16_t,
+            (size_t)rk_column_stride(count, screen->space->kernels->lanes) * screen->space->dims);
+    return packed;
+}
+
+float rk_pack_center(const RkScreen *screen, const double *values, float *scratch,
+                     RkPackedCenters *packed, int center)
+{
+    const RkKernels *kernels = screen->space->kernels;
+    uint32_t *words = packed->values + (size_t)center * packed->stride;
+    RkRowHead head;
+
+    kernels->pack(values, &screen->frame, packed->precision, true, scratch, words, packed->stride,
+                  &head);
+
+    const float per_length = head.length > 0 ? 1 / head.length : 0;
+
+    /* A center too long to pack comes with an infinite error, and gets no upper bound. */
+    packed->heads[center] = (RkCenterHead){
+        head.square, head.step * per_length,
+        isinf(head.error) ? INFINITY : head.length * head.length * 0x1p-17F + 0x1p-58F,
+        head.length};
+    if (packed->precision == RK_INT8) {
+        int32_t total = 0;
+
+        for (int j = 0; j < 4 * packed->stride; j++)
+            total += ((const int8_t *)words)[j];
+        packed->offsets[center] = -kernels->byte_bias * total;
+    }
+    if (packed->columns) {
+        const size_t stride = rk_column_stride(packed->count, kernels->lanes);
+        int16_t *column = packed->columns + rk_column_position(center, kernels->lanes);
+
+        for (int j = 0, dims = screen->space->dims; j < dims; j++)
+            memcpy(column + j * stride, (const char *)words + sizeof *column * j, sizeof *column);
+        /* A sparse row's head has the centers' error in it. */
+        return 0;
+    }
+
+    const float product_rounding =
+        packed->precision == RK_FLOAT32 ? 1.01F * 0x1p-24F * (float)(packed->words + 2) : 0;
+
+    return head.length > 0 ? (head.error * per_length + product_rounding) * (1 + 0x1p-20F) : 0;
+}
+
+typedef struct Packing {
+    const RkScreen *screen;
+    float *scratch;
+    size_t scratch_stride;
+} Packing;
+
+static void pack_tile(RkTile *tile, void *argument)
+{
+    const Packing *job = argument;
+    const RkScreen *screen = job->screen;
+    uint32_t *values = rk_column_open(screen->packed, tile, RK_OVERWRITE);
+    const size_t row_words = rk_packed_row_words(screen);
+
+    for (int row = 0; row < tile->rows; row++, values += row_words)
+        screen->space->kernels->pack(rk_tile_dense(tile, row), &screen->frame, screen->precision,
+                                     false, job->scratch + job->scratch_stride * tile->thread,
+                                     values, screen->stride,
+                                     (RkRowHead *)(values + screen->stride));
+    rk_column_save(screen->packed, tile);
+}
+
+RkSparseRow rk_screen_pack_sparse(const RkScreen *screen, const RkRow *row, float *scratch,
+                                  RkRowHead *head)
+{
+    const RkSpace *space = screen->space;
+    const uint16_t *indices = row->indices ? row->indices : screen->all_columns;
+
+    space->kernels->pack_sparse(row->values, indices, row->count, row->fill, space->dims,
+                                space->scale ? screen->frame.scale : NULL, screen->scale, scratch,
+                                head);
+    return (RkSparseRow){(const int16_t *)scratch, indices, row->count};
+}
+
+/* No record is shorter than its packed row, but for two bytes of padding after each half. */
+static void pack_sparse_tile(RkTile *tile, void *argument)
+{
+    const Packing *job = argument;
+    const RkScreen *screen = job->screen;
+    uint32_t *words = rk_column_open(screen->packed, tile, RK_OVERWRITE);
+    RkPackedSpan *spans = (RkPackedSpan *)words;
+    uint32_t end = (uint32_t)tile->rows * sizeof *spans / sizeof *words;
+
+    for (int row = 0; row < tile->rows; row++) {
+        const RkSparseRow packed = rk_screen_pack_sparse(
+            screen, rk_tile_row(tile, row), job->scratch + job->scratch_stride * tile->thread,
+            &spans[row].head);
+        const uint32_t half = (uint32_t)(packed.count + 1) / 2;
+
+        spans[row].start = end;
+        spans[row].count = (uint16_t)packed.count;
+        spans[row].indexed = packed.indices != screen->all_columns;
+        memcpy(words + end, packed.values, sizeof *words * half);
+        end += half;
+        if (spans[row].indexed) {
+            memcpy(words + end, packed.indices, sizeof(uint16_t) * packed.count);
+            end += half;
+        }
+    }
+    rk_column_save(screen->packed, tile);
+}
+
+void rk_screen_pack_store(RkScreen *screen, RkArena *arena, const RkStore *store)
+{
+    RkPass *pass = screen->pass;
+    const bool sparse = screen->kind == RK_SCREEN_SPARSE;
+
+    if (screen->kind == RK_SCREEN_ORACLE)
+        return;
+
+    Packing job = {screen, NULL, rk_round_up(screen->space->stride + RK_MAX_LANES, RK_ALIGNMENT)};
+
+    if (sparse)
+        screen->packed = rk_column_create_ragged(
+            arena, store, sizeof(RkPackedSpan) + sizeof(uint32_t), pass->threads);
+    else
+        screen->packed = rk_column_create(
+            arena, store, sizeof(uint32_t) * rk_packed_row_words(screen), pass->threads);
+    job.scratch = RK_NEW(arena, float, job.scratch_stride * pass->threads);
+    rk_pass_run(pass, store, sparse ? pack_sparse_tile : pack_tile, &job);
+    rk_free(job.scratch);
+}

@@ -1,0 +1,90 @@
+/*
+ * record.c: chooses a row's form.
+ */
+#include "core/store/record.h"
+
+#include <math.h>
+
+static double element(RkVector vector, int i)
+{
+    double wide;
+    float narrow;
+
+    if (vector.is_double) {
+        memcpy(&wide, (const char *)vector.values + sizeof wide * i, sizeof wide);
+        return wide;
+    }
+    memcpy(&narrow, (const char *)vector.values + sizeof narrow * i, sizeof narrow);
+    return narrow;
+}
+
+static RkVerdict first_fault(RkVector vector, double lowest)
+{
+    for (int i = 0;; i++) {
+        double value = element(vector, i);
+
+        if (isnan(value))
+            return (RkVerdict){RK_ROW_NOT_A_NUMBER, i};
+        if (fabs(value) > RK_MAX_MAGNITUDE)
+            return (RkVerdict){RK_ROW_TOO_LARGE, i};
+        if (value < lowest)
+            return (RkVerdict){RK_ROW_OUTSIDE_DOMAIN, i};
+    }
+}
+
+RkVerdict rk_record_plan(const RkSpace *space, RkVector vector, double *scratch, RkPlan *plan)
+{
+    const double lowest = rk_space_lowest(space);
+    const int most = vector.dims / 3;
+    uint16_t *indices = (uint16_t *)(scratch + most + RK_BATCH + 4);
+    /* Short rows gain nothing from positions, and the dense loops are the faster. */
+    const int count =
+        vector.dims >= 32 ? space->kernels->compact(vector, most, indices, scratch) : -1;
+    const RkVector values = count < 0 ? vector : (RkVector){scratch, count, vector.is_double};
+    const RkInspection seen = space->kernels->inspect(values, lowest);
+
+    if (!seen.valid)
+        return first_fault(vector, lowest);
+    plan->values = values;
+    plan->indices = count < 0 ? NULL : indices;
+    plan->record.form = count < 0 ? seen.type : seen.type | RK_FORM_SPARSE;
+    plan->record.bytes =
+        (uint32_t)values.dims * (rk_value_bytes(seen.type) + (count < 0 ? 0 : sizeof *indices));
+    return (RkVerdict){RK_ROW_USABLE, 0};
+}
+
+RkVerdict rk_record_encode(const RkSpace *space, RkVector vector, char *data, RkRecord *record)
+{
+    double *scratch = __builtin_alloca(sizeof(double) * RK_PLAN_SCRATCH(vector.dims));
+    RkPlan plan;
+    const RkVerdict verdict = rk_record_plan(space, vector, scratch, &plan);
+
+    if (verdict.status == RK_ROW_USABLE)
+        *record = rk_record_write(space, &plan, data);
+    return verdict;
+}
+
+bool rk_surely_has_direction(const RkSpace *space, RkVector vector, RkRecord plan)
+{
+    if (space->metric == RK_EUCLIDEAN)
+        return true;
+    if (plan.form & RK_FORM_SPARSE)
+        return plan.bytes > 0;
+
+    /* Neighbours this unlike, in one part of the row, stay unlike through any transform. */
+    for (int i = 1; i < vector.dims; i++) {
+        double a = element(vector, i - 1), b = element(vector, i);
+
+        if (i != space->split_at && fabs(a - b) > 1e-3 * (fabs(a) + fabs(b)))
+            return true;
+    }
+    return false;
+}
+
+bool rk_is_tiny(RkVector vector)
+{
+    for (int i = 0; i < vector.dims; i++)
+        if (fabs(element(vector, i)) >= RK_TINY)
+            return false;
+    return true;
+}

@@ -1,0 +1,62 @@
+/*
+ * store.h: the rows of a fit, as records in blocks.
+ *
+ * A block is a table of slots, then its records; a weighted record starts with its weight. Slot i
+ * holds where record i starts, times 8, plus its form; the slot after the last holds the end.
+ * Where blocks break depends on the memory limit, so no result may depend on it.
+ */
+#ifndef RINGKM_STORE_H
+#define RINGKM_STORE_H
+
+#include "core/core.h"
+#include "core/extent.h"
+#include "core/store/record.h"
+
+#define RK_BLOCK_ROWS 512
+#define RK_SLOT_FORM_BITS 3
+
+/* A scaled weight below this, 1e-208 of the largest, counts as 0: its products would underflow. */
+#define RK_LEAST_WEIGHT 0x1p-400
+
+typedef struct RkBlock {
+    RkExtent *extent;
+    uint32_t offset;
+    uint32_t bytes;
+    int32_t first_row;
+    int32_t rows;
+} RkBlock;
+
+struct RkStore {
+    RkArena *arena;
+    RkHost *host;
+    RkSpace space;
+    bool weighted;
+    bool tiny; /* every value is below RK_TINY */
+    int64_t rows;
+    RkBlock *blocks;
+    int block_count, block_capacity;
+    uint32_t largest_block;
+
+    /* The last block's extent while it takes rows, its size, and how many more rows have slots. */
+    RkExtent *filling;
+    uint32_t filling_bytes;
+    int free_slots;
+
+    /* The limbs that sums of its rows are known to need; both 0 until a tally finds out. */
+    int first_limb, end_limb;
+
+    double largest_weight;
+    /* Weights are read times 2^weight_exponent, which keeps products clear of underflow. */
+    int weight_exponent;
+    double weight_factors[2];
+};
+
+RkStore *rk_store_in_space(RkArena *arena, const RkSpace *space, bool weighted);
+void rk_store_copy(RkStore *store, RkRecord record, double weight);
+
+/* Ends the adding. Call it before reading. */
+void rk_store_seal(RkStore *store);
+
+int rk_store_find_block(const RkStore *store, int64_t row);
+
+#endif

@@ -1,0 +1,81 @@
+/*
+ * absorb.c: looks the rows of small clusters up among the others.
+ */
+#include "core/threshold/absorb.h"
+
+#include "core/threshold/lookup.h"
+
+typedef struct RkMembership {
+    int32_t row, center;
+} RkMembership;
+
+static bool is_small(const RkMembers *members, const RkRoster *roster, int center)
+{
+    return center >= members->first_new && roster->entries[center].size < members->absorb_below;
+}
+
+void rk_members_note(RkMembers *members, const RkRoster *roster, int row, int center)
+{
+    if (!is_small(members, roster, center))
+        return;
+    if (members->count == members->capacity)
+        RK_GROW(members->arena, members->list, members->capacity);
+    members->list[members->count++] = (RkMembership){row, center};
+}
+
+static bool has_bit(const uint8_t *bits, int64_t row)
+{
+    return bits[row / 8] >> row % 8 & 1;
+}
+
+static void flip_bit(uint8_t *bits, int64_t row)
+{
+    bits[row / 8] ^= (uint8_t)(1 << row % 8);
+}
+
+static void want_homeless(RkTile *tile, bool *wanted, void *homeless)
+{
+    for (int row = 0; row < tile->rows; row++)
+        wanted[row] &= has_bit(homeless, tile->first_row + row);
+}
+
+/* Clears the bit of each row that is within the threshold of a center of large. */
+static void find_homes(RkArena *arena, const RkRoster *large, const RkStore *store,
+                       double threshold, uint8_t *homeless)
+{
+    RkIndex *index = rk_index_fixed(arena, large);
+    RkLookup lookup = rk_lookup_start(arena, index, store);
+
+    rk_order_filter(lookup.order, want_homeless, homeless);
+    while (rk_lookup_next(&lookup, rk_threshold_reach(&store->space, threshold))) {
+        index->search(index, lookup.queries, lookup.count);
+        for (int i = 0; i < lookup.count; i++)
+            if (rk_is_within(&store->space, lookup.queries[i].square, threshold))
+                flip_bit(homeless, lookup.picks[i].row);
+    }
+}
+
+void rk_absorb(const RkMembers *members, RkRoster *roster, const RkStore *store, double threshold)
+{
+    RkArena *arena = rk_arena_child(members->arena);
+    RkRoster *large = rk_roster_create(arena, roster->pass);
+    uint8_t *homeless = RK_NEW_ZERO(arena, uint8_t, store->rows / 8 + 1);
+    bool *stays = RK_NEW(arena, bool, roster->count);
+    int kept = 0;
+
+    for (int c = 0; c < roster->count; c++)
+        if ((stays[c] = !is_small(members, roster, c)))
+            rk_roster_borrow(large, &roster->entries[c]);
+    for (int i = 0; i < members->count; i++)
+        if (!stays[members->list[i].center])
+            flip_bit(homeless, members->list[i].row);
+    if (large->count > 0 && large->count < roster->count)
+        find_homes(arena, large, store, threshold, homeless);
+    for (int i = 0; i < members->count; i++)
+        stays[members->list[i].center] |= has_bit(homeless, members->list[i].row);
+    for (int c = 0; c < roster->count; c++)
+        if (stays[c])
+            roster->entries[kept++] = roster->entries[c];
+    roster->count = kept;
+    rk_arena_destroy(arena);
+}

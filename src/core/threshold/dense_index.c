@@ -1,0 +1,213 @@
+/*
+ * dense_index.c: an index for any data: a dense screen, swept over all centers.
+ */
+#include "core/search/search.h"
+#include "core/threshold/index.h"
+
+/* Centers are swept this many at a time, so that a near one shortens the reach for the rest. */
+#define RUN 256
+
+typedef struct Sweeper {
+    _Alignas(RK_ALIGNMENT) RkLeaders leaders;
+    RkBatch batch;
+    RkRowHead heads[RK_BATCH];
+    uint32_t *values, *scratch;
+    float lows[RUN * RK_BATCH], highs[RUN];
+    uint32_t lanes[RUN];
+    RkPair pairs[RUN + RK_MAX_LANES];
+} Sweeper;
+
+typedef struct DenseIndex {
+    RkIndex index;
+    RkScreen *screen;
+    bool has_pairs;
+    RkPackedCenters packed;
+    int capacity;
+    Sweeper *sweepers;
+    int32_t *recent;
+    int recent_count, recent_capacity;
+} DenseIndex;
+
+static void make_room(DenseIndex *dense)
+{
+    RkPackedCenters *packed = &dense->packed;
+    const RkPackedCenters old = *packed;
+
+    dense->capacity = rk_round_up(dense->capacity + dense->capacity / 2 + 1, RK_BATCH);
+    *packed = rk_packed_centers(dense->index.arena, dense->screen, dense->capacity);
+    packed->count = old.count;
+    packed->relative_error = old.relative_error;
+    if (!old.heads)
+        return;
+    memcpy(packed->heads, old.heads, sizeof *old.heads * old.count);
+    rk_copy(dense->index.pass->host, packed->values, old.values,
+            sizeof *old.values * old.count * old.stride);
+    rk_free(old.heads);
+    rk_free(old.values);
+    rk_free(old.offsets);
+}
+
+static void file(RkIndex *index, int center)
+{
+    DenseIndex *dense = (DenseIndex *)index;
+
+    if (center == dense->capacity)
+        make_room(dense);
+    dense->packed.count += center == dense->packed.count;
+
+    const float error = rk_pack_center(dense->screen, rk_roster_center(index->roster, center, 0),
+                                       (float *)dense->sweepers->scratch, &dense->packed, center);
+
+    dense->packed.relative_error = fmaxf(dense->packed.relative_error, error);
+    if (dense->recent_count == dense->recent_capacity)
+        RK_GROW(index->arena, dense->recent, dense->recent_capacity);
+    dense->recent[dense->recent_count++] = center;
+}
+
+static float cutoff(const DenseIndex *dense, const RkQuery *query)
+{
+    const float reach = rk_screen_at_least(dense->screen, query->reach + dense->index.drift);
+
+    return reach * reach;
+}
+
+static void load(const DenseIndex *dense, Sweeper *sweeper, RkTile *tile, int lane)
+{
+    const RkScreen *screen = dense->screen;
+
+    screen->space->kernels->pack(rk_tile_dense(tile, 0), &screen->frame, screen->precision, false,
+                                 (float *)sweeper->scratch, (uint32_t *)sweeper->batch.values[lane],
+                                 screen->stride, &sweeper->heads[lane]);
+}
+
+static void hear_lane(const DenseIndex *dense, const Sweeper *sweeper, RkQuery *query, int lane,
+                      int first, int count, int thread)
+{
+    RkTile *tile = rk_query_open(&dense->index, query, thread);
+    const int leader = sweeper->leaders.center[lane];
+
+    rk_query_hear(&dense->index, query, tile, first + leader);
+
+    const float limit = cutoff(dense, query);
+
+    for (int c = 0; c < count; c++)
+        if (sweeper->lows[c * RK_BATCH + lane] <= limit && c != leader)
+            rk_query_hear(&dense->index, query, tile, first + c);
+}
+
+static void sweep_queries(const DenseIndex *dense, RkQuery *queries, int count, int thread)
+{
+    const RkKernels *kernels = dense->screen->space->kernels;
+    Sweeper *sweeper = &dense->sweepers[thread];
+    float cutoffs[RK_BATCH] = {0};
+
+    sweeper->batch.wanted = rk_first_lanes(count);
+    for (int lane = 0; lane < count; lane++) {
+        load(dense, sweeper, rk_query_open(&dense->index, &queries[lane], thread), lane);
+        cutoffs[lane] = cutoff(dense, &queries[lane]);
+    }
+    for (int first = 0; first < dense->packed.count; first += RUN) {
+        RkPackedCenters run = dense->packed;
+        uint32_t open = 0;
+
+        run.count = run.count - first < RUN ? run.count - first : RUN;
+        run.heads += first;
+        run.values += (size_t)first * run.stride;
+        rk_member_poll(dense->index.pass->tiles[thread].member);
+        kernels->sweep(&run, &sweeper->batch, sweeper->scratch, sweeper->lows, &sweeper->leaders);
+        for (int lane = 0; lane < count; lane++)
+            open |= (uint32_t)(sweeper->lows[sweeper->leaders.center[lane] * RK_BATCH + lane] <=
+                               cutoffs[lane])
+                    << lane;
+        RK_EACH_LANE (lane, open) {
+            hear_lane(dense, sweeper, &queries[lane], (int)lane, first, run.count, thread);
+            cutoffs[lane] = cutoff(dense, &queries[lane]);
+        }
+    }
+}
+
+typedef struct Searching {
+    const DenseIndex *dense;
+    RkQuery *queries;
+    int count;
+} Searching;
+
+static void sweep_batch(int batch, int thread, void *argument)
+{
+    const Searching *job = argument;
+    const int left = job->count - batch * RK_BATCH;
+
+    sweep_queries(job->dense, job->queries + (size_t)batch * RK_BATCH,
+                  left < RK_BATCH ? left : RK_BATCH, thread);
+}
+
+static void search(RkIndex *index, RkQuery *queries, int count)
+{
+    DenseIndex *dense = (DenseIndex *)index;
+
+    dense->recent_count = 0;
+    rk_pass_each(index->pass, rk_padded_rows(count) / RK_BATCH,
+                 RK_BATCH * (100 + rk_sweep_cycles(dense->screen, dense->packed.count)),
+                 sweep_batch, &(Searching){dense, queries, count});
+}
+
+static void search_one(RkIndex *index, RkQuery *query, bool only_recent)
+{
+    const DenseIndex *dense = (DenseIndex *)index;
+    const int total = only_recent ? dense->recent_count : dense->packed.count;
+    Sweeper *sweeper = dense->sweepers;
+
+    if (total == 0)
+        return;
+    if (!dense->has_pairs && !only_recent) {
+        sweep_queries(dense, query, 1, 0);
+        return;
+    }
+
+    RkTile *tile = rk_query_open(index, query, 0);
+
+    if (dense->has_pairs)
+        load(dense, sweeper, tile, 0);
+    for (int first = 0; first < total; first += RUN) {
+        const int count = total - first < RUN ? total - first : RUN;
+        float limit = cutoff(dense, query);
+
+        rk_member_poll(tile->member);
+        for (int i = 0; i < count; i++)
+            sweeper->pairs[i] =
+                (RkPair){0, (uint32_t)(only_recent ? dense->recent[first + i] : first + i)};
+        if (dense->has_pairs)
+            tile->space->kernels->pairs(&dense->packed, &sweeper->batch, sweeper->pairs, count,
+                                        sweeper->lows, sweeper->highs);
+        for (int i = 0; i < count; i++) {
+            if (dense->has_pairs && sweeper->lows[i] > limit)
+                continue;
+            rk_query_hear(index, query, tile, (int)sweeper->pairs[i].center);
+            limit = cutoff(dense, query);
+        }
+    }
+}
+
+RkIndex *rk_dense_index_create(RkArena *arena, const RkRoster *roster, const double *examples,
+                               int count)
+{
+    RkPass *pass = roster->pass;
+    DenseIndex *dense = RK_NEW_ZERO(arena, DenseIndex, 1);
+
+    dense->index =
+        (RkIndex){.batch_rows = 256, .file = file, .search = search, .search_one = search_one};
+    dense->screen = rk_screen_create(arena, pass, rk_untried_kind(pass->space), examples, count);
+    dense->has_pairs = isfinite(rk_pair_cycles(dense->screen));
+    dense->sweepers = RK_NEW_ZERO(arena, Sweeper, pass->threads);
+    for (Sweeper *sweeper = dense->sweepers; sweeper < dense->sweepers + pass->threads; sweeper++) {
+        const size_t stride = dense->screen->stride;
+
+        sweeper->values = RK_NEW_ZERO(arena, uint32_t, RK_BATCH * stride);
+        sweeper->scratch = RK_NEW(arena, uint32_t, RK_BATCH * stride + RK_MAX_LANES);
+        for (int lane = 0; lane < RK_BATCH; lane++) {
+            sweeper->batch.heads[lane] = &sweeper->heads[lane];
+            sweeper->batch.values[lane] = sweeper->values + lane * stride;
+        }
+    }
+    return &dense->index;
+}

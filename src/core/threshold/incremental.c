@@ -1,0 +1,209 @@
+/*
+ * incremental.c: rk_incremental: gather, absorb, settle and count.
+ */
+#include "core/apply/census.h"
+#include "core/apply/centers.h"
+#include "core/apply/summary.h"
+#include "core/pass/standardize.h"
+#include "core/threshold/gather.h"
+#include "core/threshold/lookup.h"
+#include "core/threshold/rounds.h"
+
+/* Far more than any model whose text could be dumped, and within a cluster's 32-bit offsets. */
+#define MOST_STORED_VALUES ((int64_t)1 << 28)
+
+typedef struct Fit {
+    RkArena *arena;
+    RkPass *pass;
+    const RkStore *store;
+    double threshold;
+    RkColumn *keys;
+    RkRoster *roster;
+    RkMembers members;
+    RkColumn *placings;
+} Fit;
+
+static bool note_member(const RkPick *pick, int center, void *argument)
+{
+    Fit *fit = argument;
+
+    rk_members_note(&fit->members, fit->roster, pick->row, center);
+    return true;
+}
+
+static void gather_in_turn(Fit *fit)
+{
+    RkArena *arena = rk_arena_child(fit->arena);
+
+    rk_gather(
+        rk_gather_start(arena, fit->roster, fit->threshold, fit->members.first_new),
+        rk_order_create(arena, fit->pass, fit->store, fit->keys, fit->keys ? INT32_MAX : 65536),
+        note_member, fit);
+    rk_arena_destroy(arena);
+}
+
+static void want_unplaced(RkTile *tile, bool *wanted, void *argument)
+{
+    const Fit *fit = argument;
+    const RkPlacing *placings = rk_column_open(fit->placings, tile, RK_READ);
+
+    for (int row = 0; row < tile->rows; row++)
+        wanted[row] &= !rk_is_within(tile->space, placings[row].square, fit->threshold);
+}
+
+/* A row that no gathered center reaches can only be reached by another such row. */
+static void settle(Fit *fit)
+{
+    const double reach = rk_threshold_reach(fit->pass->space, fit->threshold);
+    RkArena *arena = rk_arena_child(fit->arena);
+
+    rk_index_place(arena, rk_index_fixed(arena, fit->roster), fit->store, reach, fit->placings);
+    rk_arena_destroy(arena);
+
+    RkRoster *late = rk_roster_create(fit->arena, fit->pass);
+
+    arena = rk_arena_child(fit->arena);
+
+    RkOrder *order = rk_order_create(arena, fit->pass, fit->store, fit->keys, 65536);
+
+    rk_order_filter(order, want_unplaced, fit);
+    rk_gather(rk_gather_start(arena, late, fit->threshold, INT32_MAX), order, NULL, NULL);
+    if (late->count > 0)
+        rk_index_improve(arena, rk_index_fixed(arena, late), fit->roster, fit->store, reach,
+                         fit->placings);
+    rk_arena_destroy(arena);
+    for (int c = 0; c < late->count; c++)
+        rk_roster_borrow(fit->roster, &late->entries[c]);
+}
+
+/* Keeps the old clusters, and the new ones that have rows. Sets numbers by position in the roster.
+ */
+static int number_clusters(const Fit *fit, const RkModel *start, RkCluster *clusters,
+                           int32_t *numbers)
+{
+    const int old = fit->members.first_new;
+    int64_t number = old > 0 ? start->clusters[old - 1].number : 0;
+    int kept = 0;
+
+    for (int c = 0; c < fit->roster->count; c++) {
+        numbers[c] = 0;
+        if (c >= old && clusters[c].size == 0)
+            continue;
+        if (c >= old && ++number > INT32_MAX)
+            rk_fail(fit->pass->host, RK_FAIL_LIMIT, NULL, "cluster numbers end at %d", INT32_MAX);
+        numbers[c] = c < old ? clusters[c].number : (int32_t)number;
+        clusters[kept] = clusters[c];
+        clusters[kept++].number = numbers[c];
+    }
+    return kept;
+}
+
+static void lay_out_centers(RkArena *arena, RkRoster *roster, const int32_t *numbers,
+                            RkCluster *clusters, RkModel *model)
+{
+    RkHost *host = roster->pass->host;
+    int64_t value_count = 0, index_count = 0;
+
+    for (int c = 0, i = 0; c < roster->count; c++) {
+        if (numbers[c] == 0)
+            continue;
+
+        const RkRecord record = roster->entries[c].record;
+
+        clusters[i].stored = (uint32_t)rk_record_count(record, model->dims);
+        clusters[i].first_value = (uint32_t)value_count;
+        clusters[i].first_index = (uint32_t)index_count;
+        value_count += clusters[i].stored;
+        index_count += record.form & RK_FORM_SPARSE ? clusters[i].stored : 0;
+        i++;
+    }
+    if (value_count > MOST_STORED_VALUES)
+        rk_fail(host, RK_FAIL_LIMIT, "Raise the threshold, to get fewer clusters.",
+                "%d centers are more than a model can hold", model->cluster_count);
+
+    double *values = RK_NEW(arena, double, value_count);
+    uint16_t *indices = RK_NEW(arena, uint16_t, index_count);
+
+    for (int c = 0; c < roster->count; c++) {
+        if (numbers[c] == 0)
+            continue;
+
+        const RkRow *mean = rk_roster_mean(roster, c);
+
+        memcpy(values + clusters->first_value, mean->values, sizeof *values * mean->count);
+        if (mean->indices)
+            memcpy(indices + clusters->first_index, mean->indices, sizeof *indices * mean->count);
+        clusters++;
+        rk_poll(host);
+    }
+    model->values = values;
+    model->indices = indices;
+}
+
+static RkModel *summarize(RkArena *arena, Fit *fit, const RkModel *start, int32_t *numbers)
+{
+    RkCluster *clusters = RK_NEW_ZERO(arena, RkCluster, fit->roster->count);
+    RkModel *model = RK_NEW(arena, RkModel, 1);
+
+    *model =
+        start ? *start : (RkModel){.dims = fit->pass->space->dims, .threshold = fit->threshold};
+    if (start)
+        memcpy(clusters, start->clusters, sizeof *clusters * start->cluster_count);
+    model->cost += rk_census(fit->arena, fit->pass, fit->store, fit->placings, fit->threshold,
+                             clusters, fit->roster->count);
+    model->rows += fit->store->rows;
+    model->skipped = 0;
+    model->converged = true;
+    model->clusters = clusters;
+    model->cluster_count = number_clusters(fit, start, clusters, numbers);
+    lay_out_centers(arena, fit->roster, numbers, clusters, model);
+    return model;
+}
+
+RkModel *rk_incremental(RkArena *arena, RkStore *store, const RkModel *start,
+                        const RkOptions *options, const RkThresholdOptions *how, RkLabels **labels)
+{
+    Fit fit = {.arena = rk_arena_child(arena), .store = store, .threshold = how->threshold};
+    const double *deviations = start ? start->deviations : NULL;
+    int rounds = 1;
+
+    rk_store_seal(store);
+    fit.pass = rk_pass_create(
+        fit.arena, &store->space,
+        how->method == RK_ROUNDS
+            ? rk_pass_threads(store, how->round_size < store->rows ? how->round_size : store->rows,
+                              true)
+            : rk_pass_threads(store, 1 + store->rows / 16, false));
+    if (options->standardize && !start)
+        deviations = rk_column_deviations(arena, fit.pass, store);
+    rk_space_scale(&store->space, arena, deviations,
+                   store->tiny && (!start || rk_model_is_tiny(start)));
+    fit.roster = start ? rk_roster_of_model(fit.arena, fit.pass, start)
+                       : rk_roster_create(fit.arena, fit.pass);
+    fit.members = (RkMembers){
+        .arena = fit.arena, .first_new = fit.roster->count, .absorb_below = how->absorb_below};
+    if (how->row_order == RK_ORDER_SHUFFLED)
+        fit.keys = rk_shuffle_keys(fit.arena, fit.pass, store, options->seed);
+    if (how->method == RK_SEQUENTIAL)
+        gather_in_turn(&fit);
+    else
+        rounds = rk_gather_rounds(fit.arena, fit.roster, store, fit.keys, how, options->max_iter,
+                                  &fit.members);
+    rk_absorb(&fit.members, fit.roster, store, how->threshold);
+    fit.placings = rk_placings_create(labels ? arena : fit.arena, fit.pass, store);
+    settle(&fit);
+
+    int32_t *numbers = RK_NEW(arena, int32_t, fit.roster->count);
+    RkModel *model = summarize(arena, &fit, start, numbers);
+
+    model->options = *options;
+    model->deviations = deviations;
+    model->iterations = rounds;
+    rk_arena_destroy(fit.arena);
+    if (!labels)
+        rk_make_room_for_copy(store->host, model);
+    else
+        *labels = rk_labels_create(arena, store, fit.placings,
+                                   (RkNaming){&store->space, numbers, how->threshold});
+    return model;
+}

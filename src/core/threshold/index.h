@@ -1,0 +1,87 @@
+/*
+ * index.h: finds the centers of a roster that lie within reach of a row, without judging them all.
+ *
+ * An index holds a snapshot of each center, and allows for it having drifted up to a fixed distance
+ * since. One that drifts further is filed again. Distances here are the judge's, not squared.
+ */
+#ifndef RINGKM_INDEX_H
+#define RINGKM_INDEX_H
+
+#include <math.h>
+
+#include "core/threshold/roster.h"
+
+typedef struct RkQuery RkQuery;
+
+/*
+ * Hears a center's squared distance, and may shorten the query's reach. Any thread may call it. A
+ * center that has been filed again may be heard twice.
+ */
+typedef void RkVisitor(RkQuery *query, int center, double square);
+
+struct RkQuery {
+    RkRecord record;
+    bool is_center; /* the record is a roster's, and not a row */
+    double reach;   /* every center within this is visited, and perhaps others */
+    RkVisitor *visit;
+    void *state; /* the visitor's */
+
+    /* For rk_visit_nearest. */
+    int32_t except;
+    int32_t nearest; /* -1 until one is heard; it may be out of reach */
+    double square;
+    double slack; /* the reach is kept this much beyond the nearest so far */
+};
+
+void rk_visit_nearest(RkQuery *query, int center, double square);
+
+static inline RkQuery rk_nearest_query(RkRecord record, double reach)
+{
+    return (RkQuery){record, false, reach, rk_visit_nearest, NULL, -1, -1, INFINITY, 0};
+}
+
+typedef struct RkIndex RkIndex;
+
+/* What a kind of index supplies. */
+struct RkIndex {
+    RkArena *arena;
+    const RkRoster *roster;
+    RkPass *pass;
+    double drift;
+    int batch_rows; /* how many queries suit one search while centers move */
+
+    /* Takes a snapshot of a center: one that it has, or the next. */
+    void (*file)(RkIndex *index, int center);
+    /* Answers the queries, on the pass's threads. From then on no center counts as recent. */
+    void (*search)(RkIndex *index, RkQuery *queries, int count);
+    /* Answers one query on the calling thread: from all centers, or from those filed recently. */
+    void (*search_one)(RkIndex *index, RkQuery *query, bool only_recent);
+};
+
+/* Of the kind that suits the examples, which are dense and prepared, with all centers filed. */
+RkIndex *rk_index_create(RkArena *arena, const RkRoster *roster, double drift,
+                         const double *examples, int example_count);
+/* The same for centers that stay where they are, which serve as the examples. */
+RkIndex *rk_index_fixed(RkArena *arena, const RkRoster *roster);
+
+/* For the kinds of index. */
+
+RkIndex *rk_dense_index_create(RkArena *arena, const RkRoster *roster, const double *examples,
+                               int count);
+RkIndex *rk_peak_index_create(RkArena *arena, const RkRoster *roster);
+bool rk_peaks_suit(const RkSpace *space, const double *examples, int count);
+
+/* Opens the query's record as row 0 of a tile of this thread, which no roster call disturbs. */
+RkTile *rk_query_open(const RkIndex *index, const RkQuery *query, int thread);
+
+/* Judges a center against the opened query, and lets it visit. Returns the square. */
+static inline double rk_query_hear(const RkIndex *index, RkQuery *query, RkTile *tile, int center)
+{
+    const double square = rk_judge(tile->space, rk_tile_dense(tile, 0),
+                                   rk_roster_center(index->roster, center, tile->thread));
+
+    query->visit(query, center, square);
+    return square;
+}
+
+#endif

@@ -1,0 +1,41 @@
+/*
+ * lookup.h: puts a store's rows to an index, a batch at a time, in the order they are stored.
+ */
+#ifndef RINGKM_LOOKUP_H
+#define RINGKM_LOOKUP_H
+
+#include "core/search/placing.h"
+#include "core/threshold/index.h"
+#include "core/threshold/order.h"
+
+typedef struct RkLookup {
+    RkArena *arena;
+    RkIndex *index;
+    const RkStore *store;
+    RkOrder *order;
+    const RkPick *picks;
+    RkQuery *queries;
+    int count;
+} RkLookup;
+
+RkLookup rk_lookup_start(RkArena *parent, RkIndex *index, const RkStore *store);
+
+/* Makes the next batch into queries for the nearest center, yet to be searched. Ends after the
+ * last. */
+bool rk_lookup_next(RkLookup *lookup, double reach);
+
+/* Runs on the calling thread, for each row of the batch. */
+typedef void RkPlacingVisit(RkQuery *query, RkPlacing *placing, void *argument);
+
+void rk_lookup_placings(RkLookup *lookup, RkColumn *placings, bool saving, RkPlacingVisit *visit,
+                        void *argument);
+
+/* Places each row at its nearest center. If that is out of reach, it may be any other, or -1. */
+void rk_index_place(RkArena *arena, RkIndex *index, const RkStore *store, double reach,
+                    RkColumn *placings);
+
+/* Moves rows from the old centers to nearer ones in the index, whose positions follow the old. */
+void rk_index_improve(RkArena *arena, RkIndex *index, const RkRoster *old, const RkStore *store,
+                      double reach, RkColumn *placings);
+
+#endif

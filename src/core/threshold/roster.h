@@ -1,0 +1,60 @@
+/*
+ * roster.h: the centers of threshold clustering, of which there may be millions.
+ *
+ * Each is the plain mean of its rows, kept as a record, so a center of one sparse row is as small
+ * as that row. Preparing it applies the metric alone: the rows were transformed before the mean.
+ */
+#ifndef RINGKM_ROSTER_H
+#define RINGKM_ROSTER_H
+
+#include "core/pass/pass.h"
+
+typedef struct RkEntry {
+    RkRecord record;
+    uint32_t capacity; /* of a record in memory of its own, or 0 */
+    int64_t size;
+    double *prepared; /* dense, or NULL: it is kept only for some */
+} RkEntry;
+
+typedef struct RkRoster {
+    RkArena *arena;
+    RkPass *pass;
+    RkSpace center_space;  /* the metric without the transforms */
+    RkSpace plain_space;   /* the transforms without the metric */
+    RkSpace bare_space;    /* neither */
+    RkTile *readers;       /* by thread, in center_space */
+    RkTile *query_readers; /* by thread, for an index */
+    RkTile plain_reader, bare_reader;
+    double *scratch;
+
+    RkEntry *entries;
+    int count, capacity;
+    char *spare; /* for the records of new centers */
+    size_t spare_bytes, next_spare_bytes;
+} RkRoster;
+
+RkRoster *rk_roster_create(RkArena *arena, RkPass *pass);
+RkRoster *rk_roster_of_model(RkArena *arena, RkPass *pass, const RkModel *model);
+
+/* A row's values as they count toward a mean. They last until the next such call. */
+const double *rk_roster_plain_row(RkRoster *roster, RkRecord row);
+
+/* Appends a center, and returns its position. */
+int rk_roster_add(RkRoster *roster, const double *mean, int64_t size);
+/* The same for a center of another roster, which must outlast this one's use and not change. */
+int rk_roster_borrow(RkRoster *roster, const RkEntry *entry);
+
+/* Adds a row to a center's mean. Returns how far the prepared center moved, squared. */
+double rk_roster_join(RkRoster *roster, int center, RkRecord row);
+
+/* Gives a center another mean, unless that has no direction. Returns how far it moved, squared. */
+double rk_roster_set(RkRoster *roster, int center, const double *mean);
+
+/* Dense and prepared. It lasts until the thread asks for another. */
+const double *rk_roster_center(const RkRoster *roster, int center, int thread);
+
+/* The mean as it is stored, until the next such call. */
+const RkRow *rk_roster_mean(RkRoster *roster, int center);
+const double *rk_roster_dense_mean(RkRoster *roster, int center);
+
+#endif

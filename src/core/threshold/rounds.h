@@ -1,0 +1,18 @@
+/*
+ * rounds.h: Papenhausen's figure 4. Each round founds some clusters from unclustered rows, then
+ * iterates them over all rows that are not yet within the sub-threshold of a center.
+ */
+#ifndef RINGKM_ROUNDS_H
+#define RINGKM_ROUNDS_H
+
+#include "core/core.h"
+#include "core/threshold/absorb.h"
+
+/*
+ * Appends to the roster, whose centers so far count as an earlier round's. keys give the order, as
+ * for rk_order_create. Returns the number of rounds.
+ */
+int rk_gather_rounds(RkArena *parent, RkRoster *roster, const RkStore *store, RkColumn *keys,
+                     const RkThresholdOptions *options, int max_iter, RkMembers *members);
+
+#endif
