@@ -1,6 +1,7 @@
 /*
  * avx2.c: the kernels for AVX2 with FMA.
  */
+#define WIDE_X86
 #include "kernels/target.h"
 
 #if defined(__x86_64__)
@@ -63,7 +64,8 @@ INLINE Words dot_bytes(Words total, Words rows, Words centers)
 
 INLINE void zip_shorts(Words a, Words b, Words *out)
 {
-    IN_REGISTERS(a, b);
+    IN_REGISTER(a);
+    IN_REGISTER(b);
     out[0] = (Words)_mm256_unpacklo_epi16((__m256i)a, (__m256i)b);
     out[1] = (Words)_mm256_unpackhi_epi16((__m256i)a, (__m256i)b);
 }

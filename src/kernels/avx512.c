@@ -1,6 +1,7 @@
 /*
  * avx512.c: the kernels for AVX-512 without VNNI.
  */
+#define WIDE_X86
 #include "kernels/target.h"
 
 #if defined(__x86_64__)

@@ -45,7 +45,8 @@ INLINE uint32_t lane_bits(Ints comparison)
 
 INLINE void zip_shorts(Words a, Words b, Words *out)
 {
-    IN_REGISTERS(a, b);
+    IN_REGISTER(a);
+    IN_REGISTER(b);
     out[0] = (Words)_mm512_unpacklo_epi16((__m512i)a, (__m512i)b);
     out[1] = (Words)_mm512_unpackhi_epi16((__m512i)a, (__m512i)b);
 }

@@ -1,6 +1,7 @@
 /*
  * avx512_vnni.c: the kernels for AVX-512 with VNNI, whose integer products are one instruction.
  */
+#define WIDE_X86
 #include "kernels/target.h"
 
 #if defined(__x86_64__)

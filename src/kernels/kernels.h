@@ -143,8 +143,13 @@ typedef struct RkPair {
     uint32_t center;
 } RkPair;
 
-/* A block of centers has a byte for each column and center, stored with this added. */
-#define RK_PEAK_BIAS 128
+/*
+ * A block of centers has a level from 0 to 15 for each column and slot: [column][width / 2]. Of
+ * each 64 slots, the first 32 are the low halves of 32 bytes and the others the high halves.
+ */
+#define RK_PEAK_RUN 256 /* width is a multiple of this */
+
+typedef uint8_t RkPeakTable[16];
 
 typedef struct RkPeak {
     uint16_t column;
@@ -246,12 +251,11 @@ typedef struct RkKernels {
                          uint32_t *lanes);
 
     /*
-     * Lists the slots of a block, [column][width], whose product with the peaks is at least floor.
-     * It may go on past slots, to a multiple of 256, and write one hit more than it returns. cold
-     * says that the block is unlikely to be in the cache.
+     * Lists the slots whose score is at least floor, from 0 to 255; it may write one hit more. A
+     * score is the sum over the peaks of tables[weight][level], up to 255.
      */
     int (*peak_hits)(const uint8_t *block, int width, int slots, const RkPeak *peaks,
-                     int peak_count, int floor, bool cold, RkPeakHit *hits);
+                     int peak_count, const RkPeakTable *tables, int floor, RkPeakHit *hits);
 } RkKernels;
 
 #define RK_MAX_TABLES 4

@@ -11,7 +11,10 @@
  *                              conversions, which compilers do poorly from generic code
  *   lane_bits(comparison)      a bit for each lane that is true
  *   zero_bytes(bytes)          a bit for each byte that is zero
- *   subtract_to_zero(a, b)     of Bytes, saturating
+ *   subtract_to_zero, add_to_limit, least_bytes
+ *                              of Bytes; the first two saturate
+ *   spread_table(bytes), look_up(table, at)
+ *                              sixteen bytes in each 128 bits, and those at indices below 16
  *   dot_shorts, dot_bytes      (total, rows, centers): adds the products within each word
  *   zip_shorts(a, b, out)      interleaves the low, then the high, halves of each 128 bits
  *   transpose(rows, word, out) out[i][lane] = rows[lane][word + i], for i from 0 to 3

@@ -61,13 +61,24 @@ INLINE uint32_t zero_bytes(Bytes bytes)
     return vgetq_lane_u32((uint32x4_t)vpaddq_u8(sums, sums), 0);
 }
 
-INLINE Bytes subtract_to_zero(Bytes a, Bytes b)
-{
-    ByteHalves from = {a}, taken = {b};
+#define BY_HALVES(name, intrinsic)                                                                 \
+    INLINE Bytes name(Bytes a, Bytes b)                                                            \
+    {                                                                                              \
+        ByteHalves x = {a}, y = {b};                                                               \
+                                                                                                   \
+        return (ByteHalves){                                                                       \
+            .half = {intrinsic(x.half[0], y.half[0]), intrinsic(x.half[1], y.half[1])}}            \
+            .whole;                                                                                \
+    }
 
-    for (int i = 0; i < 2; i++)
-        from.half[i] = vqsubq_u8(from.half[i], taken.half[i]);
-    return from.whole;
+BY_HALVES(subtract_to_zero, vqsubq_u8)
+BY_HALVES(add_to_limit, vqaddq_u8)
+BY_HALVES(least_bytes, vminq_u8)
+BY_HALVES(look_up, vqtbl1q_u8)
+
+INLINE Bytes spread_table(const uint8_t *table)
+{
+    return (ByteHalves){.half = {vld1q_u8(table), vld1q_u8(table)}}.whole;
 }
 
 INLINE Words dot_shorts(Words total, Words rows, Words centers)

@@ -56,11 +56,36 @@ INLINE uint32_t zero_bytes(Bytes bytes)
     return bits;
 }
 
-INLINE Bytes subtract_to_zero(Bytes a, Bytes b)
+INLINE Bytes least_bytes(Bytes a, Bytes b)
 {
     for (int i = 0; i < RK_BATCH; i++)
-        a[i] = a[i] > b[i] ? a[i] - b[i] : 0;
+        a[i] = a[i] < b[i] ? a[i] : b[i];
     return a;
+}
+
+INLINE Bytes subtract_to_zero(Bytes a, Bytes b)
+{
+    return a - least_bytes(a, b);
+}
+
+INLINE Bytes add_to_limit(Bytes a, Bytes b)
+{
+    return a + least_bytes(~a, b);
+}
+
+INLINE Bytes spread_table(const uint8_t *table)
+{
+    Bytes spread = {0};
+
+    memcpy(&spread, table, sizeof(RkPeakTable));
+    return spread;
+}
+
+INLINE Bytes look_up(Bytes table, Bytes at)
+{
+    for (int i = 0; i < RK_BATCH; i++)
+        at[i] = table[at[i]];
+    return at;
 }
 
 INLINE Words dot_fields(Words total, Words rows, Words centers, int bits)

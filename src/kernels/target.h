@@ -12,6 +12,13 @@
 
 #include "kernels/kernels.h"
 
+/* GCC would otherwise load a vector again for each instruction that uses it. */
+#if defined(__clang__) || defined(RINGKM_EMULATED_INTRINSICS) || !defined(WIDE_X86)
+#define IN_REGISTER(value)
+#else
+#define IN_REGISTER(value) __asm__("" : "+v"(value))
+#endif
+
 #define PRAGMA(text) _Pragma(#text)
 
 #if defined(RINGKM_EMULATED_INTRINSICS)

@@ -2,13 +2,6 @@
  * x86.h: the primitives of fixed width, which AVX2 and AVX-512 share.
  */
 
-/* GCC would otherwise load a value again for each instruction that uses it. */
-#if defined(__clang__) || defined(RINGKM_EMULATED_INTRINSICS)
-#define IN_REGISTERS(a, b)
-#else
-#define IN_REGISTERS(a, b) __asm__("" : "+v"(a), "+v"(b))
-#endif
-
 INLINE Doubles double_greatest(Doubles a, Doubles b)
 {
     return _mm256_max_pd(a, b);
@@ -37,6 +30,26 @@ INLINE uint32_t zero_bytes(Bytes bytes)
 INLINE Bytes subtract_to_zero(Bytes a, Bytes b)
 {
     return (Bytes)_mm256_subs_epu8((__m256i)a, (__m256i)b);
+}
+
+INLINE Bytes add_to_limit(Bytes a, Bytes b)
+{
+    return (Bytes)_mm256_adds_epu8((__m256i)a, (__m256i)b);
+}
+
+INLINE Bytes least_bytes(Bytes a, Bytes b)
+{
+    return (Bytes)_mm256_min_epu8((__m256i)a, (__m256i)b);
+}
+
+INLINE Bytes look_up(Bytes a, Bytes b)
+{
+    return (Bytes)_mm256_shuffle_epi8((__m256i)a, (__m256i)b);
+}
+
+INLINE Bytes spread_table(const uint8_t *table)
+{
+    return (Bytes)_mm256_broadcastsi128_si256(AT(__m128i, table));
 }
 
 INLINE __m128 quad_at(const void *row, int word)

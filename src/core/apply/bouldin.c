@@ -44,8 +44,8 @@ static double add_ratios(RkArena *parent, const RkRoster *means, const double *s
         if ((scatters[c] > 0) == scattered) {
             jobs[count] = start;
             jobs[count].own = scatters[c];
-            queries[count] =
-                (RkQuery){means->entries[c].record, true, INFINITY, compare, .state = &jobs[count]};
+            queries[count] = (RkQuery){means->entries[c].record, .is_center = true,
+                                       .reach = INFINITY, .visit = compare, .state = &jobs[count]};
             count++;
         }
         if (count == room || (count > 0 && c == means->count - 1)) {

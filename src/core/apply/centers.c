@@ -55,7 +55,7 @@ void rk_centers_place(RkArena *arena, const RkCenters *centers, const RkStore *s
 {
     if (centers->index)
         rk_index_place(arena, centers->index, store,
-                       all ? INFINITY : rk_threshold_reach(&store->space, centers->threshold),
+                       all ? INFINITY : rk_threshold_reach(&store->space, centers->threshold), NULL,
                        placings);
     else
         rk_place_rows(arena, centers->pass, store, centers->dense, centers->count, placings);

@@ -23,11 +23,6 @@ void rk_members_note(RkMembers *members, const RkRoster *roster, int row, int ce
     members->list[members->count++] = (RkMembership){row, center};
 }
 
-static bool has_bit(const uint8_t *bits, int64_t row)
-{
-    return bits[row / 8] >> row % 8 & 1;
-}
-
 static void flip_bit(uint8_t *bits, int64_t row)
 {
     bits[row / 8] ^= (uint8_t)(1 << row % 8);
@@ -36,7 +31,7 @@ static void flip_bit(uint8_t *bits, int64_t row)
 static void want_homeless(RkTile *tile, bool *wanted, void *homeless)
 {
     for (int row = 0; row < tile->rows; row++)
-        wanted[row] &= has_bit(homeless, tile->first_row + row);
+        wanted[row] &= rk_has_row(homeless, tile->first_row + row);
 }
 
 /* Clears the bit of each row that is within the threshold of a center of large. */
@@ -55,11 +50,12 @@ static void find_homes(RkArena *arena, const RkRoster *large, const RkStore *sto
     }
 }
 
-void rk_absorb(const RkMembers *members, RkRoster *roster, const RkStore *store, double threshold)
+const uint8_t *rk_absorb(const RkMembers *members, RkRoster *roster, const RkStore *store,
+                         double threshold)
 {
     RkArena *arena = rk_arena_child(members->arena);
     RkRoster *large = rk_roster_create(arena, roster->pass);
-    uint8_t *homeless = RK_NEW_ZERO(arena, uint8_t, store->rows / 8 + 1);
+    uint8_t *homeless = RK_NEW_ZERO(members->arena, uint8_t, store->rows / 8 + 1);
     bool *stays = RK_NEW(arena, bool, roster->count);
     int kept = 0;
 
@@ -71,11 +67,18 @@ void rk_absorb(const RkMembers *members, RkRoster *roster, const RkStore *store,
             flip_bit(homeless, members->list[i].row);
     if (large->count > 0 && large->count < roster->count)
         find_homes(arena, large, store, threshold, homeless);
-    for (int i = 0; i < members->count; i++)
-        stays[members->list[i].center] |= has_bit(homeless, members->list[i].row);
+    for (const RkMembership *member = members->list; member < members->list + members->count;
+         member++) {
+        if (!rk_has_row(homeless, member->row))
+            continue;
+        stays[member->center] = true;
+        if (roster->entries[member->center].size > 1)
+            flip_bit(homeless, member->row);
+    }
     for (int c = 0; c < roster->count; c++)
         if (stays[c])
             roster->entries[kept++] = roster->entries[c];
     roster->count = kept;
     rk_arena_destroy(arena);
+    return homeless;
 }

@@ -18,7 +18,11 @@ typedef struct RkMembers {
 /* A row belongs to a center. This may allocate. */
 void rk_members_note(RkMembers *members, const RkRoster *roster, int row, int center);
 
-/* Removes the absorbed clusters from the roster; the others keep their order. */
-void rk_absorb(const RkMembers *members, RkRoster *roster, const RkStore *store, double threshold);
+/*
+ * Removes the absorbed clusters from the roster; the others keep their order. Returns the set of
+ * the rows that are left as small clusters of one.
+ */
+const uint8_t *rk_absorb(const RkMembers *members, RkRoster *roster, const RkStore *store,
+                         double threshold);
 
 #endif

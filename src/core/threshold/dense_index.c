@@ -5,7 +5,9 @@
 #include "core/threshold/index.h"
 
 /* Centers are swept this many at a time, so that a near one shortens the reach for the rest. */
-#define RUN 256
+#define RUN 128
+/* A thread takes this many batches through each run, which it then reads from memory only once. */
+#define TEAM 4
 
 typedef struct Sweeper {
     _Alignas(RK_ALIGNMENT) RkLeaders leaders;
@@ -13,7 +15,7 @@ typedef struct Sweeper {
     RkRowHead heads[RK_BATCH];
     uint32_t *values, *scratch;
     float lows[RUN * RK_BATCH], highs[RUN];
-    uint32_t lanes[RUN];
+    float cutoffs[RK_BATCH];
     RkPair pairs[RUN + RK_MAX_LANES];
 } Sweeper;
 
@@ -95,33 +97,40 @@ static void hear_lane(const DenseIndex *dense, const Sweeper *sweeper, RkQuery *
             rk_query_hear(&dense->index, query, tile, first + c);
 }
 
+static void sweep_run(const DenseIndex *dense, Sweeper *sweeper, RkQuery *queries, int first,
+                      int thread)
+{
+    RkPackedCenters run = dense->packed;
+
+    run.count = run.count - first < RUN ? run.count - first : RUN;
+    run.heads += first;
+    run.values += (size_t)first * run.stride;
+    dense->screen->space->kernels->sweep(&run, &sweeper->batch, sweeper->scratch, sweeper->lows,
+                                         &sweeper->leaders);
+    RK_EACH_LANE (lane, sweeper->batch.wanted) {
+        if (sweeper->lows[sweeper->leaders.center[lane] * RK_BATCH + lane] > sweeper->cutoffs[lane])
+            continue;
+        hear_lane(dense, sweeper, &queries[lane], (int)lane, first, run.count, thread);
+        sweeper->cutoffs[lane] = cutoff(dense, &queries[lane]);
+    }
+}
+
 static void sweep_queries(const DenseIndex *dense, RkQuery *queries, int count, int thread)
 {
-    const RkKernels *kernels = dense->screen->space->kernels;
-    Sweeper *sweeper = &dense->sweepers[thread];
-    float cutoffs[RK_BATCH] = {0};
+    Sweeper *team = &dense->sweepers[(size_t)TEAM * thread];
+    const int batches = rk_padded_rows(count) / RK_BATCH;
 
-    sweeper->batch.wanted = rk_first_lanes(count);
-    for (int lane = 0; lane < count; lane++) {
-        load(dense, sweeper, rk_query_open(&dense->index, &queries[lane], thread), lane);
-        cutoffs[lane] = cutoff(dense, &queries[lane]);
+    for (int i = 0; i < count; i++) {
+        Sweeper *sweeper = &team[i / RK_BATCH];
+
+        sweeper->batch.wanted = rk_first_lanes(i % RK_BATCH + 1);
+        sweeper->cutoffs[i % RK_BATCH] = cutoff(dense, &queries[i]);
+        load(dense, sweeper, rk_query_open(&dense->index, &queries[i], thread), i % RK_BATCH);
     }
     for (int first = 0; first < dense->packed.count; first += RUN) {
-        RkPackedCenters run = dense->packed;
-        uint32_t open = 0;
-
-        run.count = run.count - first < RUN ? run.count - first : RUN;
-        run.heads += first;
-        run.values += (size_t)first * run.stride;
-        rk_member_poll(dense->index.pass->tiles[thread].member);
-        kernels->sweep(&run, &sweeper->batch, sweeper->scratch, sweeper->lows, &sweeper->leaders);
-        for (int lane = 0; lane < count; lane++)
-            open |= (uint32_t)(sweeper->lows[sweeper->leaders.center[lane] * RK_BATCH + lane] <=
-                               cutoffs[lane])
-                    << lane;
-        RK_EACH_LANE (lane, open) {
-            hear_lane(dense, sweeper, &queries[lane], (int)lane, first, run.count, thread);
-            cutoffs[lane] = cutoff(dense, &queries[lane]);
+        for (int batch = 0; batch < batches; batch++) {
+            rk_member_poll(dense->index.pass->tiles[thread].member);
+            sweep_run(dense, &team[batch], queries + (size_t)batch * RK_BATCH, first, thread);
         }
     }
 }
@@ -129,26 +138,29 @@ static void sweep_queries(const DenseIndex *dense, RkQuery *queries, int count, 
 typedef struct Searching {
     const DenseIndex *dense;
     RkQuery *queries;
-    int count;
+    int count, step;
 } Searching;
 
-static void sweep_batch(int batch, int thread, void *argument)
+static void sweep_step(int item, int thread, void *argument)
 {
     const Searching *job = argument;
-    const int left = job->count - batch * RK_BATCH;
+    const int first = item * job->step, left = job->count - first;
 
-    sweep_queries(job->dense, job->queries + (size_t)batch * RK_BATCH,
-                  left < RK_BATCH ? left : RK_BATCH, thread);
+    sweep_queries(job->dense, job->queries + first, left < job->step ? left : job->step, thread);
 }
 
 static void search(RkIndex *index, RkQuery *queries, int count)
 {
     DenseIndex *dense = (DenseIndex *)index;
+    const int share = rk_padded_rows(1 + (count - 1) / index->pass->threads);
+    const int step = share < RK_BATCH          ? RK_BATCH
+                     : share < TEAM * RK_BATCH ? share
+                                               : TEAM * RK_BATCH;
 
     dense->recent_count = 0;
-    rk_pass_each(index->pass, rk_padded_rows(count) / RK_BATCH,
-                 RK_BATCH * (100 + rk_sweep_cycles(dense->screen, dense->packed.count)),
-                 sweep_batch, &(Searching){dense, queries, count});
+    rk_pass_each(index->pass, (count + step - 1) / step,
+                 step * (100 + rk_sweep_cycles(dense->screen, dense->packed.count)), sweep_step,
+                 &(Searching){dense, queries, count, step});
 }
 
 static void search_one(RkIndex *index, RkQuery *query, bool only_recent)
@@ -198,12 +210,15 @@ RkIndex *rk_dense_index_create(RkArena *arena, const RkRoster *roster, const dou
         (RkIndex){.batch_rows = 256, .file = file, .search = search, .search_one = search_one};
     dense->screen = rk_screen_create(arena, pass, rk_untried_kind(pass->space), examples, count);
     dense->has_pairs = isfinite(rk_pair_cycles(dense->screen));
-    dense->sweepers = RK_NEW_ZERO(arena, Sweeper, pass->threads);
-    for (Sweeper *sweeper = dense->sweepers; sweeper < dense->sweepers + pass->threads; sweeper++) {
+    dense->sweepers = RK_NEW_ZERO(arena, Sweeper, TEAM * pass->threads);
+    for (Sweeper *sweeper = dense->sweepers;
+         sweeper < dense->sweepers + (size_t)TEAM * pass->threads; sweeper++) {
         const size_t stride = dense->screen->stride;
 
         sweeper->values = RK_NEW_ZERO(arena, uint32_t, RK_BATCH * stride);
-        sweeper->scratch = RK_NEW(arena, uint32_t, RK_BATCH * stride + RK_MAX_LANES);
+        sweeper->scratch = (sweeper - dense->sweepers) % TEAM
+                               ? sweeper[-1].scratch
+                               : RK_NEW(arena, uint32_t, RK_BATCH * stride + RK_MAX_LANES);
         for (int lane = 0; lane < RK_BATCH; lane++) {
             sweeper->batch.heads[lane] = &sweeper->heads[lane];
             sweeper->batch.values[lane] = sweeper->values + lane * stride;

@@ -4,7 +4,7 @@
 #include "core/threshold/hubs.h"
 
 /* A list costs about as much as this many scans, so it is made once they have been spent. */
-#define MISSES_BEFORE_LIST 12
+#define MISSES_BEFORE_LIST 16
 #define KEPT_WHEN_FULL (RK_LIST_ROOM * 3 / 4)
 
 int rk_hubs_add(RkHubs *hubs, int center)
@@ -77,6 +77,21 @@ static bool is_due(RkHub *hub)
     return !hub->list && atomic_load(&hub->misses) >= MISSES_BEFORE_LIST;
 }
 
+/* Most of a list's cost would go on neighbours that do not fit, so it starts as the latest ended.
+ */
+static double likely_radius(const RkHubs *hubs)
+{
+    const int count = hubs->anchors.slots < 16 ? hubs->anchors.slots : 16;
+    double total = 0;
+
+    for (int i = 1; i <= count; i++) {
+        const RkList *list = hubs->lists[hubs->anchors.slots - i];
+
+        total += list->radius * (list->count < RK_LIST_ROOM / 2 ? 1.02 : 1);
+    }
+    return count > 0 ? fmin(total / count, RK_LIST_RADIUS) : RK_LIST_RADIUS;
+}
+
 RkQuery *rk_hubs_begin_lists(RkHubs *hubs, int *count)
 {
     RkIndex *index = hubs->index;
@@ -89,6 +104,7 @@ RkQuery *rk_hubs_begin_lists(RkHubs *hubs, int *count)
     for (int hub = 0; hub < hubs->shelf.slots; hub++)
         due += is_due(&hubs->hubs[hub]);
 
+    const double radius = likely_radius(hubs);
     RkQuery *queries = RK_NEW(index->arena, RkQuery, due);
 
     for (RkHub *hub = hubs->hubs; hub < hubs->hubs + hubs->shelf.slots; hub++) {
@@ -98,10 +114,11 @@ RkQuery *rk_hubs_begin_lists(RkHubs *hubs, int *count)
         RkList *list = hub->list = rk_alloc(index->arena, sizeof *list + bytes);
 
         list->anchor = memcpy(list + 1, rk_roster_center(index->roster, hub->center, 0), bytes);
-        list->radius = RK_LIST_RADIUS;
+        list->radius = radius;
         list->count = 0;
         queries[(*count)++] = (RkQuery){.record = index->roster->entries[hub->center].record,
                                         .is_center = true,
+                                        .is_rough = true,
                                         .reach = list->radius,
                                         .visit = visit_neighbour,
                                         .state = list};

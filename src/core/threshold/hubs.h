@@ -13,7 +13,7 @@
 
 #define RK_HUB_SIZE 8
 #define RK_LIST_RADIUS 1.1
-#define RK_LIST_ROOM 1024
+#define RK_LIST_ROOM 2048
 
 typedef struct RkNeighbour {
     int32_t center;

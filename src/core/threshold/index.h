@@ -22,6 +22,7 @@ typedef void RkVisitor(RkQuery *query, int center, double square);
 struct RkQuery {
     RkRecord record;
     bool is_center; /* the record is a roster's, and not a row */
+    bool is_rough;  /* the visitor will take squares that are a little too low */
     double reach;   /* every center within this is visited, and perhaps others */
     RkVisitor *visit;
     void *state; /* the visitor's */
@@ -37,7 +38,12 @@ void rk_visit_nearest(RkQuery *query, int center, double square);
 
 static inline RkQuery rk_nearest_query(RkRecord record, double reach)
 {
-    return (RkQuery){record, false, reach, rk_visit_nearest, NULL, -1, -1, INFINITY, 0};
+    return (RkQuery){.record = record,
+                     .reach = reach,
+                     .visit = rk_visit_nearest,
+                     .except = -1,
+                     .nearest = -1,
+                     .square = INFINITY};
 }
 
 typedef struct RkIndex RkIndex;

@@ -65,10 +65,19 @@ static void take_answer(RkQuery *query, RkPlacing *placing, void *unused)
 }
 
 void rk_index_place(RkArena *arena, RkIndex *index, const RkStore *store, double reach,
-                    RkColumn *placings)
+                    const uint8_t *lone, RkColumn *placings)
 {
     for (RkLookup lookup = rk_lookup_start(arena, index, store); rk_lookup_next(&lookup, reach);) {
+        for (int i = 0; lone && i < lookup.count; i++)
+            if (rk_has_row(lone, lookup.picks[i].row))
+                lookup.queries[i].reach = rk_reach_beyond(0);
         index->search(index, lookup.queries, lookup.count);
+        for (int i = 0; lone && i < lookup.count; i++) {
+            if (rk_has_row(lone, lookup.picks[i].row) && lookup.queries[i].square > 0) {
+                lookup.queries[i] = rk_nearest_query(lookup.picks[i].record, reach);
+                index->search_one(index, &lookup.queries[i], false);
+            }
+        }
         rk_lookup_placings(&lookup, placings, true, take_answer, NULL);
     }
 }

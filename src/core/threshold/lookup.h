@@ -8,6 +8,12 @@
 #include "core/threshold/index.h"
 #include "core/threshold/order.h"
 
+/* A set of rows has a bit for each. */
+static inline bool rk_has_row(const uint8_t *rows, int64_t row)
+{
+    return rows[row / 8] >> row % 8 & 1;
+}
+
 typedef struct RkLookup {
     RkArena *arena;
     RkIndex *index;
@@ -30,9 +36,13 @@ typedef void RkPlacingVisit(RkQuery *query, RkPlacing *placing, void *argument);
 void rk_lookup_placings(RkLookup *lookup, RkColumn *placings, bool saving, RkPlacingVisit *visit,
                         void *argument);
 
-/* Places each row at its nearest center. If that is out of reach, it may be any other, or -1. */
+/*
+ * Places each row at its nearest center. If that is out of reach, it may be any other, or -1.
+ * Unless it is NULL, lone marks rows that are likely to be centers themselves, which are quick to
+ * find.
+ */
 void rk_index_place(RkArena *arena, RkIndex *index, const RkStore *store, double reach,
-                    RkColumn *placings);
+                    const uint8_t *lone, RkColumn *placings);
 
 /* Moves rows from the old centers to nearer ones in the index, whose positions follow the old. */
 void rk_index_improve(RkArena *arena, RkIndex *index, const RkRoster *old, const RkStore *store,

@@ -6,7 +6,7 @@
  */
 #include "core/threshold/hubs.h"
 
-#define COMPANY 256
+#define COMPANY 1024
 #define MOST_PENDING 96
 /* With fewer centers than this, a scan costs no more than a list. */
 #define CENTERS_FOR_LISTS 2048
@@ -16,15 +16,16 @@
 /* A query under way, and the centers that have passed a shelf but are yet to be heard. */
 typedef struct Probe {
     RkQuery *query;
-    RkPeaks peaks;
     RkPeakTest test;
     int pending_count;
+    RkPeaks peaks;
     int32_t pending[MOST_PENDING];
 } Probe;
 
 typedef struct Prober {
     _Alignas(RK_ALIGNMENT) Probe *probes;
     int32_t *links;
+    double *values;
     RkTile *tile;
     const RkQuery *opened; /* in the tile */
     int thread;
@@ -113,6 +114,27 @@ static void hear(const PeakIndex *self, Prober *prober, RkQuery *query, int cent
     }
 }
 
+/* Preparing a center takes several times as long as this, which rules out most. */
+static bool passes_product(const PeakIndex *self, Prober *prober, RkQuery *query, int center,
+                           const double *row)
+{
+    const RkRoster *roster = self->index.roster;
+    const RkEntry *entry = &roster->entries[center];
+    RkRow mean = {.values = prober->values};
+
+    if (entry->prepared || !(entry->record.form & RK_FORM_SPARSE))
+        return true;
+    rk_record_read(&roster->bare_space, entry->record, &mean);
+
+    const double product = rk_sparse_product(self->all.space, &mean, row);
+
+    if (query->is_rough && !isnan(product)) {
+        query->visit(query, center, fmax(2 - 2 * product - 1e-8, 0));
+        return false;
+    }
+    return !(product < rk_least_product(query->reach + 2 * self->index.drift));
+}
+
 /* Hears those that their sketches leave, the likeliest first, since it shortens the reach. */
 static void hear_pending(const PeakIndex *self, Prober *prober, Probe *probe)
 {
@@ -132,7 +154,8 @@ static void hear_pending(const PeakIndex *self, Prober *prober, Probe *probe)
         likeliest = products[i] > products[likeliest] ? i : likeliest;
     }
     for (int turn = 0, i = likeliest; turn < count; turn++, i = i + 1 < count ? i + 1 : 0)
-        if (products[i] >= rk_least_product(query->reach + self->index.drift))
+        if (products[i] >= rk_least_product(query->reach + self->index.drift) &&
+            passes_product(self, prober, query, probe->pending[i], row))
             hear(self, prober, query, probe->pending[i]);
     probe->pending_count = 0;
 }
@@ -177,7 +200,9 @@ static void scan_shelf(const PeakIndex *self, Prober *prober, Probe *probes, int
         if (shelf == &self->all)
             rk_member_poll(prober->tile->member);
         for (int i = 0; i < count; i++) {
-            probes[i].test.cold = i < 32;
+            /* Later in a company, the others have brought most columns in. */
+            if (i < 64)
+                rk_shelf_fetch(shelf, block + 1, &probes[i].peaks, probes[i].test.count);
             scan_block(self, prober, &probes[i], shelf, block, skipped);
         }
     }
@@ -190,11 +215,12 @@ static int guess_hub(const PeakIndex *self, const RkPeaks *peaks)
 {
     const RkShelf *shelf = &self->hubs.shelf;
     const int count = peaks->count < GUESSING_PEAKS ? peaks->count : GUESSING_PEAKS;
-    RkPeakTest test = {count, rk_peaks_floor(peaks, count, 0) / 2, true};
+    RkPeakTest test = {count, rk_peaks_floor(peaks, count, 0) / 2};
     RkPeakHit hits[RK_SHELF_WIDTH + 1];
     int best = NOT_A_HUB;
 
     for (int block = 0; block < rk_shelf_blocks(shelf); block++) {
+        rk_shelf_fetch(shelf, block + 1, peaks, count);
         for (int i = rk_shelf_scan(shelf, block, peaks, test, hits) - 1; i >= 0; i--) {
             if (hits[i].score >= test.floor) {
                 test.floor = hits[i].score;
@@ -205,18 +231,24 @@ static int guess_hub(const PeakIndex *self, const RkPeaks *peaks)
     return best;
 }
 
+/* The farthest that two steps of these lengths can go on the unit sphere. */
+static double across(double a, double b)
+{
+    return a + b < 2 ? a * sqrt(1 - b * b / 4) + b * sqrt(1 - a * a / 4) + 1e-7 : 2;
+}
+
 /* A listed center is within twice the drift of where it was listed, until it is filed again. */
 static bool search_list(const PeakIndex *self, Prober *prober, Probe *probe, const RkList *list)
 {
     const double *row = open_probe(self, prober, probe);
-    const double beyond =
-        rk_reach_beyond(rk_judge(self->all.space, row, list->anchor)) + 2 * self->index.drift;
+    const double from_anchor = rk_reach_beyond(rk_judge(self->all.space, row, list->anchor));
+    const double slack = 2 * self->index.drift,
+                 limit = across(from_anchor, probe->query->reach + slack);
 
-    if (beyond + probe->query->reach >= list->radius)
+    if (limit >= list->radius)
         return false;
-    for (int i = 0; i < list->count && list->neighbours[i].distance <= beyond + probe->query->reach;
-         i++)
-        if (self->hub_numbers[list->neighbours[i].center] == NOT_A_HUB)
+    for (int i = 0; i < list->count && list->neighbours[i].distance <= limit; i++)
+        if (slack == 0 || self->hub_numbers[list->neighbours[i].center] == NOT_A_HUB)
             queue(self, prober, probe, list->neighbours[i].center);
     hear_pending(self, prober, probe);
     return true;
@@ -243,7 +275,7 @@ static bool search_hubs(PeakIndex *self, Prober *prober, RkQuery *query)
 
     const RkList *list = self->hubs.hubs[prober->hub].list;
 
-    if (!list && sqrt(prober->hub_square) + query->reach < RK_LIST_RADIUS)
+    if (!list && across(sqrt(prober->hub_square), query->reach) < RK_LIST_RADIUS)
         rk_hubs_note_miss(&self->hubs, prober->hub);
     return list && search_list(self, prober, probe, list);
 }
@@ -346,6 +378,7 @@ RkIndex *rk_peak_index_create(RkArena *arena, const RkRoster *roster)
     for (int i = 0; i < pass->threads; i++) {
         self->probers[i].thread = i;
         self->probers[i].probes = RK_NEW(arena, Probe, COMPANY);
+        self->probers[i].values = RK_NEW(arena, double, pass->space->stride);
         self->probers[i].links = RK_NEW(arena, int32_t, pass->space->dims);
     }
     return &self->index;

@@ -249,7 +249,7 @@ int rk_gather_rounds(RkArena *parent, RkRoster *roster, const RkStore *store, Rk
         RkArena *arena = rk_arena_child(outer);
 
         rk_index_place(arena, rk_index_fixed(arena, roster), store,
-                       rk_threshold_reach(pass->space, options->threshold), job.placings);
+                       rk_threshold_reach(pass->space, options->threshold), NULL, job.placings);
         rk_arena_destroy(arena);
     }
     rk_pass_run(pass, store, start_tile, &job);
