@@ -276,7 +276,7 @@ void rk_tally_moves(RkTally *tally, RkTileTask *task, RkTileTask *recount, void 
 static void guess_limbs(RkTally *tally)
 {
     const int64_t rows = tally->store->rows;
-    const int count = rows < 8 * GUESSING_ROWS ? (int)(rows + 7) / 8 : GUESSING_ROWS;
+    const int count = rows / 8 < GUESSING_ROWS ? (int)(rows + 7) / 8 : GUESSING_ROWS;
 
     for (int i = 0; i < count; i++) {
         int at;

@@ -233,7 +233,7 @@ static void update_by_pair_bounds(const RkTracker *tracker, RkFinder *finder, Rk
     uint8_t *bytes =
         rk_column_open(tracker->bytes, tile, tracker->passes == 1 ? RK_OVERWRITE : RK_READ);
 
-    int *swept = &tracker->swept_in_a_row[tile->thread * RK_ALIGNMENT];
+    int *swept = &tracker->swept_in_a_row[(size_t)tile->thread * RK_ALIGNMENT];
 
     for (int first = 0; first < tile->rows; first += RK_BATCH, bytes += batch_bytes) {
         uint32_t placed;

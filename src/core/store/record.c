@@ -43,14 +43,12 @@ RkVerdict rk_record_plan(const RkSpace *space, RkVector vector, double *scratch,
     const RkVector values = count < 0 ? vector : (RkVector){scratch, count, vector.is_double};
     const RkInspection seen = space->kernels->inspect(values, lowest);
 
-    if (!seen.valid)
-        return first_fault(vector, lowest);
     plan->values = values;
     plan->indices = count < 0 ? NULL : indices;
     plan->record.form = count < 0 ? seen.type : seen.type | RK_FORM_SPARSE;
     plan->record.bytes =
         (uint32_t)values.dims * (rk_value_bytes(seen.type) + (count < 0 ? 0 : sizeof *indices));
-    return (RkVerdict){RK_ROW_USABLE, 0};
+    return seen.valid ? (RkVerdict){RK_ROW_USABLE, 0} : first_fault(vector, lowest);
 }
 
 RkVerdict rk_record_encode(const RkSpace *space, RkVector vector, char *data, RkRecord *record)

@@ -17,6 +17,6 @@ RkGathering *rk_gather_start(RkArena *arena, RkRoster *roster, double threshold,
 typedef bool RkJoinHook(const RkPick *pick, int center, void *argument);
 
 /* Takes the order's rows until there are no more, or the hook, which may be NULL, says to stop. */
-void rk_gather(RkGathering *gathering, RkOrder *order, RkJoinHook *hook, void *argument);
+void rk_gather(RkGathering *job, RkOrder *order, RkJoinHook *hook, void *argument);
 
 #endif

@@ -83,7 +83,7 @@ static int number_clusters(const Fit *fit, const RkModel *start, RkCluster *clus
                            int32_t *numbers)
 {
     const int old = fit->members.first_new;
-    int64_t number = old > 0 ? start->clusters[old - 1].number : 0;
+    int64_t number = start ? start->clusters[old - 1].number : 0;
     int kept = 0;
 
     for (int c = 0; c < fit->roster->count; c++) {

@@ -104,7 +104,7 @@ static void assign_tile(RkTile *tile, void *argument)
     const RkPlacing *placings = rk_column_open(job->placings, tile, RK_READ);
     int32_t *labels = rk_column_open(job->labels, tile, RK_READ);
     RkFinder *finder = rk_finder_open(job->search, tile);
-    double held[RK_BATCH];
+    double held[RK_BATCH] = {0};
     int count = 0;
 
     for (int row = 0; row < tile->rows; row++) {

@@ -179,7 +179,7 @@ void rk_shelf_put(RkShelf *shelf, int slot, const double *center)
 
     const int at = slot % shelf->width, shift = at / 32 % 2 * 4;
     const uint8_t *restrict of_grade = shelf->levels->of_grade;
-    uint8_t *restrict bytes = shelf->blocks[slot / shelf->width] + at / 64 * 32 + at % 32;
+    uint8_t *restrict bytes = shelf->blocks[slot / shelf->width] + (at / 64 * 32 + at % 32);
 
     for (int j = 0, dims = shelf->space->dims; j < dims; j++, bytes += column_bytes) {
         const int grade = (int)(center[j] * RK_GRADES + (RK_GRADES + 1 - 1e-6));
