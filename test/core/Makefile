@@ -1,6 +1,6 @@
 # The core's own tests, which need no PostgreSQL.
 #
-#   make check [SANITIZE=address,undefined | SANITIZE=thread] [ONLY=word] [SEED=n]
+#   make check [SANITIZE=address,undefined | SANITIZE=thread] [ONLY=pattern] [SEED=n]
 #   make check-neon      the same under qemu-user, on a CPU with and without dot products
 #   make time            checks and times each screen under each instruction set
 
@@ -35,7 +35,7 @@ time: program
 check-neon:
 	$(MAKE) program CC=aarch64-linux-gnu-gcc LDFLAGS=-static
 	for cpu in cortex-a53 max; do \
-		qemu-aarch64 -cpu $$cpu $(TOP)/build/core-aarch64-linux-gnu-gcc/tests check screens || exit; \
+		qemu-aarch64 -cpu $$cpu $(TOP)/build/core-aarch64-linux-gnu-gcc/tests check 'screens|sums are|spectra' || exit; \
 	done
 
 program: $(BUILD)/tests

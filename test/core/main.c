@@ -1,8 +1,9 @@
 /*
  * main.c: runs the tests, each in a process of its own.
  *
- * Usage: tests check [word in the tests' names [seed]], or tests time.
+ * Usage: tests check [pattern for the tests' names [seed]], or tests time.
  */
+#include <regex.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -44,18 +45,20 @@ int main(int argc, char **argv)
                  {"fits repeat", test_repeatable},
                  {"every way of labelling agrees", test_one_label},
                  {"threshold clustering agrees with a plain one", test_threshold_plain},
-                 {"threshold fits repeat, and extend", test_threshold_repeatable},
+                 {"threshold fits of spectra repeat, and extend", test_threshold_repeatable},
                  {"tiny values, wide sums and lone rows", test_awkward_fits},
                  {"faults leave nothing behind", test_faults}};
     int passed = 0, failed = 0;
+    regex_t only;
 
     if (argc > 1 && strcmp(argv[1], "time") == 0) {
         time_screens();
         return 0;
     }
+    CHECK(regcomp(&only, argc > 2 ? argv[2] : "", REG_EXTENDED | REG_NOSUB) == 0);
     test_seed = argc > 3 ? strtoull(argv[3], NULL, 10) : 0;
     for (int i = 0; i < COUNT(tests); i++) {
-        if (argc > 2 && !strstr(tests[i].name, argv[2]))
+        if (regexec(&only, tests[i].name, 0, NULL, 0) != 0)
             continue;
 
         bool ok = passes(tests[i].run);
@@ -64,6 +67,7 @@ int main(int argc, char **argv)
         passed += ok;
         failed += !ok;
     }
+    regfree(&only);
     printf("%d passed, %d failed\n", passed, failed);
     return failed > 0 || passed == 0;
 }

@@ -64,6 +64,14 @@ def interrupt(db, query, stop, error):
             running.result(timeout=PROMPTLY)
 
 
+def mapped_kilobytes(db):
+    """Without the heap, which malloc trims or not by where the cancel happened to land."""
+    lines = Path(f"/proc/{db.pid}/maps").read_text().splitlines()
+    heaps = [line.split()[0].split("-") for line in lines if line.endswith("[heap]")]
+    heap = sum(int(end, 16) - int(start, 16) for start, end in heaps)
+    return db.process_status("VmData") - heap // 1024
+
+
 def test_cancel(db, other, endless):
     def cancel():
         other.rows("SELECT pg_cancel_backend(%s)", db.pid)
@@ -76,10 +84,10 @@ def test_cancel(db, other, endless):
     # The C library keeps thread stacks for reuse, so only a second round shows a lost mapping.
     # On a busy machine the first round may end before it starts any thread.
     db.rows("SELECT ringkm_cluster(v, 3) FROM outliers")
-    mapped = db.process_status("VmData")
+    mapped = mapped_kilobytes(db)
     interrupt(db, endless, cancel, errors.QueryCanceled)
     assert_holds_nothing(db)
-    assert db.process_status("VmData") < mapped + 2048
+    assert mapped_kilobytes(db) < mapped + 2048
 
 
 def test_statement_timeout(db, endless):
