@@ -5,7 +5,7 @@
  */
 #include "postgres.h"
 
-#include "nodes/primnodes.h"
+#include "nodes/execnodes.h"
 #include "optimizer/tlist.h"
 
 #include "pg/fit.h"
@@ -97,14 +97,14 @@ Datum ringkm_score_add(PG_FUNCTION_ARGS)
     return add_row(fcinfo, TASK_APPLY);
 }
 
-static StoredModel *fit_and_pack(Feed *feed)
+static StoredModel *fit_and_pack(Feed *feed, MemoryContext memory)
 {
     const RkModel *model = fit_model(feed);
 
     if (model == NULL)
         return feed->request->stored_model;
 
-    MemoryContext caller = MemoryContextSwitchTo(feed->memory);
+    MemoryContext caller = MemoryContextSwitchTo(memory);
     StoredModel *packed = model_pack(model, &feed->request->options);
 
     MemoryContextSwitchTo(caller);
@@ -117,7 +117,11 @@ Datum ringkm_fit_final(PG_FUNCTION_ARGS)
     GroupFit *group = (GroupFit *)PG_GETARG_POINTER(0);
 
     if (!group->finished) {
-        group->model = fit_and_pack(&group->feed);
+        /* The executor copies a result that lies elsewhere, and only hashing asks for it twice. */
+        AggStrategy strategy = castNode(AggState, fcinfo->context)->aggstrategy;
+        bool once = strategy == AGG_PLAIN || strategy == AGG_SORTED;
+
+        group->model = fit_and_pack(&group->feed, once ? CurrentMemoryContext : group->feed.memory);
         group->finished = true;
         feed_release(&group->feed);
     }

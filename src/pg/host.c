@@ -4,6 +4,7 @@
 #include "postgres.h"
 
 #include <fcntl.h>
+#include <malloc.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -12,12 +13,15 @@
 #include "storage/fd.h"
 #include "storage/ipc.h"
 #include "storage/pmsignal.h"
+#include "utils/memutils.h"
 #include "utils/resowner.h"
 #include "utils/wait_event.h"
 
 #include "pg/host.h"
 
 /* Memory */
+
+#define BYTES_BETWEEN_TRIMS ((size_t)16 << 20)
 
 /* A fit that spills frees one huge page for each that it fills; reuse saves the page faults. */
 static void *spare_pages[4];
@@ -62,10 +66,25 @@ static void *allocate(RkHost *host, void *owner, size_t bytes)
     return map_huge_pages(bytes);
 }
 
+/* malloc keeps what is freed, where it would stay resident beside the mappings that replace it. */
+static void free_small(void *memory, size_t bytes)
+{
+    static size_t untrimmed;
+
+    pfree(memory);
+    untrimmed += bytes > ALLOCSET_SEPARATE_THRESHOLD ? bytes : 0;
+    if (untrimmed < BYTES_BETWEEN_TRIMS)
+        return;
+    untrimmed = 0;
+#ifdef __GLIBC__
+    malloc_trim(0);
+#endif
+}
+
 static void release(RkHost *host, void *memory, size_t bytes)
 {
     if (bytes < RK_HUGE_PAGE)
-        pfree(memory);
+        free_small(memory, bytes);
     else if (bytes == RK_HUGE_PAGE && spare_count < (int)lengthof(spare_pages))
         spare_pages[spare_count++] = memory;
     else

@@ -10,7 +10,7 @@
 
 /* The limbs are first chosen for this many rows, with some bits to spare at each end. */
 #define GUESSING_ROWS 32
-#define SPARE_ABOVE 0x1p8
+#define SPARE_ABOVE 0x1p4
 #define SPARE_BITS_BELOW 18
 
 typedef struct Count {

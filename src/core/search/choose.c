@@ -13,11 +13,14 @@
 #define PAIRED_SHARE 0.04
 /* To bring a word of a packed row from main memory. */
 #define MEMORY_CYCLES 2.0
+/* And what a word adds in each pass, if keeping it sends rows to the file. */
+#define SPILL_CYCLES 8.0
 
 typedef struct Probe {
     RkStore *store;
     double *rows; /* dense */
     double nonzeros;
+    double room; /* the memory that is left for each row of the whole store */
 
     RkSearch *search;
     double judged;
@@ -140,6 +143,8 @@ static void choose_precision(RkArena *arena, Probe *probe, RkScreen *screen, con
 
         double cycles = try_screen(arena, probe, &kinds[i], centers, count, use);
 
+        if (use == RK_USE_ITERATING && sizeof(uint32_t) * kinds[i].words + count > probe->room)
+            cycles += SPILL_CYCLES * kinds[i].words;
         if (cycles < least) {
             least = cycles;
             *screen = kinds[i];
@@ -178,6 +183,8 @@ RkScreen *rk_choose_screen(RkArena *arena, RkPass *pass, const RkStore *store,
     if (!centers && oracle_cycles >= TRIAL_CYCLES)
         centers = take_probe(trial, pass, store, count, 0.1).rows;
     screen->nonzeros = probe.nonzeros;
+    probe.room =
+        ((double)pass->host->memory_limit - (double)pass->host->ledger.held) / (double)store->rows;
     if (oracle_cycles < TRIAL_CYCLES) {
         /* Any screen will do. */
     } else if (sparse) {
@@ -187,8 +194,7 @@ RkScreen *rk_choose_screen(RkArena *arena, RkPass *pass, const RkStore *store,
         choose_precision(trial, &probe, screen, centers, count, use);
     }
     rk_arena_destroy(trial);
-    /* Bounds that spill are rewritten in every pass, so they may then be no larger than the rows.
-     */
+    /* Bounds that spill are rewritten in every pass, so then they must be smaller than the rows. */
     if (use == RK_USE_ONCE || !suits_pair_bounds(screen, count) ||
         (count > 4 * pass->space->dims &&
          (double)store->rows * count > (double)pass->host->memory_limit / 2))
