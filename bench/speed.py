@@ -90,12 +90,12 @@ def shapes(bench: Bench) -> Iterator[Row]:
 
 
 def threads(bench: Bench) -> Iterator[Row]:
-    """Time in 20 iterations, as the statement less the one that only counts, by threads."""
+    """Time in 20 iterations, as a statement with 21 less one with 1, by threads."""
     many = bench.arguments.threads
     for case in standard(bench):
         bench.start(case)
         pairs = [
-            [bench.refine(case, n, {"ringkm.threads": count}) for n in (peers.ITERATIONS, 0)]
+            [bench.refine(case, n, {"ringkm.threads": count}) for n in (peers.ITERATIONS + 1, 1)]
             for count in (1, many)
         ]
         bench.race(*pairs[0], *pairs[1])
@@ -106,7 +106,7 @@ def threads(bench: Bench) -> Iterator[Row]:
             f"{many} threads": duration(together),
             "runs": " and ".join(str(len(whole.times)) for whole, _ in pairs),
             "speed-up": f"{alone / together:.2f}x",
-            "only counting": " and ".join(base.timing for _, base in pairs),
+            "1 iteration": " and ".join(base.timing for _, base in pairs),
         }
 
 
