@@ -56,10 +56,9 @@ INLINE Words dot_shorts(Words total, Words rows, Words centers)
     return total + (Words)_mm256_madd_epi16((__m256i)rows, (__m256i)centers);
 }
 
-INLINE Words dot_bytes(Words total, Words rows, Words centers)
+INLINE Words multiply_bytes(Words rows, Words centers)
 {
-    return dot_shorts(total, (Words)_mm256_maddubs_epi16((__m256i)rows, (__m256i)centers),
-                      spread_word(0x00010001));
+    return (Words)_mm256_maddubs_epi16((__m256i)rows, (__m256i)centers);
 }
 
 INLINE void zip_shorts(Words a, Words b, Words *out)
@@ -89,10 +88,8 @@ INLINE void transpose(const void *const *rows, int word, Words *out)
 #define TABLE rk_avx2
 #define TABLE_NAME "avx2"
 #define CENTER_STEP 4
-/* Rows have seven bits, since maddubs saturates a sum of two products at 16. */
-#define BYTE_LIMIT 63
-#define BYTE_BIAS 64
-#define WORD_COSTS 0.5F, 0.5F, 1
+#define WORD_COSTS 0.5F, 0.5F, 0.56F
+#include "kernels/narrow_sums.h"
 #include "kernels/table.h"
 
 END_TARGET

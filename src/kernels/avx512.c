@@ -16,18 +16,15 @@ INLINE Words dot_shorts(Words total, Words rows, Words centers)
     return total + (Words)_mm512_madd_epi16((__m512i)rows, (__m512i)centers);
 }
 
-INLINE Words dot_bytes(Words total, Words rows, Words centers)
+INLINE Words multiply_bytes(Words rows, Words centers)
 {
-    return dot_shorts(total, (Words)_mm512_maddubs_epi16((__m512i)rows, (__m512i)centers),
-                      spread_word(0x00010001));
+    return (Words)_mm512_maddubs_epi16((__m512i)rows, (__m512i)centers);
 }
 
 #define TABLE rk_avx512
 #define TABLE_NAME "avx512"
-/* Rows have seven bits, since maddubs saturates a sum of two products at 16. */
-#define BYTE_LIMIT 63
-#define BYTE_BIAS 64
-#define WORD_COSTS 0.6F, 1, 1.6F
+#define WORD_COSTS 0.6F, 1, 1.1F
+#include "kernels/narrow_sums.h"
 #include "kernels/table.h"
 
 END_TARGET

@@ -88,6 +88,9 @@ typedef struct RkCenterHead {
     float length;
 } RkCenterHead;
 
+/* Some tables add up RK_INT8 products in 16 bits for this many words, a sum for each half word. */
+#define RK_STRETCH 16
+
 typedef struct RkPackedCenters {
     RkPrecision precision;
     int count;
@@ -96,9 +99,15 @@ typedef struct RkPackedCenters {
     float relative_error;
     RkCenterHead *heads;
     uint32_t *values;
-    int32_t *offsets; /* RK_INT8: cancels what the rows' bias adds to a product */
+    /* RK_INT8: what cancels the rows' bias in a product, and then in each half of each stretch. */
+    uint32_t *offsets;
     int16_t *columns; /* for sparse rows: [dims][rk_column_stride], by rk_column_position */
 } RkPackedCenters;
+
+static inline size_t rk_offset_stride(const RkPackedCenters *centers)
+{
+    return 1 + (size_t)(centers->words + RK_STRETCH - 1) / RK_STRETCH;
+}
 
 static inline int rk_column_stride(int count, int lanes)
 {
@@ -144,10 +153,10 @@ typedef struct RkPair {
 } RkPair;
 
 /*
- * A block of centers has a level from 0 to 15 for each column and slot: [column][width / 2]. Of
+ * A block of centers has a level from 0 to 15 for each column and slot: [column][pitch]. Of
  * each 64 slots, the first 32 are the low halves of 32 bytes and the others the high halves.
  */
-#define RK_PEAK_RUN 256 /* width is a multiple of this */
+#define RK_PEAK_RUN 256 /* a column has room for a multiple of this many slots */
 
 typedef uint8_t RkPeakTable[16];
 
@@ -254,7 +263,7 @@ typedef struct RkKernels {
      * Lists the slots whose score is at least floor, from 0 to 255; it may write one hit more. A
      * score is the sum over the peaks of tables[weight][level], up to 255.
      */
-    int (*peak_hits)(const uint8_t *block, int width, int slots, const RkPeak *peaks,
+    int (*peak_hits)(const uint8_t *block, int pitch, int slots, const RkPeak *peaks,
                      int peak_count, const RkPeakTable *tables, int floor, RkPeakHit *hits);
 } RkKernels;
 

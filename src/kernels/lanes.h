@@ -15,7 +15,8 @@
  *                              of Bytes; the first two saturate
  *   spread_table(bytes), look_up(table, at)
  *                              sixteen bytes in each 128 bits, and those at indices below 16
- *   dot_shorts, dot_bytes      (total, rows, centers): adds the products within each word
+ *   dot_shorts, dot_bytes      (total, rows, centers): adds the products within each word;
+ *                              narrow_sums.h can supply dot_bytes
  *   zip_shorts(a, b, out)      interleaves the low, then the high, halves of each 128 bits
  *   transpose(rows, word, out) out[i][lane] = rows[lane][word + i], for i from 0 to 3
  */

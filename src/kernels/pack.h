@@ -87,6 +87,30 @@ static float largest_float(const float *values, int count)
     return result;
 }
 
+static float byte_step(const float *values, int count, bool is_center)
+{
+    float step = largest_float(values, count) / (is_center ? INT8_MAX : BYTE_LIMIT);
+
+#ifdef NARROW_SUMS
+    float longest = 0;
+
+    for (int first = 0; first < count; first += 4 * RK_STRETCH) {
+        Floats squares = {0};
+
+        for (int i = first; i < first + 4 * RK_STRETCH && i < count; i += LANES)
+            squares = multiply_add(AT(Floats, values + i), AT(Floats, values + i), squares);
+
+        const FloatQuad quad = (FloatQuad)fold((Words)squares, true);
+        const float low = quad[0] + quad[1], high = quad[2] + quad[3];
+
+        longest = low > longest ? low : longest;
+        longest = high > longest ? high : longest;
+    }
+    step = fmaxf(step, sqrtf(longest) / (is_center ? CENTER_HALF_LENGTH : ROW_HALF_LENGTH));
+#endif
+    return step;
+}
+
 static void pack(const double *row, const RkFrame *frame, RkPrecision precision, bool is_center,
                  float *scratch, uint32_t *values, int words, RkRowHead *head)
 {
@@ -117,7 +141,7 @@ static void pack(const double *row, const RkFrame *frame, RkPrecision precision,
         head->step = head->length * (1 / INT16_LENGTH);
         quantize(scratch, count, RK_INT16, 0, head);
     } else {
-        head->step = largest_float(scratch, count) / (is_center ? INT8_MAX : BYTE_LIMIT);
+        head->step = byte_step(scratch, count, is_center);
         quantize(scratch, count, RK_INT8, bias, head);
     }
     for (size_t at = 0; at < sizeof(uint32_t) * words; at += sizeof(WordQuad))

@@ -48,8 +48,9 @@ INLINE void multiply_pairs(RkPrecision precision, const RkPackedCenters *centers
     const int slice = rk_round_up((centers->words + slices - 1) / slices, LANES);
 
     for (int i = 0; i < rk_round_up(count, LANES); i++)
-        parts[i] =
-            (WordQuad){precision == RK_INT8 ? (uint32_t)centers->offsets[pairs[i].center] : 0};
+        parts[i] = (WordQuad){precision == RK_INT8
+                                  ? centers->offsets[pairs[i].center * rk_offset_stride(centers)]
+                                  : 0};
     if (precision == RK_INT16 && batch->sparse) {
         for (int i = 0; i < count; i++)
             parts[i] = sparse_pair(centers, batch, pairs[i]);

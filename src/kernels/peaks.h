@@ -5,7 +5,7 @@
 
 #define PEAK_VECTORS (RK_PEAK_RUN / 2 / RK_BATCH)
 
-static int peak_hits(const uint8_t *block, int width, int slots, const RkPeak *peaks,
+static int peak_hits(const uint8_t *block, int pitch, int slots, const RkPeak *peaks,
                      int peak_count, const RkPeakTable *tables, int floor, RkPeakHit *hits)
 {
     const Bytes floors = (uint8_t)floor + (Bytes){0};
@@ -15,7 +15,7 @@ static int peak_hits(const uint8_t *block, int width, int slots, const RkPeak *p
         Bytes scores[2 * PEAK_VECTORS] = {{0}}, short_by = floors;
 
         for (int i = 0; i < peak_count; i++) {
-            const uint8_t *column = block + ((size_t)peaks[i].column * width + first) / 2;
+            const uint8_t *column = block + (size_t)peaks[i].column * pitch + first / 2;
             const Bytes table = spread_table(tables[peaks[i].weight]);
 
             UNROLLED for (int v = 0; v < PEAK_VECTORS; v++)

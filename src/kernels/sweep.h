@@ -107,6 +107,66 @@ INLINE void finish_race(const Race *race, const RkPackedCenters *centers, const 
         lane_bits(AT(Floats, leaders->upper + lane) >= AT(Floats, leaders->lower + lane)) << lane;
 }
 
+/* As product, but it may leave narrow sums. */
+INLINE Words running_product(RkPrecision precision, Words total, Words rows, Words centers)
+{
+#ifdef NARROW_SUMS
+    if (precision == RK_INT8)
+        return add_halves(total, multiply_bytes(rows, centers));
+#endif
+    return product(precision, total, rows, centers);
+}
+
+/* A panel times CENTER_STEP centers, over some of the words. RK_INT8 starts from that offset. */
+INLINE void multiply_words(RkPrecision precision, const RkPackedCenters *centers, int first,
+                           const Words *panel, size_t word, size_t end, size_t offset,
+                           Words totals[CENTER_STEP][2])
+{
+    const uint32_t *values = centers->values + (size_t)first * centers->stride;
+
+    UNROLLED for (int i = 0; i < CENTER_STEP; i++) totals[i][0] = totals[i][1] = spread_word(
+        precision == RK_INT8 ? centers->offsets[(first + i) * rk_offset_stride(centers) + offset]
+                             : 0);
+    _Pragma("GCC unroll 2") for (; word < end; word++)
+    {
+        Words low = panel[2 * word], high = panel[2 * word + 1];
+
+        UNROLLED for (int i = 0; i < CENTER_STEP; i++)
+        {
+            Words center = spread_word(AT(uint32_t, values + (size_t)i * centers->stride + word));
+
+            totals[i][0] = running_product(precision, totals[i][0], low, center);
+            totals[i][1] = running_product(precision, totals[i][1], high, center);
+        }
+    }
+}
+
+INLINE void multiply_panel(RkPrecision precision, const RkPackedCenters *centers, int first,
+                           const Words *panel, Words totals[CENTER_STEP][2])
+{
+    const size_t words = centers->words;
+
+#ifdef NARROW_SUMS
+    if (precision == RK_INT8) {
+        UNROLLED for (int i = 0; i < CENTER_STEP; i++) totals[i][0] = totals[i][1] = (Words){0};
+        for (size_t word = 0; word < words; word += RK_STRETCH) {
+            Words halves[CENTER_STEP][2];
+
+            multiply_words(RK_INT8, centers, first, panel, word,
+                           word + RK_STRETCH < words ? word + RK_STRETCH : words,
+                           1 + word / RK_STRETCH, halves);
+            UNROLLED for (int i = 0; i < CENTER_STEP; i++)
+            {
+                totals[i][0] = add_widened(totals[i][0], halves[i][0]);
+                totals[i][1] = add_widened(totals[i][1], halves[i][1]);
+            }
+        }
+        return;
+    }
+#endif
+    multiply_words(precision, centers, first, panel, 0, words, 0, totals);
+}
+
 INLINE void sweep_panel(RkPrecision precision, const RkPackedCenters *shared, const RkBatch *batch,
                         int lane, Words *restrict panel, float *restrict lows, RkLeaders *leaders)
 {
@@ -130,25 +190,10 @@ INLINE void sweep_panel(RkPrecision precision, const RkPackedCenters *shared, co
         }
     }
     for (int first = 0; first < centers.count; first += CENTER_STEP) {
-        const uint32_t *values = centers.values + (size_t)first * centers.stride;
         Words totals[CENTER_STEP][2];
 
         ahead = fetch_ahead(ahead, ahead_end, lines);
-        UNROLLED for (int i = 0; i < CENTER_STEP; i++) totals[i][0] = totals[i][1] =
-            spread_word(precision == RK_INT8 ? (uint32_t)centers.offsets[first + i] : 0);
-        _Pragma("GCC unroll 2") for (size_t word = 0; word < (size_t)centers.words; word++)
-        {
-            Words low = panel[2 * word], high = panel[2 * word + 1];
-
-            UNROLLED for (int i = 0; i < CENTER_STEP; i++)
-            {
-                Words center =
-                    spread_word(AT(uint32_t, values + (size_t)i * centers.stride + word));
-
-                totals[i][0] = product(precision, totals[i][0], low, center);
-                totals[i][1] = product(precision, totals[i][1], high, center);
-            }
-        }
+        multiply_panel(precision, &centers, first, panel, totals);
         UNROLLED for (int i = 0; i < CENTER_STEP; i++)
         {
             enter(&races[0], precision, &centers, first + i, totals[i][0], &rows[0],

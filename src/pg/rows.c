@@ -16,8 +16,8 @@
 #include "pg/host.h"
 #include "pg/query.h"
 
-/* Enough to pay for starting threads, were all values doubles. */
-#define BATCH_BYTES ((size_t)64 << 20)
+/* Enough to pay for starting threads and choosing a screen, were all values doubles. */
+#define BATCH_BYTES ((size_t)256 << 20)
 
 /* What a label, and the work of finding it, adds to a row. */
 #define LABEL_BYTES 64

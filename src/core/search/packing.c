@@ -14,9 +14,10 @@ RkPackedCenters rk_packed_centers(RkArena *arena, const RkScreen *screen, int co
                               .stride = screen->stride,
                               .heads = RK_NEW(arena, RkCenterHead, padded),
                               .values =
-                                  RK_NEW_ZERO(arena, uint32_t, (size_t)padded * screen->stride),
-                              .offsets = RK_NEW_ZERO(arena, int32_t, padded)};
+                                  RK_NEW_ZERO(arena, uint32_t, (size_t)padded * screen->stride)};
 
+    if (packed.precision == RK_INT8)
+        packed.offsets = RK_NEW_ZERO(arena, uint32_t, padded * rk_offset_stride(&packed));
     for (int c = 0; c < padded; c++)
         packed.heads[c] = (RkCenterHead){.square = INFINITY};
     if (screen->kind == RK_SCREEN_SPARSE)
@@ -24,6 +25,21 @@ RkPackedCenters rk_packed_centers(RkArena *arena, const RkScreen *screen, int co
             arena, int16_t,
             (size_t)rk_column_stride(count, screen->space->kernels->lanes) * screen->space->dims);
     return packed;
+}
+
+static void cancel_bias(const int8_t *values, int words, int bias, uint32_t *offsets)
+{
+    offsets[0] = 0;
+    for (int first = 0; first < words; first += RK_STRETCH) {
+        int32_t low = 0, high = 0;
+
+        for (int word = first; word < first + RK_STRETCH && word < words; word++, values += 4) {
+            low -= bias * (values[0] + values[1]);
+            high -= bias * (values[2] + values[3]);
+        }
+        offsets[0] += (uint32_t)(low + high);
+        offsets[1 + first / RK_STRETCH] = (uint16_t)low | (uint32_t)high << 16;
+    }
 }
 
 float rk_pack_center(const RkScreen *screen, const double *values, float *scratch,
@@ -43,13 +59,9 @@ float rk_pack_center(const RkScreen *screen, const double *values, float *scratc
         head.square, head.step * per_length,
         isinf(head.error) ? INFINITY : head.length * head.length * 0x1p-17F + 0x1p-58F,
         head.length};
-    if (packed->precision == RK_INT8) {
-        int32_t total = 0;
-
-        for (int j = 0; j < 4 * packed->stride; j++)
-            total += ((const int8_t *)words)[j];
-        packed->offsets[center] = -kernels->byte_bias * total;
-    }
+    if (packed->precision == RK_INT8)
+        cancel_bias((const int8_t *)words, packed->words, kernels->byte_bias,
+                    packed->offsets + center * rk_offset_stride(packed));
     if (packed->columns) {
         const size_t stride = rk_column_stride(packed->count, kernels->lanes);
         int16_t *column = packed->columns + rk_column_position(center, kernels->lanes);

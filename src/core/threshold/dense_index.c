@@ -44,9 +44,13 @@ static void make_room(DenseIndex *dense)
     memcpy(packed->heads, old.heads, sizeof *old.heads * old.count);
     rk_copy(dense->index.pass->host, packed->values, old.values,
             sizeof *old.values * old.count * old.stride);
+    if (old.offsets) {
+        memcpy(packed->offsets, old.offsets,
+               sizeof *old.offsets * old.count * rk_offset_stride(&old));
+        rk_free(old.offsets);
+    }
     rk_free(old.heads);
     rk_free(old.values);
-    rk_free(old.offsets);
 }
 
 static void file(RkIndex *index, int center)
@@ -105,6 +109,8 @@ static void sweep_run(const DenseIndex *dense, Sweeper *sweeper, RkQuery *querie
     run.count = run.count - first < RUN ? run.count - first : RUN;
     run.heads += first;
     run.values += (size_t)first * run.stride;
+    if (run.offsets)
+        run.offsets += first * rk_offset_stride(&run);
     dense->screen->space->kernels->sweep(&run, &sweeper->batch, sweeper->scratch, sweeper->lows,
                                          &sweeper->leaders);
     RK_EACH_LANE (lane, sweeper->batch.wanted) {
@@ -200,6 +206,29 @@ static void search_one(RkIndex *index, RkQuery *query, bool only_recent)
     }
 }
 
+/* Bytes cannot tell apart centers that are close for their spread, so few examples may be so. */
+static bool suits_bytes(const RkSpace *space, const double *examples, int count)
+{
+    const float *costs = space->kernels->word_cost;
+    int close = 0;
+
+    if (space->dims < 128 || count < 16 || costs[RK_INT8] > 1.5 * costs[RK_INT16])
+        return false;
+    for (int i = 0; i < count; i++) {
+        double least = INFINITY, total = 0;
+
+        for (int j = 0; j < count; j++) {
+            const double square = rk_judge(space, examples + (size_t)i * space->stride,
+                                           examples + (size_t)j * space->stride);
+
+            least = j != i && square < least ? square : least;
+            total += square;
+        }
+        close += !(least > total / count / 8);
+    }
+    return close <= count / 4;
+}
+
 RkIndex *rk_dense_index_create(RkArena *arena, const RkRoster *roster, const double *examples,
                                int count)
 {
@@ -208,7 +237,10 @@ RkIndex *rk_dense_index_create(RkArena *arena, const RkRoster *roster, const dou
 
     dense->index =
         (RkIndex){.batch_rows = 256, .file = file, .search = search, .search_one = search_one};
-    dense->screen = rk_screen_create(arena, pass, rk_untried_kind(pass->space), examples, count);
+    dense->screen = rk_screen_create(
+        arena, pass,
+        suits_bytes(pass->space, examples, count) ? RK_SCREEN_INT8 : rk_untried_kind(pass->space),
+        examples, count);
     dense->has_pairs = isfinite(rk_pair_cycles(dense->screen));
     dense->sweepers = RK_NEW_ZERO(arena, Sweeper, TEAM * pass->threads);
     for (Sweeper *sweeper = dense->sweepers;
