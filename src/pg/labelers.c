@@ -76,8 +76,8 @@ static size_t labeler_bytes(const RkModel *model)
     if (model->threshold == 0)
         return centers * model->dims * 24;
 
-    /* The index takes about dims + 150 bytes a center, and a value from 4 to 10. */
-    return centers * (model->dims + 150) + values * 10;
+    /* The index takes about dims + 300 bytes a center, and a value from 4 to 10. */
+    return centers * (model->dims + 300) + values * 10;
 }
 
 static void make_room(const RkModel *model)

@@ -257,22 +257,41 @@ static Table unweighted_table(RkRandom *random, int most_rows, int most_dims)
     return table;
 }
 
+/* Dense and spread out, which suits a screen of bytes. */
+static Table random_embeddings(RkRandom *random, int rows, int dims)
+{
+    Table table = {rows, dims, calloc((size_t)rows * dims, sizeof(double)), NULL, {0}};
+
+    table.options.metric = RK_COSINE;
+    for (int row = 0; row < rows; row++) {
+        RkRandom topic = {(uint64_t)random_below(random, rows / 4), 0};
+
+        for (int j = 0; j < dims; j++)
+            table.values[(size_t)row * dims + j] = random_normal(&topic) + random_normal(random);
+    }
+    return table;
+}
+
+static Table plain_case(int number, RkRandom *random, double *threshold)
+{
+    *threshold = number == 0 ? 0.2 : number <= 20 ? 0.05 * number : number == 21 ? 0.5 : 0;
+    /* The first has enough centers and hubs for every kind of list. */
+    return number == 0    ? random_spectra(random, 10000, 128, 200, 3)
+           : number <= 20 ? random_spectra(random, 900, 90 + 40 * number, 60, 8)
+           : number == 21 ? random_embeddings(random, 900, 150)
+                          : unweighted_table(random, 600, 130);
+}
+
 void test_threshold_plain(void)
 {
     for (int number = 0; number < 80; number++) {
         RkRandom random = {rk_hash_pair(test_seed, (uint64_t)number), 0};
-        /* The first has enough centers for the hubs to keep lists. */
-        Table table = number == 0   ? random_spectra(&random, 9000, 160, 40, 3)
-                      : number < 20 ? random_spectra(&random, 900, 90 + 40 * number, 60, 8)
-                                    : unweighted_table(&random, 600, 130);
+        double threshold;
+        Table table = plain_case(number, &random, &threshold);
 
         (void)snprintf(check_context, sizeof check_context, "case %d, %d x %d", number, table.rows,
                        table.dims);
-        check_against_plain(&table,
-                            random_how(&random, number == 0   ? 0.2
-                                                : number < 20 ? 0.05 * number
-                                                              : 0),
-                            &random, number);
+        check_against_plain(&table, random_how(&random, threshold), &random, number);
         free_table(&table);
     }
 }

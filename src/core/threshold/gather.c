@@ -10,7 +10,6 @@
 #include "core/threshold/gather.h"
 
 #define MOST_RIVALS 10
-#define MOST_EXAMPLES 32
 /* As a share of the threshold. More means fewer centers to file again, and more rivals. */
 #define DRIFT_SHARE 0.025
 
@@ -48,25 +47,6 @@ RkGathering *rk_gather_start(RkArena *arena, RkRoster *roster, double threshold,
     return job;
 }
 
-static void make_index(RkGathering *job, const RkPick *picks, int count)
-{
-    RkPass *pass = job->roster->pass;
-    const size_t stride = pass->space->stride;
-
-    count = count < MOST_EXAMPLES ? count : MOST_EXAMPLES;
-
-    double *examples = RK_NEW(job->arena, double, stride *count);
-
-    for (int i = 0; i < count; i++) {
-        rk_tile_open_record(pass->tiles, picks[i].record);
-        memcpy(examples + stride * i, rk_tile_dense(pass->tiles, 0), sizeof(double) * stride);
-    }
-    job->index = rk_index_create(job->arena, job->roster,
-                                 job->first_moving < INT32_MAX ? DRIFT_SHARE * job->reach : 0,
-                                 examples, count);
-    rk_free(examples);
-}
-
 static void visit_rival(RkQuery *query, int center, double square)
 {
     Rivals *rivals = query->state;
@@ -95,6 +75,7 @@ static int replay(const RkGathering *job, const RkQuery *searched)
     const Rivals *rivals = searched->state;
     RkQuery query = rk_nearest_query(searched->record, job->reach);
 
+    query.notes = searched->notes;
     if (rivals->count > 0) {
         RkTile *tile = rk_query_open(job->index, &query, 0);
 
@@ -169,6 +150,10 @@ static bool take_run(RkGathering *job, RkOrder *order, const RkPick *picks, int 
         job->rows_done += batch;
         for (int i = 0; i < batch; i++) {
             const RkPick *pick = &picks[first + i];
+
+            if (i + 1 < batch && job->queries[i + 1].nearest >= 0)
+                rk_roster_fetch_whole(job->roster, job->queries[i + 1].nearest);
+
             int center = replay(job, &job->queries[i]);
 
             if (center < 0)
@@ -191,7 +176,9 @@ void rk_gather(RkGathering *job, RkOrder *order, RkJoinHook *hook, void *argumen
 
     for (int count; (count = rk_order_next(order, &picks)) > 0;) {
         if (!job->index)
-            make_index(job, picks, count);
+            job->index = rk_index_create(
+                job->arena, job->roster,
+                job->first_moving < INT32_MAX ? DRIFT_SHARE * job->reach : 0, picks, count);
         if (!take_run(job, order, picks, count, hook, argument))
             return;
     }

@@ -1,131 +1,119 @@
 /*
- * hubs.c: keeps the hubs' lists of neighbours.
+ * hubs.c: finds a row's nearest hub, mostly in one scan of their shelf.
  */
 #include "core/threshold/hubs.h"
 
-/* A list costs about as much as this many scans, so it is made once they have been spent. */
-#define MISSES_BEFORE_LIST 16
-#define KEPT_WHEN_FULL (RK_LIST_ROOM * 3 / 4)
+/* Most rows are this near to a hub, so a scan for such hubs is likely to be the only one. */
+#define LIKELY_REACH 0.55
+#define FEWEST_PEAKS 6
+#define MOST_CONTENDERS 256
+/* Hubs that score this close to the best are as likely to be the nearest. */
+#define CLOSE_SCORE 15
+
+typedef struct Contender {
+    int32_t hub, score;
+} Contender;
+
+/* The hubs that reach the floor. That rises if there are too many. */
+typedef struct Field {
+    RkPeakTest test;
+    int count, best_score;
+    Contender contenders[MOST_CONTENDERS];
+} Field;
 
 int rk_hubs_add(RkHubs *hubs, int center)
 {
     const int hub = hubs->shelf.slots;
 
-    if (hub == hubs->capacity)
-        RK_GROW(hubs->index->arena, hubs->hubs, hubs->capacity);
-    hubs->hubs[hub] = (RkHub){.center = center};
+    if (hub == hubs->hub_capacity) {
+        RK_GROW(hubs->index->arena, hubs->centers, hubs->center_capacity);
+        RK_GROW(hubs->index->arena, hubs->hubs, hubs->hub_capacity);
+    }
+    hubs->centers[hub] = center;
+    hubs->hubs[hub] = (RkHub){0};
     return hub;
 }
 
-static void enter(RkList *list, int center, double square)
+static void raise_floor(Field *field)
 {
-    const RkNeighbour next = {center, (float)sqrt(square) * (1 - 0x1p-20F)};
-    int low = 0, high = list->count;
+    const int count = field->count;
 
-    if (next.distance >= list->radius)
-        return;
-    while (low < high) {
-        const int middle = (low + high) / 2;
-
-        if (list->neighbours[middle].distance <= next.distance)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    memmove(&list->neighbours[low + 1], &list->neighbours[low],
-            sizeof next * (list->count++ - low));
-    list->neighbours[low] = next;
-    if (list->count == RK_LIST_ROOM) {
-        list->radius = list->neighbours[KEPT_WHEN_FULL].distance;
-        list->count = KEPT_WHEN_FULL;
-    }
+    field->test.floor += 1 + (field->best_score - field->test.floor) / 2;
+    field->count = 0;
+    for (int i = 0; i < count; i++)
+        if (field->contenders[i].score >= field->test.floor)
+            field->contenders[field->count++] = field->contenders[i];
 }
 
-void rk_hubs_list(RkHubs *hubs, int center, const double *values, const RkPeaks *peaks)
+static void find_contenders(const RkShelf *shelf, const RkPeaks *peaks, double reach, Field *field)
 {
-    const RkPeakTest test = rk_peaks_test(peaks, RK_LIST_RADIUS);
     RkPeakHit hits[RK_SHELF_WIDTH + 1];
 
-    for (int block = 0; block < rk_shelf_blocks(&hubs->anchors); block++) {
-        const int count = rk_shelf_scan(&hubs->anchors, block, peaks, test, hits);
+    field->test = rk_peaks_test(peaks, reach);
+    if (field->test.count < FEWEST_PEAKS)
+        field->test = rk_peaks_test_with(peaks, FEWEST_PEAKS, reach);
+    field->count = field->best_score = 0;
+    for (int block = 0; block < rk_shelf_blocks(shelf) && field->test.floor <= UINT8_MAX; block++) {
+        const int count = rk_shelf_scan(shelf, block, peaks, field->test, hits);
 
         for (int i = 0; i < count; i++) {
-            RkList *list = hubs->lists[block * hubs->anchors.width + hits[i].slot];
-
-            if (hits[i].score >= rk_peaks_floor(peaks, test.count, list->radius))
-                enter(list, center, rk_judge(hubs->shelf.space, values, list->anchor));
+            field->contenders[field->count] =
+                (Contender){block * shelf->width + hits[i].slot, hits[i].score};
+            field->count += hits[i].score >= field->test.floor;
+            field->best_score =
+                hits[i].score > field->best_score ? hits[i].score : field->best_score;
+            while (field->count == MOST_CONTENDERS)
+                raise_floor(field);
         }
     }
 }
 
-void rk_hubs_note_miss(RkHubs *hubs, int hub)
+/* By their sketches, of those that score best; -1 if there are none. */
+static int likeliest_hub(const RkHubs *hubs, RkProber *prober, const RkProbe *probe,
+                         const Field *field)
 {
-    if (atomic_fetch_add(&hubs->hubs[hub].misses, 1) + 1 == MISSES_BEFORE_LIST)
-        atomic_store(&hubs->lists_due, true);
-}
+    const double *row = rk_probe_row(prober, probe);
+    double best_product = -INFINITY;
+    int best = -1;
 
-static void visit_neighbour(RkQuery *query, int center, double square)
-{
-    RkList *list = query->state;
-
-    enter(list, center, square);
-    query->reach = list->radius;
-}
-
-static bool is_due(RkHub *hub)
-{
-    return !hub->list && atomic_load(&hub->misses) >= MISSES_BEFORE_LIST;
-}
-
-/* Most of a list's cost would go on neighbours that do not fit, so it starts as the latest ended.
- */
-static double likely_radius(const RkHubs *hubs)
-{
-    const int count = hubs->anchors.slots < 16 ? hubs->anchors.slots : 16;
-    double total = 0;
-
-    for (int i = 1; i <= count; i++) {
-        const RkList *list = hubs->lists[hubs->anchors.slots - i];
-
-        total += list->radius * (list->count < RK_LIST_ROOM / 2 ? 1.02 : 1);
-    }
-    return count > 0 ? fmin(total / count, RK_LIST_RADIUS) : RK_LIST_RADIUS;
-}
-
-RkQuery *rk_hubs_begin_lists(RkHubs *hubs, int *count)
-{
-    RkIndex *index = hubs->index;
-    const size_t bytes = sizeof(double) * hubs->shelf.space->stride;
-    int due = 0;
-
-    *count = 0;
-    if (!atomic_exchange(&hubs->lists_due, false))
-        return NULL;
-    for (int hub = 0; hub < hubs->shelf.slots; hub++)
-        due += is_due(&hubs->hubs[hub]);
-
-    const double radius = likely_radius(hubs);
-    RkQuery *queries = RK_NEW(index->arena, RkQuery, due);
-
-    for (RkHub *hub = hubs->hubs; hub < hubs->hubs + hubs->shelf.slots; hub++) {
-        if (!is_due(hub) || !rk_can_spare(index->pass->host, 0.25))
+    for (const Contender *next = field->contenders; next < field->contenders + field->count;
+         next++) {
+        if (next->score < field->best_score - CLOSE_SCORE)
             continue;
 
-        RkList *list = hub->list = rk_alloc(index->arena, sizeof *list + bytes);
+        const double product =
+            rk_sketch_product(&(*prober->sketches)[hubs->centers[next->hub]], row, best_product);
 
-        list->anchor = memcpy(list + 1, rk_roster_center(index->roster, hub->center, 0), bytes);
-        list->radius = radius;
-        list->count = 0;
-        queries[(*count)++] = (RkQuery){.record = index->roster->entries[hub->center].record,
-                                        .is_center = true,
-                                        .is_rough = true,
-                                        .reach = list->radius,
-                                        .visit = visit_neighbour,
-                                        .state = list};
-        if (hubs->anchors.slots == hubs->list_capacity)
-            RK_GROW(index->arena, hubs->lists, hubs->list_capacity);
-        hubs->lists[hubs->anchors.slots] = list;
-        rk_shelf_put(&hubs->anchors, hubs->anchors.slots, list->anchor);
+        if (product > best_product) {
+            best_product = product;
+            best = next->hub;
+        }
     }
-    return queries;
+    return best;
+}
+
+void rk_hubs_probe(const RkHubs *hubs, RkProber *prober, RkProbe *probe)
+{
+    const double drift = hubs->index->drift;
+    Field field;
+
+    find_contenders(&hubs->shelf, probe->peaks, fmin(probe->query->reach + drift, LIKELY_REACH),
+                    &field);
+
+    const int guess = likeliest_hub(hubs, prober, probe, &field);
+
+    if (guess >= 0)
+        rk_probe_hear(prober, probe, hubs->centers[guess]);
+
+    const int floor =
+        rk_peaks_test_with(probe->peaks, field.test.count, probe->query->reach + drift).floor;
+
+    if (floor < field.test.floor) {
+        rk_probe_shelf(prober, probe, 1, &hubs->shelf, hubs->centers, guess);
+        return;
+    }
+    for (int i = 0; i < field.count; i++)
+        if (field.contenders[i].score >= floor && field.contenders[i].hub != guess)
+            rk_probe_queue(prober, probe, hubs->centers[field.contenders[i].hub]);
+    rk_probe_hear_pending(prober, probe);
 }

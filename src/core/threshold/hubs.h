@@ -8,56 +8,51 @@
 #ifndef RINGKM_HUBS_H
 #define RINGKM_HUBS_H
 
-#include "core/threshold/index.h"
-#include "core/threshold/shelf.h"
+#include "core/threshold/probe.h"
 
 #define RK_HUB_SIZE 8
-#define RK_LIST_RADIUS 1.1
-#define RK_LIST_ROOM 2048
 
-typedef struct RkNeighbour {
-    int32_t center;
-    float distance; /* from the anchor, at most what it was when the center was listed */
-} RkNeighbour;
-
-typedef struct RkList {
-    double *anchor;
-    double radius; /* it has every small cluster that was this near when last filed */
-    int count;
-    RkNeighbour neighbours[RK_LIST_ROOM]; /* nearest first */
-} RkList;
+/* A short list is cheap, and serves most rows. A busy hub's is replaced with a long one. */
+typedef enum RkListKind { RK_SHORT_LIST, RK_LONG_LIST, RK_LIST_KINDS } RkListKind;
 
 typedef struct RkHub {
-    int32_t center;
-    atomic_int misses; /* scans that a list might have spared */
-    RkList *list;
+    atomic_int misses[RK_LIST_KINDS]; /* scans that each might have spared */
+    int next_due[RK_LIST_KINDS];
+    struct RkList *list;
 } RkHub;
 
 typedef struct RkHubs {
     RkIndex *index;
-    RkShelf shelf; /* their centers, by hub */
+    RkShelf shelf; /* this and the next two go by hub */
+    int32_t *centers;
     RkHub *hubs;
-    int capacity;
+    int center_capacity, hub_capacity;
 
-    RkShelf anchors; /* by list */
-    RkList **lists;
+    RkShelf anchors; /* this and the next go by list; they are kept only while centers move */
+    struct RkList **lists;
     int list_capacity;
-    atomic_bool lists_due;
+    atomic_int first_due[RK_LIST_KINDS]; /* chains of 1 + the hubs that have missed enough */
+    int lists_wanted, listed_ahead;
+    double long_radius;       /* that the next long lists start with */
+    struct RkList *last_long; /* if that has yet to allow for it */
 } RkHubs;
 
 /* Returns the new hub's number. */
 int rk_hubs_add(RkHubs *hubs, int center);
 
-/* Enters a small cluster in the lists that it is near. */
-void rk_hubs_list(RkHubs *hubs, int center, const double *values, const RkPeaks *peaks);
+/* Hears the hubs that are within reach, and leaves the nearest in the prober. */
+void rk_hubs_probe(const RkHubs *hubs, RkProber *prober, RkProbe *probe);
 
-/* Any thread may call this. */
-void rk_hubs_note_miss(RkHubs *hubs, int hub);
+/* Then hears the small clusters from that hub's list, or returns false if it will not do. */
+bool rk_hubs_probe_list(RkHubs *hubs, int hub, RkProber *prober, RkProbe *probe);
+
+/* Enters a small cluster in the lists that it is near. Several threads may do so at once. */
+void rk_hubs_list(RkHubs *hubs, RkProber *prober, int center);
 
 /*
  * Begins the lists that have been missed enough. Returns NULL, or a query for each, to be freed.
  * The small clusters must be scanned for these before any other query is answered.
  */
-RkQuery *rk_hubs_begin_lists(RkHubs *hubs, int *count);
+RkQuery *rk_hubs_begin_lists(RkHubs *hubs, RkProber *prober, int *count);
 
 #endif

@@ -24,13 +24,36 @@ RkTile *rk_query_open(const RkIndex *index, const RkQuery *query, int thread)
     return tile;
 }
 
-RkIndex *rk_index_create(RkArena *arena, const RkRoster *roster, double drift,
-                         const double *examples, int example_count)
+/* Evenly spaced ones of the rows or, without those, of the centers: dense and prepared. */
+static double *take_examples(RkArena *arena, const RkRoster *roster, const RkPick *rows, int total,
+                             int count)
 {
+    const size_t stride = roster->center_space.stride;
+    double *examples = RK_NEW(arena, double, stride *count);
+    RkTile *tile = roster->pass->tiles;
+
+    for (int i = 0; i < count; i++) {
+        const int at = (int)((int64_t)total * i / count);
+
+        if (rows)
+            rk_tile_open_record(tile, rows[at].record);
+        memcpy(examples + stride * i,
+               rows ? rk_tile_dense(tile, 0) : rk_roster_center(roster, at, 0),
+               sizeof(double) * stride);
+    }
+    return examples;
+}
+
+RkIndex *rk_index_create(RkArena *arena, const RkRoster *roster, double drift, const RkPick *rows,
+                         int count)
+{
+    const int example_count = count < MOST_EXAMPLES ? count : MOST_EXAMPLES;
+    double *examples = take_examples(arena, roster, rows, count, example_count);
     RkIndex *index = rk_peaks_suit(roster->pass->space, examples, example_count)
                          ? rk_peak_index_create(arena, roster)
                          : rk_dense_index_create(arena, roster, examples, example_count);
 
+    rk_free(examples);
     index->arena = arena;
     index->roster = roster;
     index->pass = roster->pass;
@@ -45,17 +68,5 @@ RkIndex *rk_index_create(RkArena *arena, const RkRoster *roster, double drift,
 
 RkIndex *rk_index_fixed(RkArena *arena, const RkRoster *roster)
 {
-    const size_t stride = roster->center_space.stride;
-    const int count = roster->count < MOST_EXAMPLES ? roster->count : MOST_EXAMPLES;
-    double *examples = RK_NEW(arena, double, stride *count);
-
-    for (int i = 0; i < count; i++)
-        memcpy(examples + stride * i,
-               rk_roster_center(roster, (int)((int64_t)roster->count * i / count), 0),
-               sizeof(double) * stride);
-
-    RkIndex *index = rk_index_create(arena, roster, 0, examples, count);
-
-    rk_free(examples);
-    return index;
+    return rk_index_create(arena, roster, 0, NULL, roster->count);
 }

@@ -9,6 +9,7 @@
 
 #include <math.h>
 
+#include "core/threshold/order.h"
 #include "core/threshold/roster.h"
 
 typedef struct RkQuery RkQuery;
@@ -25,7 +26,8 @@ struct RkQuery {
     bool is_rough;  /* the visitor will take squares that are a little too low */
     double reach;   /* every center within this is visited, and perhaps others */
     RkVisitor *visit;
-    void *state; /* the visitor's */
+    void *state;       /* the visitor's */
+    const void *notes; /* the index's on the record, from the latest search; or NULL */
 
     /* For rk_visit_nearest. */
     int32_t except;
@@ -64,9 +66,12 @@ struct RkIndex {
     void (*search_one)(RkIndex *index, RkQuery *query, bool only_recent);
 };
 
-/* Of the kind that suits the examples, which are dense and prepared, with all centers filed. */
-RkIndex *rk_index_create(RkArena *arena, const RkRoster *roster, double drift,
-                         const double *examples, int example_count);
+/*
+ * Of the kind that suits some of these rows, with all centers filed. Without drift, only centers of
+ * one row may be added.
+ */
+RkIndex *rk_index_create(RkArena *arena, const RkRoster *roster, double drift, const RkPick *rows,
+                         int count);
 /* The same for centers that stay where they are, which serve as the examples. */
 RkIndex *rk_index_fixed(RkArena *arena, const RkRoster *roster);
 

@@ -162,6 +162,17 @@ const double *rk_roster_center(const RkRoster *roster, int center, int thread)
     return rk_tile_dense(&roster->readers[thread], 0);
 }
 
+void rk_roster_fetch_whole(const RkRoster *roster, int center)
+{
+    const RkEntry *entry = &roster->entries[center];
+
+    for (uint32_t at = 0; at < entry->record.bytes && at < 4096; at += RK_ALIGNMENT) {
+        __builtin_prefetch(entry->record.data + at, 1, 2);
+        if (entry->prepared)
+            __builtin_prefetch((const char *)entry->prepared + at, 1, 2);
+    }
+}
+
 const RkRow *rk_roster_mean(RkRoster *roster, int center)
 {
     rk_tile_open_record(&roster->bare_reader, roster->entries[center].record);

@@ -53,6 +53,18 @@ double rk_roster_set(RkRoster *roster, int center, const double *mean);
 /* Dense and prepared. It lasts until the thread asks for another. */
 const double *rk_roster_center(const RkRoster *roster, int center, int thread);
 
+/* A hint that the center will be read soon. The CPU follows a longer one by itself. */
+static inline void rk_roster_fetch(const RkEntry *entry)
+{
+    const char *start = entry->prepared ? (const char *)entry->prepared : entry->record.data;
+
+    for (int at = 0; at < 512; at += RK_ALIGNMENT)
+        __builtin_prefetch(start + at);
+}
+
+/* A hint that it will soon be both judged and joined. */
+void rk_roster_fetch_whole(const RkRoster *roster, int center);
+
 /* The mean as it is stored, until the next such call. */
 const RkRow *rk_roster_mean(RkRoster *roster, int center);
 const double *rk_roster_dense_mean(RkRoster *roster, int center);
