@@ -1,9 +1,9 @@
 EXTENSION = ringkm
 MODULE_big = ringkm
-DATA = ringkm--1.0.sql
+DATA_built = build/ringkm--1.0.sql
 
 CORE_OBJS = $(patsubst %.c,%.o,$(wildcard src/core/*.c src/core/*/*.c src/kernels/*.c))
-OBJS = $(CORE_OBJS) $(patsubst %.c,%.o,$(wildcard src/pg/*.c))
+OBJS = $(CORE_OBJS) $(patsubst %.c,%.o,$(wildcard src/pg/*.c src/view/*.c))
 
 REGRESS = $(sort $(basename $(notdir $(wildcard sql/*.sql))))
 REGRESS_OPTS = --load-extension=ringkm
@@ -11,7 +11,7 @@ REGRESS_OPTS = --load-extension=ringkm
 include flags.mk
 PG_CPPFLAGS = -Isrc
 SHLIB_LINK = -pthread -lm
-EXTRA_CLEAN = build/pg*
+EXTRA_CLEAN = build/pg* $(OBJS:.o=.d)
 
 # PGXS would compile bitcode for the JIT without these flags.
 override with_llvm = no
@@ -22,10 +22,15 @@ include $(PGXS)
 
 override CFLAGS += $(RINGKM_CFLAGS)
 $(CORE_OBJS): override CFLAGS += -fvisibility=hidden
-$(OBJS): $(wildcard src/kernels/*.h) flags.mk | have-xxhash
-$(filter src/kernels/%,$(OBJS)): src/core/host.h src/core/vector.h
-$(filter-out src/kernels/%,$(OBJS)): $(wildcard src/core/*.h src/core/*/*.h)
-$(filter src/pg/%,$(OBJS)): $(wildcard src/pg/*.h)
+$(OBJS): override CFLAGS += -MMD -MP
+$(OBJS): flags.mk | have-xxhash
+-include $(OBJS:.o=.d)
+
+# The programs that come with the extension, and generated files.
+-include $(wildcard src/*/*.mk)
+
+build/ringkm--1.0.sql: ringkm--1.0.sql $(wildcard src/pending/*.sql)
+	mkdir -p build && cat $^ >$@
 
 .PHONY: have-xxhash
 have-xxhash:

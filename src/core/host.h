@@ -69,6 +69,8 @@ struct RkHost {
     int threads; /* 0: by the size of the job */
     int max_threads;
     RkSimd simd;
+    struct RkDevices *devices;   /* NULL: the CPU does all the work */
+    struct RkObserver *observer; /* of the fit that is running; NULL if nobody can watch */
 
     RkLedger ledger;
 };

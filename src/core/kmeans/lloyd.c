@@ -174,7 +174,7 @@ void rk_lloyd_reseed(RkLloyd *lloyd)
 static bool has_empty_cluster(const RkLloyd *lloyd)
 {
     for (int c = 0; c < lloyd->count; c++)
-        if (!rk_tally_has_weight(lloyd->tally, c))
+        if (rk_tally_weight(lloyd->tally, c) == 0)
             return true;
     return false;
 }

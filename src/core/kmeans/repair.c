@@ -101,7 +101,7 @@ int rk_lloyd_repair(RkLloyd *lloyd, bool *repaired)
     int wanted = 0;
 
     for (int c = 0; c < lloyd->count; c++)
-        wanted += !rk_tally_has_weight(lloyd->tally, c);
+        wanted += rk_tally_weight(lloyd->tally, c) == 0;
     if (wanted == 0)
         return 0;
 
@@ -110,7 +110,7 @@ int rk_lloyd_repair(RkLloyd *lloyd, bool *repaired)
 
     for (int c = 0, i = 0; c < lloyd->count; c++) {
         repaired[c] = false;
-        if (!rk_tally_has_weight(lloyd->tally, c))
+        if (rk_tally_weight(lloyd->tally, c) == 0)
             empty[i++] = c;
     }
 

@@ -391,11 +391,6 @@ double rk_tally_weight(const RkTally *tally, int cluster)
     return wide_weight(tally, cluster).high;
 }
 
-bool rk_tally_has_weight(const RkTally *tally, int cluster)
-{
-    return rk_tally_weight(tally, cluster) > 0;
-}
-
 void rk_tally_mean(const RkTally *tally, int cluster, double *mean)
 {
     tally->kernels->divide(limbs_of(tally, holder(tally, cluster), cluster),

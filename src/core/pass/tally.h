@@ -42,7 +42,6 @@ double rk_tally_fall(const RkTally *tally);
 /* Whether the cluster gained or lost a row in the last pass of moves, or since. */
 bool rk_tally_changed(const RkTally *tally, int cluster);
 int64_t rk_tally_size(const RkTally *tally, int cluster);
-bool rk_tally_has_weight(const RkTally *tally, int cluster);
 double rk_tally_weight(const RkTally *tally, int cluster);
 /* The cluster has some weight. Any thread may call this. */
 void rk_tally_mean(const RkTally *tally, int cluster, double *mean);

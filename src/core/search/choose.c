@@ -180,17 +180,17 @@ RkScreen *rk_choose_screen(RkArena *arena, RkPass *pass, const RkStore *store,
     RkScreen *screen = rk_screen_create(arena, pass, sparse ? RK_SCREEN_SPARSE : RK_SCREEN_FLOAT32,
                                         probe.rows, probes);
 
-    if (!centers && oracle_cycles >= TRIAL_CYCLES)
+    const bool worth_trying = oracle_cycles >= TRIAL_CYCLES;
+
+    if (!centers && worth_trying)
         centers = take_probe(trial, pass, store, count, 0.1).rows;
     screen->nonzeros = probe.nonzeros;
     probe.room =
         ((double)pass->host->memory_limit - (double)pass->host->ledger.held) / (double)store->rows;
-    if (oracle_cycles < TRIAL_CYCLES) {
-        /* Any screen will do. */
-    } else if (sparse) {
+    if (worth_trying && sparse) {
         try_screen(trial, &probe, screen, centers, count, use);
         screen->byte_unit = byte_unit(&probe);
-    } else {
+    } else if (worth_trying) {
         choose_precision(trial, &probe, screen, centers, count, use);
     }
     rk_arena_destroy(trial);
