@@ -3,8 +3,6 @@
  */
 #include "core/threshold/absorb.h"
 
-#include "core/threshold/lookup.h"
-
 typedef struct RkMembership {
     int32_t row, center;
 } RkMembership;
@@ -50,13 +48,39 @@ static void find_homes(RkArena *arena, const RkRoster *large, const RkStore *sto
     }
 }
 
-const uint8_t *rk_absorb(const RkMembers *members, RkRoster *roster, const RkStore *store,
-                         double threshold)
+/* Lists the homeless rows' centers in the order of the rows. positions is by old position. */
+static const RkLoners *list_loners(const RkMembers *members, uint8_t *homeless, int64_t rows,
+                                   const int32_t *positions)
+{
+    RkLoners *loners = RK_NEW(members->arena, RkLoners, 1);
+    int32_t *before = RK_NEW(members->arena, int32_t, rows / 8 + 1); /* each byte of the set */
+    int32_t count = 0;
+
+    for (int64_t byte = 0; byte <= rows / 8; byte++) {
+        before[byte] = count;
+        count += __builtin_popcount(homeless[byte]);
+    }
+    *loners = (RkLoners){homeless, RK_NEW(members->arena, int32_t, count)};
+    for (int i = 0; i < members->count; i++) {
+        const int row = members->list[i].row;
+
+        if (rk_has_row(homeless, row))
+            loners->centers[before[row / 8] +
+                            __builtin_popcount(homeless[row / 8] & ((1U << row % 8) - 1))] =
+                positions[members->list[i].center];
+    }
+    rk_free(before);
+    return loners;
+}
+
+const RkLoners *rk_absorb(const RkMembers *members, RkRoster *roster, const RkStore *store,
+                          const RkThresholdOptions *how)
 {
     RkArena *arena = rk_arena_child(members->arena);
     RkRoster *large = rk_roster_create(arena, roster->pass);
     uint8_t *homeless = RK_NEW_ZERO(members->arena, uint8_t, store->rows / 8 + 1);
     bool *stays = RK_NEW(arena, bool, roster->count);
+    int32_t *positions = RK_NEW(arena, int32_t, roster->count);
     int kept = 0;
 
     for (int c = 0; c < roster->count; c++)
@@ -66,19 +90,21 @@ const uint8_t *rk_absorb(const RkMembers *members, RkRoster *roster, const RkSto
         if (!stays[members->list[i].center])
             flip_bit(homeless, members->list[i].row);
     if (large->count > 0 && large->count < roster->count)
-        find_homes(arena, large, store, threshold, homeless);
-    for (const RkMembership *member = members->list; member < members->list + members->count;
-         member++) {
-        if (!rk_has_row(homeless, member->row))
-            continue;
-        stays[member->center] = true;
-        if (roster->entries[member->center].size > 1)
-            flip_bit(homeless, member->row);
-    }
-    for (int c = 0; c < roster->count; c++)
+        find_homes(arena, large, store, how->threshold, homeless);
+    for (int i = 0; i < members->count; i++)
+        stays[members->list[i].center] |= rk_has_row(homeless, members->list[i].row);
+    for (int c = 0; c < roster->count; c++) {
+        positions[c] = kept;
         if (stays[c])
             roster->entries[kept++] = roster->entries[c];
+    }
     roster->count = kept;
+
+    /* Then every center that has moved was tried just now, and the others at the row's turn. */
+    const bool all_tried = how->method == RK_SEQUENTIAL && members->absorb_below == 2;
+    const RkLoners *loners =
+        all_tried ? list_loners(members, homeless, store->rows, positions) : NULL;
+
     rk_arena_destroy(arena);
-    return homeless;
+    return loners;
 }

@@ -4,7 +4,7 @@
 #ifndef RINGKM_ABSORB_H
 #define RINGKM_ABSORB_H
 
-#include "core/threshold/roster.h"
+#include "core/threshold/lookup.h"
 
 /* The rows of clusters that may turn out small. Clusters before first_new are never dropped. */
 typedef struct RkMembers {
@@ -18,11 +18,8 @@ typedef struct RkMembers {
 /* A row belongs to a center. This may allocate. */
 void rk_members_note(RkMembers *members, const RkRoster *roster, int row, int center);
 
-/*
- * Removes the absorbed clusters from the roster; the others keep their order. Returns the set of
- * the rows that are left as small clusters of one.
- */
-const uint8_t *rk_absorb(const RkMembers *members, RkRoster *roster, const RkStore *store,
-                         double threshold);
+/* Drops the small clusters whose rows all have another home. Returns the loners, or NULL. */
+const RkLoners *rk_absorb(const RkMembers *members, RkRoster *roster, const RkStore *store,
+                          const RkThresholdOptions *how);
 
 #endif

@@ -121,6 +121,24 @@ static void sweep_run(const DenseIndex *dense, Sweeper *sweeper, RkQuery *querie
     }
 }
 
+/* Each batch of a team fetches its part of the next run. */
+static void expect_run(const DenseIndex *dense, RkBatch *batch, int first, int part, int parts)
+{
+    const RkPackedCenters *packed = &dense->packed;
+    const int left = packed->count - first, count = left < RUN ? left : RUN;
+
+    batch->ahead = batch->ahead_end = NULL;
+    if (count <= 0)
+        return;
+
+    const uint32_t *values = packed->values + (size_t)first * packed->stride;
+
+    batch->ahead =
+        (const char *)(values + (size_t)rk_slice_start(count, parts, part) * packed->stride);
+    batch->ahead_end =
+        (const char *)(values + (size_t)rk_slice_start(count, parts, part + 1) * packed->stride);
+}
+
 static void sweep_queries(const DenseIndex *dense, RkQuery *queries, int count, int thread)
 {
     Sweeper *team = &dense->sweepers[(size_t)TEAM * thread];
@@ -136,6 +154,7 @@ static void sweep_queries(const DenseIndex *dense, RkQuery *queries, int count, 
     for (int first = 0; first < dense->packed.count; first += RUN) {
         for (int batch = 0; batch < batches; batch++) {
             rk_member_poll(dense->index.pass->tiles[thread].member);
+            expect_run(dense, &team[batch].batch, first + RUN, batch, batches);
             sweep_run(dense, &team[batch], queries + (size_t)batch * RK_BATCH, first, thread);
         }
     }
@@ -184,6 +203,7 @@ static void search_one(RkIndex *index, RkQuery *query, bool only_recent)
 
     RkTile *tile = rk_query_open(index, query, 0);
 
+    sweeper->batch.ahead_end = sweeper->batch.ahead;
     if (dense->has_pairs)
         load(dense, sweeper, tile, 0);
     for (int first = 0; first < total; first += RUN) {
@@ -235,8 +255,10 @@ RkIndex *rk_dense_index_create(RkArena *arena, const RkRoster *roster, const dou
     RkPass *pass = roster->pass;
     DenseIndex *dense = RK_NEW_ZERO(arena, DenseIndex, 1);
 
-    dense->index =
-        (RkIndex){.batch_rows = 256, .file = file, .search = search, .search_one = search_one};
+    dense->index = (RkIndex){.batch_rows = pass->threads < 8 ? 64 * pass->threads : 512,
+                             .file = file,
+                             .search = search,
+                             .search_one = search_one};
     dense->screen = rk_screen_create(
         arena, pass,
         suits_bytes(pass->space, examples, count) ? RK_SCREEN_INT8 : rk_untried_kind(pass->space),

@@ -52,12 +52,12 @@ static void want_unplaced(RkTile *tile, bool *wanted, void *argument)
 }
 
 /* A row that no gathered center reaches can only be reached by another such row. */
-static void settle(Fit *fit, const uint8_t *lone)
+static void settle(Fit *fit, const RkLoners *loners)
 {
     const double reach = rk_threshold_reach(fit->pass->space, fit->threshold);
     RkArena *arena = rk_arena_child(fit->arena);
 
-    rk_index_place(arena, rk_index_fixed(arena, fit->roster), fit->store, reach, lone,
+    rk_index_place(arena, rk_index_fixed(arena, fit->roster), fit->store, reach, loners,
                    fit->placings);
     rk_arena_destroy(arena);
 
@@ -191,10 +191,10 @@ RkModel *rk_incremental(RkArena *arena, RkStore *store, const RkModel *start,
         rounds = rk_gather_rounds(fit.arena, fit.roster, store, fit.keys, how, options->max_iter,
                                   &fit.members);
 
-    const uint8_t *lone = rk_absorb(&fit.members, fit.roster, store, how->threshold);
+    const RkLoners *loners = rk_absorb(&fit.members, fit.roster, store, how);
 
     fit.placings = rk_placings_create(labels ? arena : fit.arena, fit.pass, store);
-    settle(&fit, lone);
+    settle(&fit, loners);
 
     int32_t *numbers = RK_NEW(arena, int32_t, fit.roster->count);
     RkModel *model = summarize(arena, &fit, start, numbers);

@@ -5,16 +5,20 @@
 
 #define BATCH_ROWS 16384
 
+static int most_queries(const RkStore *store)
+{
+    return store->rows < BATCH_ROWS ? (int)store->rows : BATCH_ROWS + 1;
+}
+
 RkLookup rk_lookup_start(RkArena *parent, RkIndex *index, const RkStore *store)
 {
     RkArena *arena = rk_arena_child(parent);
 
-    return (RkLookup){
-        .arena = arena,
-        .index = index,
-        .store = store,
-        .order = rk_order_create(arena, index->pass, store, NULL, BATCH_ROWS),
-        .queries = RK_NEW(arena, RkQuery, store->rows < BATCH_ROWS ? store->rows : BATCH_ROWS + 1)};
+    return (RkLookup){.arena = arena,
+                      .index = index,
+                      .store = store,
+                      .order = rk_order_create(arena, index->pass, store, NULL, BATCH_ROWS),
+                      .queries = RK_NEW(arena, RkQuery, most_queries(store))};
 }
 
 bool rk_lookup_next(RkLookup *lookup, double reach)
@@ -64,20 +68,49 @@ static void take_answer(RkQuery *query, RkPlacing *placing, void *unused)
     *placing = (RkPlacing){query->square, query->nearest};
 }
 
-void rk_index_place(RkArena *arena, RkIndex *index, const RkStore *store, double reach,
-                    const uint8_t *lone, RkColumn *placings)
+static void swap_queries(RkQuery *a, RkQuery *b)
 {
-    for (RkLookup lookup = rk_lookup_start(arena, index, store); rk_lookup_next(&lookup, reach);) {
-        for (int i = 0; lone && i < lookup.count; i++)
-            if (rk_has_row(lone, lookup.picks[i].row))
-                lookup.queries[i].reach = rk_reach_beyond(0);
-        index->search(index, lookup.queries, lookup.count);
-        for (int i = 0; lone && i < lookup.count; i++) {
-            if (rk_has_row(lone, lookup.picks[i].row) && lookup.queries[i].square > 0) {
-                lookup.queries[i] = rk_nearest_query(lookup.picks[i].record, reach);
-                index->search_one(index, &lookup.queries[i], false);
-            }
+    const RkQuery held = *a;
+
+    *a = *b;
+    *b = held;
+}
+
+/* A loner that is exactly at its center needs no search. Returns how many other queries come first.
+ */
+static int set_loners_aside(RkLookup *lookup, const RkLoners *loners, int *loners_seen,
+                            int32_t *others)
+{
+    int count = 0;
+
+    for (int i = 0; i < lookup->count; i++) {
+        RkQuery *query = &lookup->queries[i];
+
+        if (loners && rk_has_row(loners->rows, lookup->picks[i].row)) {
+            rk_poll(lookup->store->host);
+            if (rk_query_hear(lookup->index, query, rk_query_open(lookup->index, query, 0),
+                              loners->centers[(*loners_seen)++]) == 0)
+                continue;
         }
+        swap_queries(query, &lookup->queries[count]);
+        others[count++] = i;
+    }
+    return count;
+}
+
+void rk_index_place(RkArena *arena, RkIndex *index, const RkStore *store, double reach,
+                    const RkLoners *loners, RkColumn *placings)
+{
+    RkLookup lookup = rk_lookup_start(arena, index, store);
+    int32_t *others = RK_NEW(lookup.arena, int32_t, most_queries(store));
+    int loners_seen = 0;
+
+    while (rk_lookup_next(&lookup, reach)) {
+        int count = set_loners_aside(&lookup, loners, &loners_seen, others);
+
+        index->search(index, lookup.queries, count);
+        while (count-- > 0)
+            swap_queries(&lookup.queries[others[count]], &lookup.queries[count]);
         rk_lookup_placings(&lookup, placings, true, take_answer, NULL);
     }
 }

@@ -14,6 +14,12 @@ static inline bool rk_has_row(const uint8_t *rows, int64_t row)
     return rows[row / 8] >> row % 8 & 1;
 }
 
+/* Rows that founded a cluster of their own, and that no earlier center reaches. */
+typedef struct RkLoners {
+    uint8_t *rows;
+    int32_t *centers; /* theirs, in the order of the rows */
+} RkLoners;
+
 typedef struct RkLookup {
     RkArena *arena;
     RkIndex *index;
@@ -38,11 +44,10 @@ void rk_lookup_placings(RkLookup *lookup, RkColumn *placings, bool saving, RkPla
 
 /*
  * Places each row at its nearest center. If that is out of reach, it may be any other, or -1.
- * Unless it is NULL, lone marks rows that are likely to be centers themselves, which are quick to
- * find.
+ * loners may be NULL.
  */
 void rk_index_place(RkArena *arena, RkIndex *index, const RkStore *store, double reach,
-                    const uint8_t *lone, RkColumn *placings);
+                    const RkLoners *loners, RkColumn *placings);
 
 /* Moves rows from the old centers to nearer ones in the index, whose positions follow the old. */
 void rk_index_improve(RkArena *arena, RkIndex *index, const RkRoster *old, const RkStore *store,
