@@ -48,7 +48,8 @@ class Database:
     def __init__(self, **parameters: Any) -> None:
         self.connection = psycopg.connect(autocommit=True, prepare_threshold=None, **parameters)
         self.pid = self.connection.info.backend_pid
-        self.rows("LOAD 'ringkm'")  # defines its settings
+        if self.connection.info.parameter_status("is_superuser") == "on":
+            self.rows("LOAD 'ringkm'")  # defines its settings
 
     def rows(self, query: str, *arguments: Any) -> list[tuple[Any, ...]]:
         cursor = self.connection.execute(query, arguments or None)

@@ -3,7 +3,7 @@
 import os
 import subprocess
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
@@ -39,6 +39,23 @@ def run_as_server(*command):
     owner = data_directory().stat()
     identity = {"user": owner.st_uid, "group": owner.st_gid} if os.geteuid() == 0 else {}
     subprocess.run(command, check=True, cwd="/", stdout=subprocess.DEVNULL, **identity)
+
+
+@contextmanager
+def own_server(directory):
+    """Runs the cluster in directory/data, made first if it is not there. Gives its host."""
+    data = directory / "data"
+    if not data.exists():
+        run_as_server("initdb", "-D", data, "-Upostgres", "-Atrust", "-EUTF8", "--locale=C", "-N")
+    control = ["pg_ctl", "-D", data, "-l", directory / "log"]
+    options = f"-k '{directory}' -p {os.environ['PGPORT']} -c listen_addresses= -c fsync=off"
+    run_as_server(*control, "start", "-o", options)
+    try:
+        yield str(directory)
+    finally:
+        # The test may have stopped it.
+        with suppress(subprocess.CalledProcessError):
+            run_as_server(*control, "stop", "--mode=immediate")
 
 
 def wait_for(condition, seconds=20):

@@ -1,12 +1,11 @@
 """Models survive a dump, and fits run where nothing may be written."""
 
-import os
 import subprocess
 
 import pytest
 
 from database import Database, literal
-from support import assert_holds_nothing, generate, run_as_server
+from support import assert_holds_nothing, generate, own_server, run_as_server
 
 MODELS = "SELECT name, model::text FROM scratch.models ORDER BY name"
 SPILLING = {"ringkm.memory_limit": "1MB", "ringkm.max_threads": 3, "ringkm.threads": 3}
@@ -85,13 +84,9 @@ def test_standby(results, server_directory):
     data = server_directory / "data"
     run_as_server("pg_basebackup", "-D", data, "--checkpoint=fast", "--no-sync", "--no-manifest")
     run_as_server("touch", data / "standby.signal")
-    control = ["pg_ctl", "-D", data, "-l", server_directory / "log"]
-    run_as_server(*control, "start", "-o", f"-k '{server_directory}' -p {os.environ['PGPORT']}")
-    try:
-        standby = Database(host=str(server_directory))
+    with own_server(server_directory) as host:
+        standby = Database(host=host)
         standby.set(SPILLING)
         assert standby.value("SELECT pg_is_in_recovery()")
         assert [standby.rows(fit) for fit in FITS] == results
         standby.connection.close()
-    finally:
-        run_as_server(*control, "stop", "--mode=immediate")

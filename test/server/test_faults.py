@@ -1,0 +1,129 @@
+"""Promise 4: whichever allocation, thread start, write or read fails, and wherever a cancel lands,
+there is a clean error, nothing is left behind, and the connection goes on."""
+
+import itertools
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+from psycopg import errors
+
+from database import Database, literal
+from support import generate, open_temporary_files, temporary_files, wait_for
+
+HERE = Path(__file__).parent
+
+# In the order of faults.c.
+ERRORS = {
+    "allocation": errors.OutOfMemory,
+    "thread": errors.InsufficientResources,
+    "write": errors.DiskFull,
+    "read": errors.IoError,
+    "poll": errors.QueryCanceled,
+}
+
+SHORT = literal({"max_iter": 2, "init": "kmeans++"})
+FITS = {
+    "cluster": "SELECT ringkm_cluster(v, 2, '{\"max_iter\": 2}')::text FROM t WHERE id < 100",
+    "max_k": "SELECT ringkm_cluster(v, 2, ringkm_options(max_k => 3, max_iter => 1,"
+    " init => 'random', standardize => true), id)::text FROM t",
+    "groups": f"SELECT ringkm_cluster(v, 2, {SHORT})::text FROM t GROUP BY id % 2 ORDER BY id % 2",
+    "refine": "SELECT ringkm_refine(v, means, '{\"max_iter\": 2}')::text FROM t, models",
+    "window": f"SELECT ringkm_label(v, 3, {SHORT}) OVER () FROM t ORDER BY id",
+    "rows": f"SELECT * FROM ringkm_cluster_rows('SELECT id, v FROM t', 3, {SHORT})",
+    "sequential": "SELECT ringkm_incremental(v, 0.5)::text FROM t",
+    "peaks": "SELECT ringkm_incremental(v, 0.5)::text FROM spectra",
+    "rounds": "SELECT ringkm_incremental(v, 0.7, ringkm_options(method => 'rounds',"
+    " max_iter => 1))::text FROM t",
+    "extend": "SELECT ringkm_extend(v, types)::text FROM t, models",
+    "assign": "SELECT ringkm_assign(v, means), ringkm_assign(v, types) FROM t, models WHERE id < 9",
+    "assign_rows": "SELECT r.* FROM models, ringkm_assign_rows('SELECT id, v FROM t', means) r",
+    "score": "SELECT ringkm_score(v, types)::text FROM t, models",
+}
+
+
+@pytest.fixture(scope="module")
+def database():
+    """The name of a database whose ringkm functions are those of the library with faults."""
+    library = Path(os.environ["PGHOST"]) / "ringkm.so"
+    build = HERE.parents[1] / "scripts/build"
+    makefiles = ["-f", "Makefile", "-f", HERE / "faults.mk"]
+    subprocess.run([build, *makefiles, "faults", f"OUT={library}"], check=True)
+    library.chmod(0o755)
+
+    admin = Database()
+    admin.rows("CREATE DATABASE faults TEMPLATE template0")
+    db = Database(dbname="faults")
+    db.rows("CREATE EXTENSION ringkm")
+    db.load("t", [generate("dense", 300, 80)])
+    db.load("spectra", [generate("sparse", 100, 400) ** 3])
+    db.rows(
+        "CREATE TABLE models AS"
+        " SELECT ringkm_cluster(v, 3) AS means, ringkm_incremental(v, 0.5) AS types"
+        " FROM t WHERE id < 100"
+    )
+    db.rows("UPDATE pg_proc SET probin = %s WHERE probin = '$libdir/ringkm'", str(library))
+    db.rows(f"ALTER DATABASE faults SET dynamic_library_path = '{library.parent}'")
+    db.connection.close()
+
+    db = Database(dbname="faults")
+    for function in (
+        "arm_fault(int, int) RETURNS void",
+        "disarm_fault() RETURNS bool",
+        "bytes_in_fits() RETURNS bigint",
+    ):
+        db.rows(f"CREATE FUNCTION {function} AS '{library}' LANGUAGE C")
+    db.connection.close()
+    yield "faults"
+    admin.rows("DROP DATABASE faults (FORCE)")
+    admin.connection.close()
+
+
+@pytest.fixture
+def faulty(database):
+    db = Database(dbname=database)
+    db.set({"ringkm.max_threads": 3, "ringkm.threads": 3, "ringkm.memory_limit": "64kB"})
+    yield db
+    db.connection.close()
+
+
+def long_lived_memory(db):
+    """But for PostgreSQL's caches."""
+    return db.value(
+        "SELECT sum(used_bytes) FROM pg_backend_memory_contexts"
+        " WHERE name = 'TopMemoryContext' OR name LIKE 'ringkm%'"
+    )
+
+
+def fail_in_turn(db, query, fault, expected):
+    """Returns how many calls of that kind the query makes."""
+    for nth in itertools.count(1):
+        db.rows("SELECT arm_fault(%s, %s)", list(ERRORS).index(fault), nth)
+        try:
+            result = db.rows(query)
+        except ERRORS[fault]:
+            result = None
+        [(struck, held)] = db.rows("SELECT disarm_fault(), bytes_in_fits()")
+        # A write that only notes free space in the file may fail unnoticed.
+        allowed = [expected] if not struck else [None, expected] if fault == "write" else [None]
+        assert (result in allowed, held) == (True, 0), f"at {fault} {nth}"
+        wait_for(lambda: db.process_status("Threads") == 1, seconds=1)
+        if not struck:
+            return nth - 1
+
+
+@pytest.mark.parametrize("fit", FITS)
+def test_every_fault(faulty, fit):
+    expected = faulty.rows(FITS[fit])
+    calls = {"allocation": fail_in_turn(faulty, FITS[fit], "allocation", expected)}
+    # That has filled what a backend keeps for good.
+    memory = long_lived_memory(faulty)
+    for fault in ERRORS:
+        calls[fault] = fail_in_turn(faulty, FITS[fit], fault, expected)
+
+    assert long_lived_memory(faulty) < memory + 4096
+    assert temporary_files() == open_temporary_files(faulty) == []
+    assert calls["allocation"] > 0
+    assert calls["poll"] > 0
+    assert fit.startswith("assign") or min(calls.values()) > 0, calls
