@@ -21,6 +21,9 @@ RkPoint *shape_layout(const RkSelection *selection, const Model *anchor);
 /* One merge fewer than the selected clusters, if there are any. */
 RkMerge *shape_tree(const RkSelection *selection, RkLinkage linkage);
 
+/* A group for each selected cluster. groups is from 1 to their number. */
+int32 *shape_cut(const RkSelection *selection, const RkMerge *merges, int groups);
+
 #pragma GCC visibility pop
 
 #endif

@@ -1,0 +1,157 @@
+/*
+ * landmarks.c: a sample of the clusters that stands for them all, and its match with another.
+ *
+ * The largest clusters are what people look at, and the most remote weigh most in the stress, so
+ * both are always in it. The rest are drawn by a hash of their numbers, so that a model that has
+ * grown draws mostly the same ones.
+ */
+#include "core/picture/landmarks.h"
+
+#include "core/hash.h"
+#include "core/top.h"
+
+#define LARGEST 256
+#define MOST_REMOTE 32
+
+typedef struct Matching {
+    const RkSpace *space;
+    const RkLandmarks *from, *to;
+    int32_t *nearest;
+} Matching;
+
+static uint64_t draw_of(const RkSelection *selection, int item)
+{
+    return rk_hash_pair(selection->model->options.seed, rk_selected(selection, item)->number);
+}
+
+static RkTop rank_by_size(RkArena *arena, const RkSelection *selection)
+{
+    RkTop ranking = rk_top_create(arena, selection->count);
+
+    for (int item = 0; item < selection->count; item++)
+        rk_top_offer(&ranking, (RkRanked){.score = rk_selected_weight(selection, item),
+                                          .tie = draw_of(selection, item),
+                                          .row = item});
+    rk_top_sort(&ranking, rk_arena_host(arena));
+    return ranking;
+}
+
+/* Sets the origin, reach and unit. Returns the ranks of the most remote, apart from the largest. */
+static RkTop survey(RkArena *arena, RkLandmarks *landmarks, const RkSelection *selection,
+                    const RkTop *ranking)
+{
+    const RkSpace *space = landmarks->space;
+    double *origin = RK_NEW(arena, double, space->stride);
+    double *center = RK_NEW(arena, double, space->stride);
+    RkTop remote = rk_top_create(arena, MOST_REMOTE);
+
+    rk_selection_center(selection, ranking->items[0].row, origin);
+    for (int rank = 1; rank < ranking->count; rank++) {
+        rk_poll(rk_arena_host(arena));
+        rk_selection_center(selection, ranking->items[rank].row, center);
+
+        const double square = rk_judge(space, origin, center);
+
+        landmarks->reach = fmax(landmarks->reach, square);
+        if (rank >= LARGEST)
+            rk_top_offer(&remote, (RkRanked){square, ranking->items[rank].tie, 0, rank});
+    }
+    landmarks->origin = origin;
+    landmarks->unit = rk_space_distance(space, landmarks->reach);
+    return remote;
+}
+
+/* By rank, how many clusters each stands for; 0 if it is no landmark. */
+static double *draw_sample(RkArena *arena, const RkTop *ranking, const RkTop *remote, int wanted)
+{
+    double *stands_for = RK_NEW_ZERO(arena, double, ranking->count);
+    const int largest = wanted < LARGEST ? wanted : LARGEST, certain = largest + remote->count;
+    RkTop drawn = rk_top_create(arena, wanted - certain);
+
+    for (int rank = 0; rank < largest; rank++)
+        stands_for[rank] = 1;
+    for (int i = 0; i < remote->count; i++)
+        stands_for[remote->items[i].row] = 1;
+    for (int rank = 0; rank < ranking->count; rank++)
+        if (stands_for[rank] == 0)
+            rk_top_offer(&drawn, (RkRanked){.tie = ranking->items[rank].tie, .row = rank});
+    for (int i = 0; i < drawn.count; i++)
+        stands_for[drawn.items[i].row] = (double)(ranking->count - certain) / drawn.count;
+    return stands_for;
+}
+
+RkLandmarks rk_choose_landmarks(RkArena *arena, const RkSelection *selection)
+{
+    const int wanted = rk_landmark_count(selection);
+    RkLandmarks landmarks = {.space = rk_selection_space(arena, selection),
+                             .list = RK_NEW(arena, RkLandmark, wanted)};
+    const size_t stride = landmarks.space->stride;
+    double *centers = RK_NEW(arena, double, stride *wanted);
+    const RkTop ranking = rank_by_size(arena, selection);
+    const RkTop remote = survey(arena, &landmarks, selection, &ranking);
+    double *stands_for = draw_sample(arena, &ranking, &remote, wanted);
+
+    for (int rank = 0; rank < ranking.count; rank++) {
+        if (stands_for[rank] == 0)
+            continue;
+
+        const RkRanked *ranked = &ranking.items[rank];
+        double *center = centers + stride * landmarks.count;
+
+        rk_poll(rk_arena_host(arena));
+        rk_selection_center(selection, ranked->row, center);
+        landmarks.list[landmarks.count++] =
+            (RkLandmark){ranked->row, stands_for[rank], stands_for[rank] * ranked->score, center};
+    }
+    rk_free(stands_for);
+    rk_free(ranking.items);
+    return landmarks;
+}
+
+static void find_nearest(int landmark, int thread, void *argument)
+{
+    const Matching *job = argument;
+    double least = INFINITY;
+
+    (void)thread;
+    job->nearest[landmark] = 0;
+    for (int i = 0; i < job->to->count; i++) {
+        const double square =
+            rk_judge(job->space, job->from->list[landmark].center, job->to->list[i].center);
+
+        if (square < least) {
+            least = square;
+            job->nearest[landmark] = i;
+        }
+    }
+}
+
+static const int32_t *nearest_in(RkArena *arena, RkPass *pass, const RkLandmarks *from,
+                                 const RkLandmarks *to)
+{
+    Matching job = {pass->space, from, to, RK_NEW(arena, int32_t, from->count)};
+
+    rk_pass_each(pass, from->count, rk_judge_cycles(pass->space) * to->count, find_nearest, &job);
+    return job.nearest;
+}
+
+int rk_match_landmarks(RkArena *arena, RkPass *pass, RkLandmarks *landmarks,
+                       const RkLandmarks *anchor, int32_t *partners)
+{
+    const int32_t *there = nearest_in(arena, pass, landmarks, anchor);
+    const int32_t *back = nearest_in(arena, pass, anchor, landmarks);
+    RkLandmark *list = RK_NEW(arena, RkLandmark, landmarks->count);
+    int matched = 0;
+
+    for (int i = 0; i < landmarks->count; i++) {
+        if (back[there[i]] == i) {
+            partners[matched] = there[i];
+            list[matched++] = landmarks->list[i];
+        }
+    }
+    for (int i = 0, next = matched; i < landmarks->count; i++)
+        if (back[there[i]] != i)
+            list[next++] = landmarks->list[i];
+    landmarks->list = list;
+    return matched;
+}
