@@ -1,0 +1,256 @@
+/*
+ * centers.c: centers as spectra: those of the largest clusters, and the axes for a selected one.
+ */
+#include "postgres.h"
+
+#include <math.h>
+
+#include "miscadmin.h"
+
+#include "view/scene.h"
+
+#define MAX_PANELS 12
+#define PANEL_HEIGHT 132
+#define PEAK_LABELS 5
+
+#define SPECTRUM_WIDTH 960
+#define SPECTRUM_HEIGHT 210
+
+/* Of the elements up to split_at, and of the rest. */
+static const char *const part_colors[] = {"#1a56a8", "#b3402a"};
+
+static Scale element_scale(const Scene *scene, Box frame)
+{
+    int dims = scene->model->core.dims;
+    double spare = 0.5 + dims * 0.01;
+
+    return (Scale){-spare, dims - 1 + spare, frame.left, frame.right};
+}
+
+static double stick_width(const Scale *x)
+{
+    return fmin(fmax(0.7 * (scale_at(x, 1) - scale_at(x, 0)), 1), 40);
+}
+
+/* Names that are whole numbers, such as m/z, get their ticks where they are round. */
+static long tick_number(const Scene *scene, int element)
+{
+    char *end;
+
+    if (scene->dim_names == NULL)
+        return element + 1;
+
+    long number = strtol(scene->dim_names[element], &end, 10);
+
+    return *end == 0 && end != scene->dim_names[element] ? number : element;
+}
+
+static Ticks ticks_every(const Scene *scene, const Scale *x, long step, bool *crowded)
+{
+    double room = (scale_at(x, (double)step) - scale_at(x, 0)) / (0.6 * FONT_SIZE);
+    Ticks ticks = {0};
+    Crowd crowd = {0};
+
+    *crowded = false;
+    for (int i = 0; i < scene->model->core.dims && ticks.count < MAX_TICKS; i++) {
+        if (tick_number(scene, i) % step != 0)
+            continue;
+
+        Label label = scene_element(scene, i, (int)fmin(fmax(room, 7), 20));
+
+        if (!crowd_admit(&crowd, label_box(label, scale_at(x, i), 0))) {
+            *crowded = true;
+            continue;
+        }
+        ticks.at[ticks.count] = scale_at(x, i);
+        ticks.labels[ticks.count++] = label;
+    }
+    return ticks;
+}
+
+/* Every element is named if the names fit. */
+static Ticks element_ticks(const Scene *scene, const Scale *x)
+{
+    bool crowded = true;
+    Ticks ticks = {0};
+
+    if (scene->model->core.dims <= MAX_TICKS)
+        ticks = ticks_every(scene, x, 1, &crowded);
+    if (crowded) {
+        double step = round_step(fmax(2, 42 / (scale_at(x, 1) - scale_at(x, 0))));
+
+        ticks = ticks_every(scene, x, (long)step, &crowded);
+    }
+    return ticks;
+}
+
+static void draw_split(StringInfo svg, const Scene *scene, Box frame, const Scale *x)
+{
+    int split_at = scene->model->core.options.split_at;
+
+    if (split_at > 0)
+        appendStringInfo(svg,
+                         "<path d='M%.1f %gV%g' stroke='" FAINT_INK
+                         "' stroke-width='.8' stroke-dasharray='3 3'/>\n",
+                         scale_at(x, split_at - 0.5), frame.top, frame.bottom);
+}
+
+static const char *element_title(const Scene *scene)
+{
+    int split_at = scene->model->core.options.split_at;
+
+    if (split_at == 0)
+        return "Element";
+    return psprintf("Element: <tspan fill='%s'>first part</tspan> and <tspan fill='%s'>second "
+                    "part</tspan>, scaled separately",
+                    part_colors[0], part_colors[1]);
+}
+
+/* Elements that share a third of a unit of the sheet share a stick, which bounds the file. */
+static void draw_sticks(StringInfo svg, const double *center, int from, int to, const Scale *x,
+                        const Scale *y, const char *color)
+{
+    int bundle = (int)ceil(1 / (3 * (scale_at(x, 1) - scale_at(x, 0))));
+
+    appendStringInfo(svg, "<path class='sticks' stroke='%s' stroke-width='%.1f' d='", color,
+                     stick_width(x));
+    for (int first = from; first < to; first += bundle) {
+        double low = 0, high = 0;
+
+        for (int i = first; i < Min(first + bundle, to); i++) {
+            low = fmin(low, center[i]);
+            high = fmax(high, center[i]);
+        }
+        if (scale_at(y, low) - scale_at(y, high) >= 0.1)
+            appendStringInfo(svg, "M%.1f %.1fV%.1f", scale_at(x, first), scale_at(y, low),
+                             scale_at(y, high));
+    }
+    appendStringInfoString(svg, "'/>\n");
+}
+
+static int tallest_peak(const double *center, int dims)
+{
+    int tallest = 0;
+
+    for (int i = 1; i < dims; i++) {
+        if (fabs(center[i]) > fabs(center[tallest]))
+            tallest = i;
+    }
+    return tallest;
+}
+
+/* Uses the center up. */
+static void label_peaks(StringInfo svg, const Scene *scene, double *center, const Scale *x,
+                        const Scale *y)
+{
+    Crowd crowd = {0};
+
+    appendStringInfoString(svg, "<g class='peaks' text-anchor='middle' font-size='11' " HALO ">\n");
+    for (int tries = 0; tries < 2 * PEAK_LABELS && crowd.count < PEAK_LABELS; tries++) {
+        int peak = tallest_peak(center, scene->model->core.dims);
+        double tip = scale_at(y, center[peak]), baseline = center[peak] > 0 ? tip - 3 : tip + 11;
+        Label label = scene_element(scene, peak, 12);
+        double reach = label.ems * FONT_SIZE / 2;
+        double at = fmin(fmax(scale_at(x, peak), x->from + reach), x->to - reach);
+        bool has_room = baseline < y->from;
+
+        if (fabs(tip - scale_at(y, 0)) < 3)
+            break;
+        if (has_room && crowd_admit(&crowd, label_box(label, at, baseline)))
+            svg_text(svg, at, baseline, "", label.markup);
+        center[peak] = 0;
+    }
+    appendStringInfoString(svg, "</g>\n");
+}
+
+/* Leaves room for labels beyond the tallest peaks. */
+static Scale value_scale(const double *center, int dims, Box frame)
+{
+    double low = 0, high = 0;
+
+    for (int i = 0; i < dims; i++) {
+        low = fmin(low, center[i]);
+        high = fmax(high, center[i]);
+    }
+
+    double span = high - low > 1e-290 ? high - low : 1;
+
+    return (Scale){low < -0.15 * span ? low - 0.3 * span : low, fmax(high, low + span) + 0.3 * span,
+                   frame.bottom, frame.top};
+}
+
+static void draw_panel(StringInfo svg, const Scene *scene, int item, Box frame, double *center)
+{
+    const RkModel *model = &scene->model->core;
+    const RkCluster *cluster = rk_selected(&scene->drawn, item);
+    int split_at = model->options.split_at > 0 ? model->options.split_at : model->dims;
+
+    CHECK_FOR_INTERRUPTS();
+    rk_model_center(model, scene->drawn.positions[item], center);
+
+    Scale x = element_scale(scene, frame), y = value_scale(center, model->dims, frame);
+    Ticks x_ticks = element_ticks(scene, &x), y_ticks = round_ticks(&y, 17);
+
+    appendStringInfo(svg, "<g class='panel' data-n='%d' font-size='11'>\n", cluster->number);
+    svg_text(svg, frame.left, frame.top - 6, "font-size='12'",
+             psprintf("<tspan font-weight='bold'>Cluster %d</tspan>, %s", cluster->number,
+                      counted(cluster->size, "row")));
+    draw_split(svg, scene, frame, &x);
+    draw_sticks(svg, center, 0, split_at, &x, &y, part_colors[0]);
+    if (split_at < model->dims)
+        draw_sticks(svg, center, split_at, model->dims, &x, &y, part_colors[1]);
+    svg_frame(svg, frame);
+    svg_x_axis(svg, frame, &x_ticks, NULL);
+    svg_y_axis(svg, frame, &y_ticks, NULL);
+    label_peaks(svg, scene, center, &x, &y);
+    appendStringInfoString(svg, "</g>\n");
+}
+
+void draw_centers(StringInfo svg, Scene *scene)
+{
+    int panels = Min(scene->drawn.count, MAX_PANELS), columns = panels > 3 ? 2 : 1;
+    int rows = Max((panels + columns - 1) / columns, 1);
+    int height = HEADING_HEIGHT + rows * PANEL_HEIGHT + 24;
+    double width = (SHEET_WIDTH - 40.0) / columns;
+    double *center = palloc(sizeof(double) * scene->model->core.dims);
+
+    svg_open(svg, "centers", SHEET_WIDTH, height, "Centers of clusters");
+    svg_heading(svg, "Centers of clusters",
+                panels == scene->chosen
+                    ? scene_census(scene)
+                    : psprintf("The %d largest of %s", panels,
+                               counted(scene->model->core.cluster_count, "cluster")));
+    for (int i = 0; i < panels; i++) {
+        int row = i / columns;
+        double left = 24 + i % columns * width, top = HEADING_HEIGHT + row * PANEL_HEIGHT;
+
+        draw_panel(svg, scene, scene->by_size[i],
+                   (Box){left + 52, top + 20, left + width - 4, top + PANEL_HEIGHT - 26}, center);
+    }
+    if (!scene_excuse(svg, scene, height / 2.0 + 20)) {
+        svg_text(svg, SHEET_WIDTH / 2.0 + 28, height - 12, "text-anchor='middle'",
+                 element_title(scene));
+        svg_y_axis(svg, (Box){.top = HEADING_HEIGHT, .bottom = height - 24}, &(Ticks){0},
+                   scene_value_name(scene));
+    }
+    svg_close(svg);
+}
+
+void draw_spectrum_frame(StringInfo svg, Scene *scene)
+{
+    Box frame = {84, 10, SPECTRUM_WIDTH - 20, SPECTRUM_HEIGHT - 42};
+    Scale x = element_scale(scene, frame);
+    Ticks ticks = element_ticks(scene, &x);
+
+    svg_open(svg, "spectrum", SPECTRUM_WIDTH, SPECTRUM_HEIGHT, "Center of the selection");
+    draw_split(svg, scene, frame, &x);
+    for (int part = 0; part < 2; part++)
+        appendStringInfo(svg, "<path class='sticks' stroke='%s' stroke-width='%.1f'/>\n",
+                         part_colors[part], stick_width(&x));
+    svg_frame(svg, frame);
+    svg_x_axis(svg, frame, &ticks, element_title(scene));
+    svg_y_axis(svg, frame, &(Ticks){0}, scene_value_name(scene));
+    appendStringInfo(svg, "<g class='peaks' data-x='%g %g' text-anchor='middle' " HALO "></g>\n",
+                     x.low, x.high);
+    svg_close(svg);
+}
