@@ -41,6 +41,9 @@ RkMatch rk_labels_get(RkLabels *labels, int64_t row);
 /*
  * Fitting. The store holds at least one row and takes no more afterwards. The model's skipped is
  * left at 0. If labels is not NULL, it receives those of the store's rows.
+ *
+ * A fit reports to the host's observer, and leaves its result on offer there. Asked to finish, it
+ * stops improving, counts the rows as always, and returns a model that has not converged.
  */
 
 /* Needs a row of positive weight. Has fewer than k clusters if the distinct rows are fewer. */

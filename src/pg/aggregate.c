@@ -31,16 +31,18 @@ static pg_noinline GroupFit *start_group(FunctionCallInfo fcinfo, Task task)
 
     if (AggCheckCallContext(fcinfo, &memory) != AGG_CONTEXT_AGGREGATE)
         elog(ERROR, "ringkm's transition function called outside an aggregate");
-    if (function->fn_extra == NULL)
-        function->fn_extra = call_site_create(
-            task, get_tlist_exprs(AggGetAggref(fcinfo)->args, false), function->fn_mcxt);
+    if (function->fn_extra == NULL) {
+        FeedSite *site = MemoryContextAlloc(function->fn_mcxt, sizeof(FeedSite));
 
-    CallSite *site = function->fn_extra;
-    const Request *request =
-        call_site_request(site, arguments_at(fcinfo, SUBJECT_ARGUMENT), memory);
+        *site = feed_site_create(task, get_tlist_exprs(AggGetAggref(fcinfo)->args, false),
+                                 function->fn_mcxt);
+        function->fn_extra = site;
+    }
+
     GroupFit *group = MemoryContextAlloc(memory, sizeof(GroupFit));
 
-    feed_init(&group->feed, request, &site->reader, memory);
+    feed_init_group(&group->feed, function->fn_extra, arguments_at(fcinfo, SUBJECT_ARGUMENT),
+                    memory);
     group->finished = false;
     return group;
 }
@@ -52,10 +54,10 @@ static inline Datum add_row(FunctionCallInfo fcinfo, Task task)
     if (unlikely(PG_ARGISNULL(STATE_ARGUMENT))) {
         group = start_group(fcinfo, task);
     } else {
-        const CallSite *site = fcinfo->flinfo->fn_extra;
+        const FeedSite *site = fcinfo->flinfo->fn_extra;
 
         group = (GroupFit *)PG_GETARG_POINTER(STATE_ARGUMENT);
-        if (site->may_vary) {
+        if (site->call->may_vary) {
             Arguments arguments = arguments_at(fcinfo, SUBJECT_ARGUMENT);
 
             request_check_constant(group->feed.request, arguments.subject, arguments.options);

@@ -7,14 +7,39 @@
 #include "pg/host.h"
 #include "pg/notice.h"
 
-void feed_init(Feed *feed, const Request *request, Reader *reader, MemoryContext memory)
+static Progress *progress_for(Task task, MemoryContext query_memory)
 {
-    *feed = (Feed){.request = request, .reader = reader, .memory = memory};
+    return task != TASK_APPLY ? progress_create(query_memory) : NULL;
+}
+
+static void start(Feed *feed, const Request *request, Reader *reader, Progress *progress,
+                  MemoryContext memory)
+{
+    *feed = (Feed){.request = request, .reader = reader, .memory = memory, .progress = progress};
     feed->rules =
         (RowRules){.options = &request->options.core,
                    .dims = request->model.core.dims,
                    .dims_from_model = request->stored_model != NULL,
                    .source = request->task == TASK_APPLY ? OPTIONS_OF_MODEL : OPTIONS_OF_CALL};
+}
+
+void feed_init(Feed *feed, const Request *request, Reader *reader, MemoryContext memory)
+{
+    start(feed, request, reader, progress_for(request->task, memory), memory);
+}
+
+FeedSite feed_site_create(Task task, List *expressions, MemoryContext query_memory)
+{
+    return (FeedSite){call_site_create(task, expressions, query_memory),
+                      progress_for(task, query_memory)};
+}
+
+void feed_init_group(Feed *feed, const FeedSite *site, Arguments arguments, MemoryContext memory)
+{
+    start(feed, call_site_request(site->call, arguments, memory), &site->call->reader,
+          site->progress, memory);
+    if (site->progress != NULL)
+        progress_open_group(site->progress);
 }
 
 static void create_store(Feed *feed, bool weighted)
@@ -52,10 +77,13 @@ bool feed_add(Feed *feed, NullableDatum vector, const NullableDatum *weight)
     feed->rules.number++;
     if (unlikely(request_is_void(feed->request)))
         return false;
-    if (!vector.isnull && keep_row(feed, vector.value, weight))
-        return true;
-    feed->skipped++;
-    return false;
+    if (vector.isnull || !keep_row(feed, vector.value, weight)) {
+        feed->skipped++;
+        return false;
+    }
+    if (feed->progress != NULL)
+        progress_load_row(feed->progress, &feed->request->options);
+    return true;
 }
 
 void feed_report(const Feed *feed)

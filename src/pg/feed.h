@@ -7,6 +7,7 @@
 #include "core/core.h"
 #include "pg/bad_rows.h"
 #include "pg/job.h"
+#include "pg/progress.h"
 #include "pg/request.h"
 
 #pragma GCC visibility push(hidden)
@@ -19,11 +20,24 @@ typedef struct Feed {
     int64 skipped;
     bool met_no_direction;
     MemoryContext memory;
-    Job job; /* holds the store, and whatever is made from it */
+    Progress *progress; /* NULL for TASK_APPLY, which is no fit */
+    Job job;            /* holds the store, and whatever is made from it */
 } Feed;
 
-/* The feed lies in memory, and stays there until that is reset. */
+/* The feed lies in memory, and stays there until that is reset. It is watched by itself. */
 void feed_init(Feed *feed, const Request *request, Reader *reader, MemoryContext memory);
+
+/* What an aggregate or a window function keeps for the feeds of all its groups. */
+typedef struct FeedSite {
+    CallSite *call;
+    Progress *progress;
+} FeedSite;
+
+/* The arguments are those of call_site_create. The memory is the whole query's. */
+FeedSite feed_site_create(Task task, List *expressions, MemoryContext query_memory);
+
+/* As feed_init, for a feed that is watched together with all the others of its query. */
+void feed_init_group(Feed *feed, const FeedSite *site, Arguments arguments, MemoryContext memory);
 
 /*
  * True if the row went into the store, and false if it was left out. weight is NULL for all rows

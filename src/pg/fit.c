@@ -4,6 +4,7 @@
 #include "postgres.h"
 
 #include "pg/fit.h"
+#include "pg/host.h"
 #include "pg/notice.h"
 
 static RkModel *cluster(Feed *feed, RkLabels **labels)
@@ -20,7 +21,8 @@ static RkModel *cluster(Feed *feed, RkLabels **labels)
     JOB_RUN(&feed->job, model = rk_cluster(feed->job.arena, feed->store, request->k,
                                            &request->options.core, labels));
 
-    if (model->cluster_count < request->k && notice_is_due(NOTICE_FEW_ROWS))
+    if (model->cluster_count < request->k && !rk_is_finishing(fit_host.observer) &&
+        notice_is_due(NOTICE_FEW_ROWS))
         ereport(NOTICE, errmsg("too few distinct rows for %lld clusters", (long long)request->k),
                 errdetail_plural("The fit has %d cluster.", "The fit has %d clusters.",
                                  model->cluster_count, model->cluster_count));
@@ -49,14 +51,27 @@ static RkModel *cluster_by_threshold(Feed *feed, RkLabels **labels)
     return model;
 }
 
+static RkModel *fit_by_task(Feed *feed, RkLabels **labels)
+{
+    if (feed->request->task == TASK_CLUSTER)
+        return cluster(feed, labels);
+    return feed->request->task == TASK_REFINE ? refine(feed) : cluster_by_threshold(feed, labels);
+}
+
 static RkModel *fit(Feed *feed, RkLabels **labels)
 {
     feed_report(feed);
     if (feed_rows(feed) == 0)
         return NULL;
-    if (feed->request->task == TASK_CLUSTER)
-        return cluster(feed, labels);
-    return feed->request->task == TASK_REFINE ? refine(feed) : cluster_by_threshold(feed, labels);
+
+    fit_host.observer =
+        progress_begin(feed->progress, &feed->request->options, feed->rules.dims, feed_rows(feed));
+
+    RkModel *model = fit_by_task(feed, labels);
+
+    if (progress_end(feed->progress) && model != NULL)
+        model->converged = false;
+    return model;
 }
 
 static RkLabels *label(Feed *feed)

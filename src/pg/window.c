@@ -14,7 +14,7 @@
 enum { VECTOR_ARGUMENT, SUBJECT_ARGUMENT, OPTIONS_ARGUMENT };
 
 typedef struct WindowSite {
-    CallSite *call;
+    FeedSite feeds;
     MemoryContext row_memory; /* the executor resets its own only between output rows */
 } WindowSite;
 
@@ -32,8 +32,8 @@ static WindowSite *window_site(FmgrInfo *function, Task task)
     if (function->fn_extra == NULL) {
         WindowSite *site = MemoryContextAlloc(function->fn_mcxt, sizeof(WindowSite));
 
-        site->call = call_site_create(task, castNode(WindowFunc, function->fn_expr)->args,
-                                      function->fn_mcxt);
+        site->feeds = feed_site_create(task, castNode(WindowFunc, function->fn_expr)->args,
+                                       function->fn_mcxt);
         site->row_memory =
             AllocSetContextCreate(function->fn_mcxt, "ringkm row", ALLOCSET_DEFAULT_SIZES);
         function->fn_extra = site;
@@ -94,13 +94,12 @@ static void fit_partition(FunctionCallInfo fcinfo, Task task, Partition *partiti
             errmsg("a partition of %lld rows is too large to fit", (long long)partition->row_count),
             errdetail("The most is %d.", RK_MAX_ROWS));
 
-    feed_init(feed, call_site_request(site->call, fetch_arguments(fcinfo, 0), memory),
-              &site->call->reader, memory);
+    feed_init_group(feed, &site->feeds, fetch_arguments(fcinfo, 0), memory);
 
     MemoryContext caller = MemoryContextSwitchTo(site->row_memory);
 
     for (int64 position = 0; position < partition->row_count; position++) {
-        if (site->call->may_vary && position > 0) {
+        if (site->feeds.call->may_vary && position > 0) {
             Arguments arguments = fetch_arguments(fcinfo, position);
 
             request_check_constant(feed->request, arguments.subject, arguments.options);

@@ -35,6 +35,7 @@ typedef struct Breathing {
     double *centers; /* with room for the new ones */
     double work_left;
     RkColumn *spare_placings;
+    RkSketch *sketch;
 } Breathing;
 
 /* What is kept of a local optimum. Its run is not, since that takes many times the memory. */
@@ -232,6 +233,7 @@ static double descend(Breathing *job, Optimum *best)
                 sizeof(double) * job->space->stride * job->count);
         for (int c = 0; c < job->count; c++)
             best->costs[c] = rk_tally_cost(lloyd->tally, c);
+        rk_sketch_estimate(job->sketch, lloyd->tally, best->centers, job->count, cost);
     }
     rk_lloyd_end(lloyd);
     return cost;
@@ -240,10 +242,12 @@ static double descend(Breathing *job, Optimum *best)
 static double breathe(Breathing *job, Optimum *best, int depth)
 {
     RkLloyd *full = settle(job, breathe_in(job, best, depth), ITERATIONS_WHILE_FULL, TOLERANCE);
+    const bool goes_on = !rk_is_finishing(job->pass->host->observer);
 
-    breathe_out(job, full);
+    if (goes_on)
+        breathe_out(job, full);
     rk_lloyd_end(full);
-    return descend(job, best);
+    return goes_on ? descend(job, best) : INFINITY;
 }
 
 /* How many of the shallowest breaths may fail: few centers have few optima; few rows cost little.
@@ -254,7 +258,7 @@ static int patience(int count, int64_t rows)
 }
 
 void rk_improve(RkArena *parent, const RkScreen *screen, const RkStore *sample, int64_t all_rows,
-                int count, RkRandom *random, double *centers)
+                int count, RkRandom *random, double *centers, RkSketch *sketch)
 {
     if (count == 1 || count >= sample->rows)
         return;
@@ -272,16 +276,24 @@ void rk_improve(RkArena *parent, const RkScreen *screen, const RkStore *sample, 
                      .centers = RK_NEW(arena, double, (count + depth) * stride),
                      .work_left = fmax(LEAST_WORK, WORK_IN_SEARCHES * (double)all_rows * count *
                                                        screen->space->dims),
-                     .spare_placings = rk_placings_create(arena, screen->pass, sample)};
+                     .spare_placings = rk_placings_create(arena, screen->pass, sample),
+                     .sketch = sketch};
+    RkObserver *observer = job.pass->host->observer;
+    const double work = job.work_left;
+    const int most_failures = patience(count, sample->rows);
     Optimum best = {INFINITY, centers, RK_NEW(arena, double, count),
                     rk_placings_create(arena, screen->pass, sample)};
 
+    rk_enter_phase(observer, RK_PHASE_SEARCHING, NULL);
+    RK_REPORT(observer, share, 0);
     rk_copy(job.pass->host, job.centers, centers, sizeof(double) * stride * count);
     descend(&job, &best);
-    for (int failures = patience(count, sample->rows);
-         failures > 0 && job.work_left > 0 && best.cost > 0;) {
+    for (int failures = most_failures;
+         failures > 0 && job.work_left > 0 && best.cost > 0 && !rk_is_finishing(observer);) {
         const double goal = best.cost * (1 - LEAST_GAIN);
 
+        RK_REPORT(observer, share,
+                  1 - fmin(job.work_left / work, (double)failures / most_failures));
         if (breathe(&job, &best, depth) >= goal) {
             failures -= depth <= SHALLOWEST;
             depth -= depth > SHALLOWEST ? (depth + 2) / 3 : 0;

@@ -16,6 +16,10 @@ typedef struct Fit {
     const RkOptions *options;
     RkColumn *keys;
     RkScreen *screen;
+    const double *deviations;
+    RkObserver *observer;
+    RkSketch *sketch; /* of the run under way */
+    int runs_begun;
 } Fit;
 
 /* What is kept of a finished run, whose bounds take too much memory. */
@@ -26,14 +30,32 @@ typedef struct Run {
     double cost;
     int iterations;
     bool converged;
+    RkSketch *sketch;
 } Run;
 
+/* A run that is cut short counts only if it is the first, so a finish gives what a peek showed. */
+static bool is_abandoned(const Fit *fit)
+{
+    return fit->runs_begun > 1 && rk_is_finishing(fit->observer);
+}
+
+/* NULL if it is abandoned before it has counted the rows. */
 static RkLloyd *run_once(Fit *fit, int k, int restart, double *centers)
 {
     const RkSpace *space = fit->pass->space;
     RkRandom random = {rk_hash_pair((uint64_t)fit->options->seed, (uint64_t)restart), 0};
+
+    fit->runs_begun++;
+    RK_REPORT(fit->observer, run, fit->runs_begun);
+    rk_sketch_note(fit->sketch, 0, RK_UNKNOWN);
+
     const int found = rk_start_centers(fit->arena, fit->pass, fit->store, fit->keys,
-                                       fit->options->init, k, &random, centers);
+                                       fit->options->init, k, &random, centers, fit->sketch);
+
+    if (is_abandoned(fit))
+        return NULL;
+    rk_enter_phase(fit->observer, RK_PHASE_ITERATING, fit->store);
+    RK_REPORT(fit->observer, share, 0);
 
     /* A sample may have missed some distinct rows. Copies of a center start empty, and find them.
      */
@@ -49,6 +71,7 @@ static RkLloyd *run_once(Fit *fit, int k, int restart, double *centers)
 
     RkLloyd *lloyd = rk_lloyd_start(fit->arena, fit->screen, fit->store, centers, k);
 
+    rk_lloyd_show(lloyd, fit->sketch);
     if (found < k)
         rk_lloyd_reseed(lloyd);
     rk_lloyd_iterate(lloyd, fit->options->max_iter, fit->options->tolerance);
@@ -60,7 +83,8 @@ static void keep_run(Run *run, RkLloyd *lloyd, double cost)
 {
     const size_t stride = lloyd->space->stride;
 
-    *run = (Run){run->centers, run->lone, 0, cost, lloyd->iterations, lloyd->converged};
+    *run =
+        (Run){run->centers, run->lone, 0, cost, lloyd->iterations, lloyd->converged, run->sketch};
     for (int c = 0; c < lloyd->count; c++) {
         const int64_t size = rk_tally_size(lloyd->tally, c);
 
@@ -71,18 +95,34 @@ static void keep_run(Run *run, RkLloyd *lloyd, double cost)
                sizeof(double) * stride);
         run->lone[run->count++] = size == 1;
     }
+    rk_sketch_keep(run->sketch, lloyd->sketch, run->centers);
 }
 
 static void best_restart(Fit *fit, int k, Run *best, double *scratch)
 {
     for (int restart = 0; restart < fit->options->restarts; restart++) {
         RkLloyd *lloyd = run_once(fit, k, restart, scratch);
-        const double cost = rk_lloyd_measure(lloyd, NULL);
 
-        if (restart == 0 || cost < best->cost)
-            keep_run(best, lloyd, cost);
-        rk_lloyd_end(lloyd);
+        if (!is_abandoned(fit)) {
+            const double cost = rk_lloyd_measure(lloyd, NULL);
+
+            if (restart == 0 || cost < best->cost)
+                keep_run(best, lloyd, cost);
+            rk_sketch_hide(fit->sketch, true);
+        }
+        if (lloyd)
+            rk_lloyd_end(lloyd);
+        if (rk_is_finishing(fit->observer))
+            return;
     }
+}
+
+static Run new_run(const Fit *fit, int most_clusters)
+{
+    return (Run){
+        .centers = RK_NEW(fit->arena, double, (size_t)most_clusters * fit->pass->space->stride),
+        .lone = RK_NEW(fit->arena, bool, most_clusters),
+        .sketch = rk_sketch_create(fit->arena, fit->store, fit->deviations, most_clusters)};
 }
 
 /* Tries each k from first to last, up to the number of distinct rows, and lists them in trials. */
@@ -94,14 +134,13 @@ static RkLloyd *best_run(Fit *fit, int first, int last, RkTrial *trials, int *tr
     if (!trials && fit->options->restarts == 1)
         return run_once(fit, first, 0, scratch);
 
-    Run best = {.centers = RK_NEW(fit->arena, double, values),
-                .lone = RK_NEW(fit->arena, bool, last)};
-    Run run = {.centers = RK_NEW(fit->arena, double, values),
-               .lone = RK_NEW(fit->arena, bool, last)};
+    Run best = new_run(fit, last), run = new_run(fit, last);
 
-    for (int k = first; k <= last; k++) {
+    for (int k = first; k == first || (k <= last && !rk_is_finishing(fit->observer)); k++) {
+        /* Whether a later k is any better is known only from its silhouette. */
+        rk_sketch_hide(run.sketch, k > first);
         best_restart(fit, k, &run, scratch);
-        if (run.count < k && k > first)
+        if (k > first && (run.count < k || rk_is_finishing(fit->observer)))
             break;
 
         const double silhouette = trials && run.count > 1
@@ -118,13 +157,18 @@ static RkLloyd *best_run(Fit *fit, int first, int last, RkTrial *trials, int *tr
             best = run;
             run = beaten;
             best_silhouette = silhouette;
+            rk_sketch_hide(best.sketch, false);
+            rk_sketch_offer(best.sketch);
         }
     }
+    rk_enter_phase(fit->observer, RK_PHASE_COUNTING, fit->store);
 
     RkLloyd *lloyd = rk_lloyd_start(fit->arena, fit->screen, fit->store, best.centers, best.count);
 
     lloyd->iterations = best.iterations;
     lloyd->converged = best.converged;
+    rk_lloyd_show(lloyd, fit->sketch);
+    rk_sketch_note(fit->sketch, best.iterations, best.cost);
     return lloyd;
 }
 
@@ -172,18 +216,27 @@ RkModel *rk_cluster(RkArena *arena, RkStore *store, int64_t k, const RkOptions *
     const int first = at_most_rows(store, k);
     const int last = options->max_k > k ? at_most_rows(store, options->max_k) : first;
     RkTrial *trials = options->max_k > 0 ? RK_NEW(arena, RkTrial, last - first + 1) : NULL;
-    Fit fit = {.arena = rk_arena_child(arena), .store = store, .options = options};
+    Fit fit = {.arena = rk_arena_child(arena),
+               .store = store,
+               .options = options,
+               .observer = store->host->observer};
     int trial_count = 0;
 
     rk_store_seal(store);
     fit.pass = rk_pass_create(fit.arena, &store->space, rk_pass_threads(store, last, true));
-
-    double *deviations = options->standardize ? rk_column_deviations(arena, fit.pass, store) : NULL;
-
-    rk_space_scale(&store->space, arena, deviations, store->tiny);
+    rk_enter_phase(fit.observer, RK_PHASE_PREPARING, store);
+    RK_REPORT(fit.observer, threads, fit.pass->threads);
+    RK_REPORT(fit.observer, runs, (int)fmin((last - first + 1.0) * options->restarts, INT32_MAX));
+    if (options->standardize)
+        fit.deviations = rk_column_deviations(arena, fit.pass, store);
+    rk_space_scale(&store->space, arena, fit.deviations, store->tiny);
+    fit.sketch = rk_sketch_create(fit.arena, store, fit.deviations, last);
     fit.keys = rk_row_keys(fit.arena, fit.pass, store);
 
     RkLloyd *lloyd = best_run(&fit, first, last, trials, &trial_count);
+
+    rk_enter_phase(fit.observer, RK_PHASE_COUNTING, store);
+
     int32_t *positions = RK_NEW(fit.arena, int32_t, lloyd->count);
     int32_t *numbers = RK_NEW(arena, int32_t, lloyd->count);
     const int count = number_clusters(lloyd, positions, numbers);
@@ -195,10 +248,11 @@ RkModel *rk_cluster(RkArena *arena, RkStore *store, int64_t k, const RkOptions *
 
     model->options = *options;
     model->iterations = lloyd->iterations;
-    model->converged = lloyd->converged;
-    model->deviations = deviations;
+    model->converged = lloyd->converged && !rk_is_finishing(fit.observer);
+    model->deviations = fit.deviations;
     model->trials = trials;
     model->trial_count = trial_count;
+    rk_offer_model(fit.observer, model);
     rk_arena_destroy(fit.arena);
     if (!labels)
         rk_make_room_for_copy(store->host, model);

@@ -9,6 +9,9 @@
 #define PREFETCH_AHEAD 8
 /* The falls' rounding is a share of the last measured cost, so measure again well above that. */
 #define REMEASURE_BELOW 0x1p-12
+/* When a run has done enough work to hide one measuring pass: see is_worth_following. */
+#define FOLLOW_AFTER_ITERATIONS 25
+#define FOLLOW_AFTER_CENTERS_MOVED 1000
 
 static const double *center_of(const RkLloyd *lloyd, int cluster)
 {
@@ -68,6 +71,7 @@ static void assign(RkLloyd *lloyd)
     rk_tracker_start_pass(lloyd->tracker);
     rk_tally_moves(lloyd->tally, assign_tile, recount_tile, lloyd);
     note_stale(lloyd);
+    rk_sketch_count(lloyd->sketch, lloyd->tally, lloyd->centers, lloyd->count);
 }
 
 RkLloyd *rk_lloyd_start(RkArena *parent, const RkScreen *screen, const RkStore *store,
@@ -98,6 +102,12 @@ RkLloyd *rk_lloyd_start(RkArena *parent, const RkScreen *screen, const RkStore *
 void rk_lloyd_end(RkLloyd *lloyd)
 {
     rk_arena_destroy(lloyd->arena);
+}
+
+void rk_lloyd_show(RkLloyd *lloyd, RkSketch *sketch)
+{
+    lloyd->sketch = sketch;
+    rk_sketch_count(sketch, lloyd->tally, lloyd->centers, lloyd->count);
 }
 
 typedef struct Moving {
@@ -179,24 +189,38 @@ static bool has_empty_cluster(const RkLloyd *lloyd)
     return false;
 }
 
+/* Without a tolerance only a watcher needs the cost, which takes a pass to measure. */
+static bool is_worth_following(const RkLloyd *lloyd)
+{
+    return lloyd->sketch && RK_GAUGE(lloyd->pass->host->observer->gauges, watched) &&
+           (lloyd->iterations >= FOLLOW_AFTER_ITERATIONS ||
+            lloyd->iterations * (int64_t)lloyd->count >= FOLLOW_AFTER_CENTERS_MOVED);
+}
+
 void rk_lloyd_iterate(RkLloyd *lloyd, int max_iter, double tolerance)
 {
+    RkObserver *observer = lloyd->pass->host->observer;
     double cost = 0, measured = 0;
 
     lloyd->notes_falls = tolerance > 0;
     lloyd->converged = false;
-    for (int left = max_iter; left > 0 && !lloyd->converged; left--) {
+    for (int left = max_iter; left > 0 && !lloyd->converged && !rk_is_finishing(observer); left--) {
+        if (lloyd->sketch)
+            RK_REPORT(observer, share, 1 - (double)left / max_iter);
+
         const bool repaired = repair(lloyd);
         const double fall = step(lloyd, lloyd->stale);
 
         lloyd->iterations++;
         lloyd->converged = rk_tally_moved(lloyd->tally) == 0;
-        if (!lloyd->converged && tolerance > 0) {
+        lloyd->notes_falls = lloyd->notes_falls || is_worth_following(lloyd);
+        if (!lloyd->converged && lloyd->notes_falls) {
             cost -= fall;
             if (repaired || cost <= measured * REMEASURE_BELOW)
                 cost = measured = rk_lloyd_measure(lloyd, NULL);
-            lloyd->converged = !repaired && fall < tolerance * (cost + fall);
+            lloyd->converged = tolerance > 0 && !repaired && fall < tolerance * (cost + fall);
         }
+        rk_sketch_note(lloyd->sketch, lloyd->iterations, measured > 0 ? cost : RK_UNKNOWN);
         /* An empty cluster may yet find a row, unless it has just tried and nothing moved. */
         if (lloyd->converged && (repaired || rk_tally_moved(lloyd->tally) > 0))
             lloyd->converged = !has_empty_cluster(lloyd);
@@ -237,5 +261,9 @@ static void measure_tile(RkTile *tile, void *argument)
 double rk_lloyd_measure(RkLloyd *lloyd, RkColumn *placings)
 {
     rk_tally_costs(lloyd->tally, measure_tile, &(Measuring){lloyd, placings});
-    return rk_tally_total_cost(lloyd->tally);
+
+    const double cost = rk_tally_total_cost(lloyd->tally);
+
+    rk_sketch_note(lloyd->sketch, lloyd->iterations, cost);
+    return cost;
 }

@@ -4,7 +4,7 @@
 #ifndef RINGKM_LLOYD_H
 #define RINGKM_LLOYD_H
 
-#include "core/pass/tally.h"
+#include "core/kmeans/sketch.h"
 #include "core/search/placing.h"
 #include "core/search/tracker.h"
 
@@ -26,6 +26,7 @@ typedef struct RkLloyd {
 
     int iterations;
     bool converged;
+    RkSketch *sketch; /* or NULL */
 } RkLloyd;
 
 /* Copies the centers, and assigns every row. */
@@ -33,6 +34,10 @@ RkLloyd *rk_lloyd_start(RkArena *parent, const RkScreen *screen, const RkStore *
                         const double *centers, int count);
 void rk_lloyd_end(RkLloyd *lloyd);
 
+/* Keeps the sketch, which may be NULL, up to date from now on. */
+void rk_lloyd_show(RkLloyd *lloyd, RkSketch *sketch);
+
+/* Stops early if the fit is to finish. */
 void rk_lloyd_iterate(RkLloyd *lloyd, int max_iter, double tolerance);
 
 /* Moves only the centers of empty clusters, onto rows as an iteration would. */

@@ -19,6 +19,7 @@ static RkModel *recount(RkArena *arena, RkArena *work, const RkCenters *centers,
         clusters[c].size = 0;
         clusters[c].weight = clusters[c].cost = clusters[c].radius = 0;
     }
+    rk_enter_phase(store->host->observer, RK_PHASE_COUNTING, store);
     rk_centers_place(work, centers, store, false, placings);
     *model = (RkModel){.threshold = start->threshold,
                        .dims = start->dims,
@@ -36,12 +37,23 @@ static RkModel *recount(RkArena *arena, RkArena *work, const RkCenters *centers,
 static RkModel *iterate(RkArena *arena, RkArena *work, const RkCenters *centers,
                         const RkStore *store, const RkModel *start, const RkOptions *options)
 {
+    RkObserver *observer = store->host->observer;
+    RkSketch *sketch = rk_sketch_create(work, store, start->deviations, centers->count);
+
+    if (sketch)
+        sketch->names = start->clusters;
+    rk_enter_phase(observer, RK_PHASE_ITERATING, store);
+    RK_REPORT(observer, share, 0);
+    RK_REPORT(observer, iteration, 0);
+
     RkScreen *screen = rk_choose_screen(work, centers->pass, store, centers->dense, centers->count,
                                         RK_USE_ITERATING);
     RkLloyd *lloyd = rk_lloyd_start(work, screen, store, centers->dense, centers->count);
 
     rk_free(centers->dense);
+    rk_lloyd_show(lloyd, sketch);
     rk_lloyd_iterate(lloyd, options->max_iter, options->tolerance);
+    rk_enter_phase(observer, RK_PHASE_COUNTING, store);
     rk_lloyd_measure(lloyd, NULL);
 
     RkModel *model = rk_summarize(arena, store, lloyd->tally, lloyd->centers, NULL, centers->count);
@@ -57,18 +69,26 @@ RkModel *rk_refine(RkArena *arena, RkStore *store, const RkModel *start, const R
 {
     const bool iterates = start->threshold == 0 && options->max_iter > 0;
     RkArena *work = rk_arena_child(arena);
+    RkObserver *observer = store->host->observer;
 
+    rk_enter_phase(observer, RK_PHASE_PREPARING, NULL);
+    rk_offer_model(observer, start);
     rk_store_seal(store);
     rk_adopt_model(arena, start, &store->space, store->tiny);
 
     RkPass *pass =
         rk_pass_create(work, &store->space, rk_pass_threads(store, start->cluster_count, iterates));
+
+    RK_REPORT(observer, threads, pass->threads);
+
     const RkCenters centers = rk_open_centers(work, pass, start);
     RkModel *model = iterates ? iterate(arena, work, &centers, store, start, options)
                               : recount(arena, work, &centers, store, start);
 
     model->options = *options;
     model->deviations = start->deviations;
+    model->converged &= !rk_is_finishing(observer);
+    rk_offer_model(observer, model);
     rk_arena_destroy(work);
     rk_make_room_for_copy(store->host, model);
     return model;

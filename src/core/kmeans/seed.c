@@ -167,17 +167,57 @@ static void add_center(Seeding *job, const int *rows, int trials, double *center
     memcpy(center, job->trial_rows + stride * best, sizeof(double) * stride);
 }
 
+/* Takes no pass, so it passes over only exact copies. Other twins end as empty clusters. */
+static int add_in_haste(Seeding *job, int found, int count, double *centers)
+{
+    const size_t stride = job->pass->space->stride, places = 2 * (size_t)count;
+    uint64_t *taken = RK_NEW_ZERO(job->arena, uint64_t, places);
+
+    for (int number = 0; number < job->rows && found < count; number++) {
+        if (job->squares[number] == 0)
+            continue;
+
+        int row;
+        RkTile *tile = rk_pass_seek(job->pass, job->sample, number, &row);
+        const uint64_t hash = rk_hash_row(tile, row) | 1;
+        size_t at = hash % places;
+
+        while (taken[at] != 0 && taken[at] != hash)
+            at = (at + 1) % places;
+        if (taken[at] == 0)
+            memcpy(centers + stride * found++, rk_tile_dense(tile, row), sizeof(double) * stride);
+        taken[at] = hash;
+    }
+    return found;
+}
+
+/* Reports how far seeding is. Returns whether to go on at the usual pace. */
+static bool goes_on(const Seeding *job, int found, int count)
+{
+    RkObserver *observer = job->pass->host->observer;
+
+    RK_REPORT(observer, share, (double)found / count);
+    return found < count && !rk_is_finishing(observer);
+}
+
+static int end(Seeding *job, int found, int count, double *centers)
+{
+    if (found < count && rk_is_finishing(job->pass->host->observer))
+        found = add_in_haste(job, found, count, centers);
+    rk_arena_destroy(job->arena);
+    return found;
+}
+
 int rk_seed_at_random(RkArena *parent, const RkScreen *screen, const RkStore *sample, int count,
                       double *centers)
 {
     Seeding job = start(parent, screen, sample, (int)sample->rows, 1);
     int found = 0;
 
-    for (int row = 0; row < job.rows && found < count; row++)
+    for (int row = 0; row < job.rows && goes_on(&job, found, count); row++)
         if (job.squares[row] > 0)
             add_center(&job, &row, 1, centers + (size_t)screen->space->stride * found++);
-    rk_arena_destroy(job.arena);
-    return found;
+    return end(&job, found, count, centers);
 }
 
 /* The first item at which the running sum passes *left, or the last that is not zero. */
@@ -211,7 +251,7 @@ int rk_seed_by_cost(RkArena *parent, const RkScreen *screen, const RkStore *samp
     int rows[MOST_TRIALS] = {0}, found = 1;
 
     add_center(&job, rows, 1, centers);
-    for (; found < count; found++) {
+    for (; goes_on(&job, found, count); found++) {
         double cost = 0;
 
         for (int chunk = 0; chunk < job.chunks; chunk++)
@@ -227,6 +267,5 @@ int rk_seed_by_cost(RkArena *parent, const RkScreen *screen, const RkStore *samp
         }
         add_center(&job, rows, trials, centers + (size_t)screen->space->stride * found);
     }
-    rk_arena_destroy(job.arena);
-    return found;
+    return end(&job, found, count, centers);
 }

@@ -1,7 +1,8 @@
 /*
  * seed.h: first centers, taken from the rows of a sample.
  *
- * Each writes at most count distinct centers, and returns how many there were.
+ * Each writes at most count distinct centers, and returns how many there were. If the fit is to
+ * finish, the rest are simply the sample's next rows.
  */
 #ifndef RINGKM_SEED_H
 #define RINGKM_SEED_H

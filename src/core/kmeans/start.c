@@ -25,14 +25,20 @@ static RkColumn *scout(RkArena *parent, RkPass *pass, const RkStore *store, RkCo
 
     count = rk_seed_by_cost(arena, rk_screen_create(arena, pass, RK_SCREEN_ORACLE, NULL, 0), sample,
                             count, random, scouts);
+    RK_REPORT(pass->host->observer, share, 0);
     rk_place_rows(arena, pass, store, scouts, count, placings);
     rk_arena_destroy(arena);
     return placings;
 }
 
 int rk_start_centers(RkArena *parent, RkPass *pass, const RkStore *store, RkColumn *keys,
-                     RkInit init, int count, RkRandom *random, double *centers)
+                     RkInit init, int count, RkRandom *random, double *centers, RkSketch *sketch)
 {
+    RkObserver *observer = pass->host->observer;
+
+    rk_enter_phase(observer, RK_PHASE_SEEDING, NULL);
+    init = rk_is_finishing(observer) ? RK_INIT_RANDOM : init;
+
     RkArena *arena = rk_arena_child(parent), *scouting = rk_arena_child(arena);
     const int size = sample_size(init, count);
     RkColumn *placings =
@@ -50,8 +56,8 @@ int rk_start_centers(RkArena *parent, RkPass *pass, const RkStore *store, RkColu
         count = rk_seed_at_random(arena, screen, sample, count, centers);
     else
         count = rk_seed_by_cost(arena, screen, sample, count, random, centers);
-    if (init == RK_INIT_AUTO)
-        rk_improve(arena, screen, sample, store->rows, count, random, centers);
+    if (init == RK_INIT_AUTO && !rk_is_finishing(observer))
+        rk_improve(arena, screen, sample, store->rows, count, random, centers, sketch);
     rk_arena_destroy(arena);
     return count;
 }

@@ -5,10 +5,14 @@
 #define RINGKM_START_H
 
 #include "core/kmeans/sample.h"
+#include "core/kmeans/sketch.h"
 
-/* Writes at most count distinct centers, and returns how many. If that is fewer, the store may have
- * more distinct rows only if it has more than rk_seeding_rows. keys is from rk_row_keys. */
+/*
+ * Writes at most count distinct centers, and returns how many. If that is fewer, the store may have
+ * more distinct rows only if it has more than rk_seeding_rows. keys is from rk_row_keys.
+ * The sketch may be left pointing to the centers.
+ */
 int rk_start_centers(RkArena *parent, RkPass *pass, const RkStore *store, RkColumn *keys,
-                     RkInit init, int count, RkRandom *random, double *centers);
+                     RkInit init, int count, RkRandom *random, double *centers, RkSketch *sketch);
 
 #endif

@@ -11,6 +11,9 @@
 /* The least work, in cycles, that repays handing it to one more thread. */
 #define CYCLES_PER_THREAD 60000.0
 
+/* Reading the other threads' shares takes them out of their caches. */
+#define TILES_BETWEEN_REPORTS 16
+
 typedef struct RkShare {
     _Alignas(RK_ALIGNMENT) atomic_int next;
     int end;
@@ -70,12 +73,29 @@ RkPass *rk_pass_create(RkArena *arena, const RkSpace *space, int threads)
     return pass;
 }
 
+static void report_rows(const TileJob *job)
+{
+    RkObserver *observer = job->pass->host->observer;
+    const RkShare *shares = job->pass->shares;
+    int64_t begun = 0;
+
+    if (!observer || observer->counted != job->store)
+        return;
+    for (int i = 0; i < job->reduction.threads; i++) {
+        const int next = atomic_load_explicit(&shares[i].next, memory_order_relaxed);
+
+        begun += (next < shares[i].end ? next : shares[i].end) - (i > 0 ? shares[i - 1].end : 0);
+    }
+    RK_REPORT(observer, rows_done, job->store->rows * begun / job->store->block_count);
+}
+
 static void run_tiles(RkMember *member, void *argument)
 {
     const TileJob *job = argument;
     RkPass *pass = job->pass;
     RkTile *tile = &pass->tiles[member->index];
     const RkReduction reduction = job->reduction;
+    RkObserver *observer = member->index == 0 ? pass->host->observer : NULL;
 
     if (member->index >= reduction.threads)
         return;
@@ -84,6 +104,9 @@ static void run_tiles(RkMember *member, void *argument)
 
         for (int block; (block = atomic_fetch_add(&share->next, 1)) < share->end;) {
             rk_member_poll(member);
+            rk_attend(observer);
+            if (observer && block % TILES_BETWEEN_REPORTS == 0)
+                report_rows(job);
             rk_tile_open(tile, job->store, block);
             job->task(tile, job->job);
         }
@@ -95,6 +118,7 @@ static void run_tiles(RkMember *member, void *argument)
 void rk_pass_reduce(RkPass *pass, const RkStore *store, RkTileTask *task, void *job,
                     RkReduction reduction)
 {
+    TileJob tiles = {pass, store, task, job, reduction};
     int start = 0;
 
     for (int i = 0; i < reduction.threads; i++) {
@@ -106,7 +130,9 @@ void rk_pass_reduce(RkPass *pass, const RkStore *store, RkTileTask *task, void *
         pass->shares[i].end = start;
     }
     rk_ring_reset(pass->crew);
-    rk_crew_run(pass->crew, run_tiles, &(TileJob){pass, store, task, job, reduction});
+    rk_crew_run(pass->crew, run_tiles, &tiles);
+    if (store->block_count > 0)
+        report_rows(&tiles);
 }
 
 void rk_pass_scan(RkPass *pass, const RkStore *store, RkTileTask *task, void *job)
@@ -123,6 +149,7 @@ void rk_pass_rows(RkPass *pass, const RkStore *store, int64_t first, int64_t end
     for (int block = rk_store_find_block(store, first);
          block < store->block_count && store->blocks[block].first_row < end; block++) {
         rk_member_poll(tile->member);
+        rk_attend(pass->host->observer);
         rk_tile_open(tile, store, block);
         task(tile, job);
     }

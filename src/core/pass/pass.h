@@ -7,6 +7,7 @@
 #ifndef RINGKM_PASS_H
 #define RINGKM_PASS_H
 
+#include "core/observe/observer.h"
 #include "core/pass/ring.h"
 #include "core/store/tile.h"
 

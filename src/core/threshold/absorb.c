@@ -12,18 +12,20 @@ static bool is_small(const RkMembers *members, const RkRoster *roster, int cente
     return center >= members->first_new && roster->entries[center].size < members->absorb_below;
 }
 
+static void flip_bit(uint8_t *bits, int64_t row)
+{
+    bits[row / 8] ^= (uint8_t)(1 << row % 8);
+}
+
 void rk_members_note(RkMembers *members, const RkRoster *roster, int row, int center)
 {
+    if (center >= 0)
+        flip_bit(members->gathered, row);
     if (!is_small(members, roster, center))
         return;
     if (members->count == members->capacity)
         RK_GROW(members->arena, members->list, members->capacity);
     members->list[members->count++] = (RkMembership){row, center};
-}
-
-static void flip_bit(uint8_t *bits, int64_t row)
-{
-    bits[row / 8] ^= (uint8_t)(1 << row % 8);
 }
 
 static void want_homeless(RkTile *tile, bool *wanted, void *homeless)
@@ -40,7 +42,8 @@ static void find_homes(RkArena *arena, const RkRoster *large, const RkStore *sto
     RkLookup lookup = rk_lookup_start(arena, index, store);
 
     rk_order_filter(lookup.order, want_homeless, homeless);
-    while (rk_lookup_next(&lookup, rk_threshold_reach(&store->space, threshold))) {
+    while (!rk_is_finishing(store->host->observer) &&
+           rk_lookup_next(&lookup, rk_threshold_reach(&store->space, threshold))) {
         index->search(index, lookup.queries, lookup.count);
         for (int i = 0; i < lookup.count; i++)
             if (rk_is_within(&store->space, lookup.queries[i].square, threshold))
@@ -89,7 +92,7 @@ const RkLoners *rk_absorb(const RkMembers *members, RkRoster *roster, const RkSt
     for (int i = 0; i < members->count; i++)
         if (!stays[members->list[i].center])
             flip_bit(homeless, members->list[i].row);
-    if (large->count > 0 && large->count < roster->count)
+    if (large->count > 0 && large->count < roster->count && !rk_is_finishing(store->host->observer))
         find_homes(arena, large, store, how->threshold, homeless);
     for (int i = 0; i < members->count; i++)
         stays[members->list[i].center] |= rk_has_row(homeless, members->list[i].row);
@@ -101,7 +104,8 @@ const RkLoners *rk_absorb(const RkMembers *members, RkRoster *roster, const RkSt
     roster->count = kept;
 
     /* Then every center that has moved was tried just now, and the others at the row's turn. */
-    const bool all_tried = how->method == RK_SEQUENTIAL && members->absorb_below == 2;
+    const bool all_tried = how->method == RK_SEQUENTIAL && members->absorb_below == 2 &&
+                           !rk_is_finishing(store->host->observer);
     const RkLoners *loners =
         all_tried ? list_loners(members, homeless, store->rows, positions) : NULL;
 

@@ -13,12 +13,16 @@ typedef struct RkMembers {
     int absorb_below;
     struct RkMembership *list;
     int count, capacity;
+    uint8_t *gathered; /* the set of all rows that belong to a center */
 } RkMembers;
 
-/* A row belongs to a center. This may allocate. */
+/* A row belongs to a center, unless that is negative. This may allocate. */
 void rk_members_note(RkMembers *members, const RkRoster *roster, int row, int center);
 
-/* Drops the small clusters whose rows all have another home. Returns the loners, or NULL. */
+/*
+ * Drops the small clusters whose rows all have another home, as far as it gets before the fit is to
+ * finish. Returns the loners, or NULL.
+ */
 const RkLoners *rk_absorb(const RkMembers *members, RkRoster *roster, const RkStore *store,
                           const RkThresholdOptions *how);
 

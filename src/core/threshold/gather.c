@@ -151,6 +151,7 @@ static bool take_run(RkGathering *job, RkOrder *order, const RkPick *picks, int 
         for (int i = 0; i < batch; i++) {
             const RkPick *pick = &picks[first + i];
 
+            rk_attend(job->roster->pass->host->observer);
             if (i + 1 < batch && job->queries[i + 1].nearest >= 0)
                 rk_roster_fetch_whole(job->roster, job->queries[i + 1].nearest);
 

@@ -21,6 +21,9 @@ typedef struct Fit {
     RkRoster *roster;
     RkMembers members;
     RkColumn *placings;
+    RkObserver *observer;
+    RkSurvey survey;
+    bool cut_short; /* some rows were never gathered, and are to found no cluster */
 } Fit;
 
 static bool note_member(const RkPick *pick, int center, void *argument)
@@ -28,7 +31,8 @@ static bool note_member(const RkPick *pick, int center, void *argument)
     Fit *fit = argument;
 
     rk_members_note(&fit->members, fit->roster, pick->row, center);
-    return true;
+    rk_survey_row(&fit->survey, center);
+    return !rk_is_finishing(fit->observer);
 }
 
 static void gather_in_turn(Fit *fit)
@@ -49,6 +53,8 @@ static void want_unplaced(RkTile *tile, bool *wanted, void *argument)
 
     for (int row = 0; row < tile->rows; row++)
         wanted[row] &= !rk_is_within(tile->space, placings[row].square, fit->threshold);
+    for (int row = 0; fit->cut_short && row < tile->rows; row++)
+        wanted[row] &= rk_has_row(fit->members.gathered, tile->first_row + row);
 }
 
 /* A row that no gathered center reaches can only be reached by another such row. */
@@ -57,6 +63,7 @@ static void settle(Fit *fit, const RkLoners *loners)
     const double reach = rk_threshold_reach(fit->pass->space, fit->threshold);
     RkArena *arena = rk_arena_child(fit->arena);
 
+    rk_enter_phase(fit->observer, RK_PHASE_SETTLING, fit->store);
     rk_index_place(arena, rk_index_fixed(arena, fit->roster), fit->store, reach, loners,
                    fit->placings);
     rk_arena_destroy(arena);
@@ -69,6 +76,7 @@ static void settle(Fit *fit, const RkLoners *loners)
 
     rk_order_filter(order, want_unplaced, fit);
     rk_gather(rk_gather_start(arena, late, fit->threshold, INT32_MAX), order, NULL, NULL);
+    rk_enter_phase(fit->observer, RK_PHASE_COUNTING, fit->store);
     if (late->count > 0)
         rk_index_improve(arena, rk_index_fixed(arena, late), fit->roster, fit->store, reach,
                          fit->placings);
@@ -154,7 +162,7 @@ static RkModel *summarize(RkArena *arena, Fit *fit, const RkModel *start, int32_
                              clusters, fit->roster->count);
     model->rows += fit->store->rows;
     model->skipped = 0;
-    model->converged = true;
+    model->converged = !rk_is_finishing(fit->observer);
     model->clusters = clusters;
     model->cluster_count = number_clusters(fit, start, clusters, numbers);
     lay_out_centers(arena, fit->roster, numbers, clusters, model);
@@ -164,7 +172,10 @@ static RkModel *summarize(RkArena *arena, Fit *fit, const RkModel *start, int32_
 RkModel *rk_incremental(RkArena *arena, RkStore *store, const RkModel *start,
                         const RkOptions *options, const RkThresholdOptions *how, RkLabels **labels)
 {
-    Fit fit = {.arena = rk_arena_child(arena), .store = store, .threshold = how->threshold};
+    Fit fit = {.arena = rk_arena_child(arena),
+               .store = store,
+               .threshold = how->threshold,
+               .observer = store->host->observer};
     const double *deviations = start ? start->deviations : NULL;
     int rounds = 1;
 
@@ -175,25 +186,36 @@ RkModel *rk_incremental(RkArena *arena, RkStore *store, const RkModel *start,
             ? rk_pass_threads(store, how->round_size < store->rows ? how->round_size : store->rows,
                               true)
             : rk_pass_threads(store, 1 + store->rows / 16, false));
+    rk_enter_phase(fit.observer, RK_PHASE_PREPARING, store);
+    RK_REPORT(fit.observer, threads, fit.pass->threads);
+    if (start)
+        rk_offer_model(fit.observer, start);
     if (options->standardize && !start)
         deviations = rk_column_deviations(arena, fit.pass, store);
     rk_space_scale(&store->space, arena, deviations,
                    store->tiny && (!start || rk_model_is_tiny(start)));
     fit.roster = start ? rk_roster_of_model(fit.arena, fit.pass, start)
                        : rk_roster_create(fit.arena, fit.pass);
-    fit.members = (RkMembers){
-        .arena = fit.arena, .first_new = fit.roster->count, .absorb_below = how->absorb_below};
+    fit.members = (RkMembers){.arena = fit.arena,
+                              .first_new = fit.roster->count,
+                              .absorb_below = how->absorb_below,
+                              .gathered = RK_NEW_ZERO(fit.arena, uint8_t, store->rows / 8 + 1)};
     if (how->row_order == RK_ORDER_SHUFFLED)
         fit.keys = rk_shuffle_keys(fit.arena, fit.pass, store, options->seed);
+    rk_survey_start(&fit.survey, fit.roster, start, deviations);
     if (how->method == RK_SEQUENTIAL)
         gather_in_turn(&fit);
     else
         rounds = rk_gather_rounds(fit.arena, fit.roster, store, fit.keys, how, options->max_iter,
-                                  &fit.members);
+                                  &fit.members, &fit.survey);
+    fit.cut_short = rk_is_finishing(fit.observer);
+    rk_enter_phase(fit.observer, RK_PHASE_ABSORBING, store);
 
     const RkLoners *loners = rk_absorb(&fit.members, fit.roster, store, how);
 
-    fit.placings = rk_placings_create(labels ? arena : fit.arena, fit.pass, store);
+    RK_REPORT(fit.observer, clusters, fit.roster->count);
+    fit.placings =
+        rk_placings_create(labels && !fit.cut_short ? arena : fit.arena, fit.pass, store);
     settle(&fit, loners);
 
     int32_t *numbers = RK_NEW(arena, int32_t, fit.roster->count);
@@ -202,9 +224,12 @@ RkModel *rk_incremental(RkArena *arena, RkStore *store, const RkModel *start,
     model->options = *options;
     model->deviations = deviations;
     model->iterations = rounds;
+    rk_offer_model(fit.observer, model);
     rk_arena_destroy(fit.arena);
     if (!labels)
         rk_make_room_for_copy(store->host, model);
+    else if (fit.cut_short) /* the placings lack the distances of rows that match no center */
+        *labels = rk_label_store(arena, store, model);
     else
         *labels = rk_labels_create(arena, store, fit.placings,
                                    (RkNaming){&store->space, numbers, how->threshold});

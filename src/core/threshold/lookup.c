@@ -23,7 +23,12 @@ RkLookup rk_lookup_start(RkArena *parent, RkIndex *index, const RkStore *store)
 
 bool rk_lookup_next(RkLookup *lookup, double reach)
 {
+    RkObserver *observer = lookup->store->host->observer;
+
     lookup->count = rk_order_next(lookup->order, &lookup->picks);
+    if (observer && observer->counted == lookup->store)
+        RK_REPORT(observer, rows_done,
+                  lookup->count > 0 ? lookup->picks[0].row : lookup->store->rows);
     for (int i = 0; i < lookup->count; i++)
         lookup->queries[i] = rk_nearest_query(lookup->picks[i].record, reach);
     if (lookup->count == 0)

@@ -21,11 +21,15 @@ typedef struct Rounds {
     double *means, *centers; /* this round's, plain and prepared */
     RkSearch *search;
     RkTally *tally;
+
+    int first_new; /* the sizes of earlier centers are not touched */
+    _Atomic int64_t clustered;
 } Rounds;
 
 static void start_tile(RkTile *tile, void *argument)
 {
-    const Rounds *job = argument;
+    Rounds *job = argument;
+    int clustered = 0;
     RkPlacing *placings =
         rk_column_open(job->placings, tile, job->roster->count > 0 ? RK_READ : RK_OVERWRITE);
 
@@ -33,6 +37,9 @@ static void start_tile(RkTile *tile, void *argument)
         if (job->roster->count == 0 ||
             !rk_is_within(tile->space, placings[row].square, job->options->threshold))
             placings[row] = (RkPlacing){INFINITY, RK_NO_CLUSTER};
+        else
+            clustered++;
+    atomic_fetch_add(&job->clustered, clustered);
     rk_column_save(job->placings, tile);
     memset(rk_column_open(job->labels, tile, RK_OVERWRITE), -1, sizeof(int32_t) * tile->rows);
     rk_column_save(job->labels, tile);
@@ -133,17 +140,23 @@ static void recount_tile(RkTile *tile, void *argument)
 
 static void commit_tile(RkTile *tile, void *argument)
 {
-    const Rounds *job = argument;
+    Rounds *job = argument;
+    int newcomers = 0;
     RkPlacing *placings = rk_column_open(job->placings, tile, RK_READ);
     int32_t *labels = rk_column_open(job->labels, tile, RK_READ);
 
     for (int row = 0; row < tile->rows; row++) {
         if (labels[row] == RK_NO_CLUSTER)
             continue;
+        newcomers += placings[row].center == RK_NO_CLUSTER;
+        if (placings[row].center >= job->first_new)
+            __atomic_fetch_sub(&job->roster->entries[placings[row].center].size, 1,
+                               __ATOMIC_RELAXED);
         placings[row] =
             (RkPlacing){square_to(job, tile, row, labels[row]), job->roster->count + labels[row]};
         labels[row] = RK_NO_CLUSTER;
     }
+    atomic_fetch_add(&job->clustered, newcomers);
     rk_column_save(job->placings, tile);
     rk_column_save(job->labels, tile);
 }
@@ -165,6 +178,19 @@ static void move_centers(Rounds *job)
     rk_search_ready(job->search);
 }
 
+/* The round's centers join the roster, and take their rows from earlier ones. */
+static void commit(Rounds *job)
+{
+    rk_set_in_flux(job->pass->host->observer, true);
+    rk_pass_run(job->pass, job->store, commit_tile, job);
+    for (int c = 0; c < job->founded->count; c++) {
+        const int center = rk_roster_add(job->roster, rk_roster_dense_mean(job->founded, c), 0);
+
+        job->roster->entries[center].size = rk_tally_size(job->tally, c);
+    }
+    rk_set_in_flux(job->pass->host->observer, false);
+}
+
 static void iterate(Rounds *job, RkArena *outer, RkArena *arena, int max_iter)
 {
     const size_t stride = job->pass->space->stride;
@@ -182,36 +208,17 @@ static void iterate(Rounds *job, RkArena *outer, RkArena *arena, int max_iter)
     /* With no iterations the rows are still assigned, and the centers stay as they were founded. */
     for (int left = max_iter; left == max_iter || left > 0; left--) {
         rk_tally_moves(job->tally, assign_tile, recount_tile, job);
-        if (rk_tally_moved(job->tally) == 0 || max_iter == 0)
+        if (rk_tally_moved(job->tally) == 0 || max_iter == 0 ||
+            rk_is_finishing(job->pass->host->observer))
             break;
         move_centers(job);
     }
-    rk_pass_run(job->pass, job->store, commit_tile, job);
-    for (int c = 0; c < count; c++)
-        rk_roster_add(job->roster, rk_roster_dense_mean(job->founded, c), 0);
+    commit(job);
 }
 
-typedef struct Closing {
-    RkRoster *roster;
-    RkColumn *placings;
-    int first_new;
-} Closing;
-
-static void size_tile(RkTile *tile, void *argument)
+/* Rows leave earlier clusters for later ones, so the members are known only at the end. */
+static void list_members(const Rounds *job, RkMembers *members)
 {
-    const Closing *job = argument;
-    const RkPlacing *placings = rk_column_open(job->placings, tile, RK_READ);
-
-    for (int row = 0; row < tile->rows; row++)
-        if (placings[row].center >= job->first_new)
-            job->roster->entries[placings[row].center].size++;
-}
-
-/* Rows leave earlier clusters for later ones, so the sizes are known only at the end. */
-static void count_members(const Rounds *job, RkMembers *members)
-{
-    rk_pass_scan(job->pass, job->store, size_tile,
-                 &(Closing){job->roster, job->placings, members->first_new});
     for (int block = 0; block < job->store->block_count; block++) {
         RkPlacing placings[RK_BLOCK_ROWS];
         int row;
@@ -227,7 +234,8 @@ static void count_members(const Rounds *job, RkMembers *members)
 }
 
 int rk_gather_rounds(RkArena *parent, RkRoster *roster, const RkStore *store, RkColumn *keys,
-                     const RkThresholdOptions *options, int max_iter, RkMembers *members)
+                     const RkThresholdOptions *options, int max_iter, RkMembers *members,
+                     RkSurvey *survey)
 {
     RkArena *outer = rk_arena_child(parent);
     RkPass *pass = roster->pass;
@@ -239,7 +247,8 @@ int rk_gather_rounds(RkArena *parent, RkRoster *roster, const RkStore *store, Rk
                   rk_placings_create(outer, pass, store),
                   rk_column_create(outer, store, sizeof(int32_t), pass->threads),
                   RK_NEW(outer, RkTile, pass->threads),
-                  .means = RK_NEW(outer, double, pass->space->stride)};
+                  .means = RK_NEW(outer, double, pass->space->stride),
+                  .first_new = members->first_new};
     RkOrder *order = rk_order_create(outer, pass, store, keys, INT32_MAX);
     int rounds = 0;
 
@@ -254,7 +263,7 @@ int rk_gather_rounds(RkArena *parent, RkRoster *roster, const RkStore *store, Rk
     }
     rk_pass_run(pass, store, start_tile, &job);
     rk_order_filter(order, want_unclustered, job.placings);
-    for (;; rounds++) {
+    for (; job.clustered == 0 || !rk_is_finishing(pass->host->observer); rounds++) {
         RkArena *arena = rk_arena_child(outer);
 
         job.founded = rk_roster_create(arena, pass);
@@ -263,9 +272,10 @@ int rk_gather_rounds(RkArena *parent, RkRoster *roster, const RkStore *store, Rk
         if (job.founded->count == 0)
             break;
         iterate(&job, outer, arena, max_iter);
+        rk_survey_round(survey, rounds + 1, job.clustered);
         rk_arena_destroy(arena);
     }
-    count_members(&job, members);
+    list_members(&job, members);
     rk_arena_destroy(outer);
     return rounds;
 }

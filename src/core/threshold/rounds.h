@@ -7,12 +7,14 @@
 
 #include "core/core.h"
 #include "core/threshold/absorb.h"
+#include "core/threshold/survey.h"
 
 /*
  * Appends to the roster, whose centers so far count as an earlier round's. keys give the order, as
- * for rk_order_create. Returns the number of rounds.
+ * for rk_order_create. Returns the number of rounds, which stop early if the fit is to finish.
  */
 int rk_gather_rounds(RkArena *parent, RkRoster *roster, const RkStore *store, RkColumn *keys,
-                     const RkThresholdOptions *options, int max_iter, RkMembers *members);
+                     const RkThresholdOptions *options, int max_iter, RkMembers *members,
+                     RkSurvey *survey);
 
 #endif

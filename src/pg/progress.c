@@ -1,0 +1,236 @@
+/*
+ * progress.c: keeps this backend's slot on the board true, however its fits end.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "lib/ilist.h"
+#include "miscadmin.h"
+#include "utils/timestamp.h"
+
+#include "pg/board.h"
+#include "pg/host.h"
+#include "pg/peek.h"
+#include "pg/progress.h"
+
+/* A query that is loading takes the slot from another, such as an idle cursor's, this often. */
+#define ROWS_BETWEEN_CLAIMS 1024
+
+typedef struct FitQuery {
+    MemoryContext memory;
+    uint64 serial; /* 0 until it is first shown */
+    Oid role;
+    TimestampTz started;
+    int64 groups;
+    int64 fits_done;
+    bool finishing; /* as of when it last left the slot */
+    MemoryContextCallback on_reset;
+    dlist_node link;
+} FitQuery;
+
+struct Progress {
+    FitQuery *query;
+    int64 waiting_rows; /* of all its groups that are yet to be fitted */
+};
+
+typedef struct RunningFit {
+    RkObserver observer;
+    Progress *progress; /* NULL: there is none */
+    const Options *options;
+    SubTransactionId subtransaction;
+} RunningFit;
+
+static dlist_head queries = DLIST_STATIC_INIT(queries);
+static Slot *slot;
+static FitQuery *shown;
+static FitQuery *loading; /* shown, in the phase of loading */
+static RunningFit running;
+
+/* What does a fit's searches. */
+static const char *device_name(void)
+{
+    return "cpu";
+}
+
+/* Gives the slot to a query, or to none. The caller holds the lock. */
+static void hand_over(FitQuery *query)
+{
+    if (shown != NULL)
+        shown->finishing = RK_GAUGE(&slot->gauges, finishing);
+    shown = query;
+    slot->posting.pid = 0;
+    slot->peek = DSM_HANDLE_INVALID;
+    RK_SET_GAUGE(&slot->gauges, asked, false);
+    RK_SET_GAUGE(&slot->gauges, watched, false);
+    RK_SET_GAUGE(&slot->gauges, finishing, query != NULL && query->finishing);
+}
+
+static void show(FitQuery *query, const Options *options, RkPhase phase, int dims, int64 rows)
+{
+    if (query->serial == 0) {
+        static uint64 last_serial;
+
+        query->serial = ++last_serial;
+        query->started = GetCurrentTimestamp();
+    }
+
+    Posting posting = {.pid = MyProcPid,
+                       .serial = query->serial,
+                       .role = query->role,
+                       .database = MyDatabaseId,
+                       .started = query->started,
+                       .fits_done = query->fits_done,
+                       .dims = dims};
+
+    strlcpy(posting.method, options_method_name(options), sizeof(posting.method));
+    strlcpy(posting.device, phase == RK_PHASE_LOADING ? "cpu" : device_name(),
+            sizeof(posting.device));
+
+    SpinLockAcquire(&slot->lock);
+    if (shown != query)
+        hand_over(query);
+    slot->posting = posting;
+    rk_gauges_clear(&slot->gauges);
+    RK_SET_GAUGE(&slot->gauges, phase, phase);
+    RK_SET_GAUGE(slot, rows_loaded, rows);
+    SpinLockRelease(&slot->lock);
+    loading = phase == RK_PHASE_LOADING ? query : NULL;
+}
+
+static void stop_running(void)
+{
+    running.progress = NULL;
+    fit_host.observer = NULL;
+}
+
+static void withdraw(void)
+{
+    if (shown == NULL)
+        return;
+    stop_running();
+    loading = NULL;
+    SpinLockAcquire(&slot->lock);
+    hand_over(NULL);
+    SpinLockRelease(&slot->lock);
+}
+
+/* A failed query's memory can outlast its abort. One that does go on shows itself again. */
+static void after_transaction(XactEvent event, void *unused)
+{
+    withdraw();
+}
+
+static void after_subtransaction(SubXactEvent event, SubTransactionId ending,
+                                 SubTransactionId parent, void *unused)
+{
+    if (event == SUBXACT_EVENT_ABORT_SUB &&
+        (running.progress == NULL || running.subtransaction >= ending))
+        withdraw();
+}
+
+static void forget_query(void *argument)
+{
+    FitQuery *query = argument;
+
+    if (shown == query)
+        withdraw();
+    dlist_delete(&query->link);
+}
+
+static FitQuery *query_in(MemoryContext memory)
+{
+    FitQuery *query;
+    dlist_iter iterator;
+
+    dlist_foreach(iterator, &queries)
+    {
+        query = dlist_container(FitQuery, link, iterator.cur);
+        if (query->memory == memory)
+            return query;
+    }
+
+    query = MemoryContextAlloc(memory, sizeof(FitQuery));
+    *query = (FitQuery){.memory = memory, .role = GetUserId(), .on_reset = {forget_query, query}};
+    MemoryContextRegisterResetCallback(memory, &query->on_reset);
+    dlist_push_head(&queries, &query->link);
+    return query;
+}
+
+Progress *progress_create(MemoryContext query_memory)
+{
+    if (slot == NULL) {
+        slot = board_own_slot();
+        RegisterXactCallback(after_transaction, NULL);
+        RegisterSubXactCallback(after_subtransaction, NULL);
+    }
+
+    Progress *progress = MemoryContextAlloc(query_memory, sizeof(Progress));
+
+    *progress = (Progress){.query = query_in(query_memory)};
+    return progress;
+}
+
+void progress_open_group(Progress *progress)
+{
+    progress->query->groups++;
+}
+
+void progress_load_row(Progress *progress, const Options *options)
+{
+    int64 rows = ++progress->waiting_rows;
+
+    if (likely(loading == progress->query))
+        RK_SET_GAUGE(slot, rows_loaded, rows);
+    else if (running.progress == NULL && (loading == NULL || rows % ROWS_BETWEEN_CLAIMS == 1))
+        show(progress->query, options, RK_PHASE_LOADING, 0, rows);
+}
+
+static void answer(RkObserver *observer)
+{
+    peek_answer(slot, observer, running.options);
+}
+
+RkObserver *progress_begin(Progress *progress, const Options *options, int dims, int64 rows)
+{
+    progress->waiting_rows = Max(progress->waiting_rows - Max(rows, 0), 0);
+    if (running.progress != NULL)
+        return NULL;
+
+    show(progress->query, options, RK_PHASE_PREPARING, dims, rows);
+    running = (RunningFit){.observer = {.gauges = &slot->gauges, .answer = answer},
+                           .progress = progress,
+                           .options = options,
+                           .subtransaction = GetCurrentSubTransactionId()};
+    return &running.observer;
+}
+
+void progress_set_rows(Progress *progress, int64 rows)
+{
+    if (running.progress == progress)
+        RK_SET_GAUGE(slot, rows_loaded, rows);
+}
+
+bool progress_end(Progress *progress)
+{
+    FitQuery *query = progress->query;
+
+    if (running.progress != progress)
+        return false;
+    rk_attend(&running.observer);
+    rk_offer(&running.observer, NULL, NULL);
+    stop_running();
+
+    /* Where more fits may follow, a request to finish that comes now is for those. */
+    TimestampTz idle_since = query->groups > 1 ? GetCurrentTimestamp() : 0;
+
+    SpinLockAcquire(&slot->lock);
+
+    bool finishing = RK_GAUGE(&slot->gauges, finishing);
+
+    slot->posting.fits_done = ++query->fits_done;
+    slot->posting.idle_since = idle_since;
+    if (idle_since == 0)
+        hand_over(NULL);
+    SpinLockRelease(&slot->lock);
+    return finishing;
+}

@@ -1,0 +1,404 @@
+"""ringkm_progress, ringkm_peek and ringkm_finish, from a second connection."""
+
+import json
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+import numpy as np
+import psycopg
+import pytest
+from psycopg import errors
+from psycopg.rows import dict_row
+
+from database import Database, literal
+from support import generate, wait_for
+
+ROWS = 20_000
+ENDLESS = literal({"restarts": 1000, "init": "kmeans++"})
+# Under these, a gate holds the rows of a fit after the 100th, until the test opens it.
+GATE = "SELECT pg_advisory_lock(7)"
+OPEN_GATE = "SELECT pg_advisory_unlock(7)"
+GATED = (
+    "(SELECT * FROM public.watched"
+    " WHERE CASE WHEN id = 101 THEN pg_advisory_xact_lock_shared(7)::text = '' ELSE true END) t"
+)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def tables():
+    """watched has clusters. In lonely, a few tight ones lie among rows that each found their own."""
+    database = Database()
+    rng = np.random.default_rng(0)
+    lonely = rng.random((40_000, 48))
+    lonely[::4] = rng.choice(rng.random((20, 48)), 10_000) + 0.001 * rng.random((10_000, 48))
+    database.load("watched", [generate("dense", ROWS, 16)])
+    database.load("lonely", [lonely])
+    database.rows("GRANT SELECT ON watched TO PUBLIC")
+    yield
+    database.rows("DROP TABLE watched, lonely")
+    database.connection.close()
+
+
+def progress(watcher, db):
+    cursor = watcher.connection.cursor(row_factory=dict_row)
+    return cursor.execute("SELECT * FROM ringkm_progress WHERE pid = %s", [db.pid]).fetchone()
+
+
+def await_row(watcher, db, condition=lambda row: True):
+    seen = []
+    wait_for(lambda: (row := progress(watcher, db)) and condition(row) and not seen.append(row))
+    return seen[0]
+
+
+def await_peek(watcher, db):
+    """The model as JSON, after a round trip through its text."""
+    seen = []
+    query = "SELECT ringkm_peek(%s)::text::ringkm_model::text"
+    wait_for(lambda: (text := watcher.value(query, db.pid)) and not seen.append(text))
+    return json.loads(seen[0])
+
+
+def finish(watcher, db):
+    return watcher.value("SELECT ringkm_finish(%s)", db.pid)
+
+
+@contextmanager
+def running(db, query):
+    """A fit that is still going at the end is cancelled."""
+    db.set({"statement_timeout": "40s", "jit": "off", "max_parallel_workers_per_gather": 0})
+    with ThreadPoolExecutor(1) as pool:
+        future = pool.submit(db.rows, query)
+        try:
+            yield future
+        finally:
+            if not future.done():
+                db.connection.cancel()
+
+
+def stored(aggregate, source):
+    return f"CREATE TABLE fit AS SELECT {aggregate} AS model FROM {source}"
+
+
+def info(db, column):
+    return db.value(f"SELECT {column} FROM fit, ringkm_info(model)")
+
+
+def assert_one_label(db, table):
+    """Returns how many rows have no cluster."""
+    labels = f"SELECT cluster FROM fit, ringkm_assign_rows('SELECT id, v FROM {table}', model)"
+    counts = dict(db.rows(f"SELECT cluster, count(*) FROM ({labels}) l GROUP BY 1"))
+    unassigned = counts.pop(None, 0)
+    sizes = "SELECT cluster, size FROM fit, ringkm_centers(model) WHERE size > 0"
+    assert counts == dict(db.rows(sizes))
+    return unassigned
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"max_k": 60, "restarts": 30}, {"metric": "pearson"}, {"standardize": True}],
+    ids=str,
+)
+def test_kmeans(db, other, options):
+    options = {"restarts": 1000, "dim_names": list("abcdefghijklmnop"), **options}
+    with running(db, stored(f"ringkm_cluster(v, 12, {literal(options)})", "watched")) as fit:
+        row = await_row(other, db, lambda row: (row["run"] or 0) > 1)
+        assert (row["datname"], row["method"], row["device"]) == ("postgres", "kmeans", "cpu")
+        assert (row["rows_loaded"], row["clusters"], row["finishing"]) == (ROWS, 12, False)
+        assert row["runs"] == (49 * 30 if "max_k" in options else 1000)
+
+        peeked = await_peek(other, db)
+        assert finish(other, db)
+        fit.result()
+    assert progress(other, db) is None
+    assert (peeked["rows"], peeked["converged"]) == (ROWS, False)
+    assert peeked["options"] == json.loads(db.value("SELECT model::text FROM fit"))["options"]
+    assert sum(center["size"] for center in peeked["centers"]) == ROWS
+    assert not info(db, "converged")
+    assert assert_one_label(db, "watched") == 0
+    if "max_k" not in options:
+        assert info(db, "cost") <= peeked["cost"]
+
+
+def test_a_peek_has_the_cost_and_sizes_of_its_centers(db, other):
+    with running(db, f"SELECT ringkm_cluster(v, 12, {ENDLESS}) FROM watched"):
+        await_row(other, db, lambda row: (row["run"] or 0) > 1)
+        other.store_model("scratch.fit", "SELECT ringkm_peek(%s)", db.pid)
+    assert assert_one_label(db, "watched") == 0
+    score = db.value("SELECT (ringkm_score(v, model)).cost FROM watched, fit")
+    assert info(db, "cost") == pytest.approx(score)
+
+
+@pytest.mark.parametrize("phase", ["seeding", "searching", "iterating"])
+def test_a_finish_in_any_phase_gives_k_clusters(db, other, phase):
+    options = {"init": "random", "tolerance": 0} if phase == "iterating" else {}
+    db.set({"ringkm.simd": "portable", "ringkm.threads": 2})
+    k = 2000 if phase == "seeding" else 300
+    with running(db, stored(f"ringkm_cluster(v, {k}, {literal(options)})", "lonely")) as fit:
+        row = await_row(other, db, lambda row: row["phase"] == phase)
+        assert row["threads"] == 2
+        if phase == "searching":
+            assert len(await_peek(other, db)["centers"]) == k
+        assert finish(other, db)
+        fit.result()
+    assert (info(db, "clusters"), info(db, "converged")) == (k, False)
+    assert assert_one_label(db, "lonely") == 0
+
+
+def test_refine_keeps_its_numbers_and_shows_a_cost_without_a_tolerance(db, other):
+    db.store_centers("start", np.random.default_rng(1).random((1000, 48)), {})
+    db.set({"ringkm.simd": "portable"})
+    start = "(SELECT ringkm_keep(model, ARRAY(SELECT generate_series(2, 1000, 2))) FROM start)"
+    with running(db, stored(f"ringkm_refine(v, {start}, '{{\"tolerance\": 0}}')", "lonely")) as fit:
+        row = await_row(other, db, lambda row: row["cost"])
+        peeked = await_peek(other, db)
+        assert finish(other, db)
+        fit.result()
+    assert [center["cluster"] for center in peeked["centers"]] == list(range(2, 1001, 2))
+    assert 0.9 * row["cost"] < info(db, "cost") <= row["cost"] * (1 + 1e-9)
+    assert assert_one_label(db, "lonely") == 0
+
+
+@pytest.mark.parametrize("method", ["sequential", "rounds"])
+def test_threshold(db, other, method):
+    options = literal({"metric": "euclidean", "method": method, "row_order": "input"})
+    with running(db, stored(f"ringkm_incremental(v, 0.1, {options})", "lonely")) as fit:
+        row = await_row(other, db, lambda row: row["significant"] == 20)
+        peeked = await_peek(other, db)
+        assert finish(other, db)
+        fit.result()
+    assert (row["method"], row["phase"], row["rows_loaded"]) == (method, "gathering", 40_000)
+    assert row["clusters"] > 20
+    assert len(peeked["centers"]) == 20
+    assert min(center["size"] for center in peeked["centers"]) > 10
+    assert (info(db, "rows"), info(db, "converged")) == (40_000, False)
+    assert 0 < assert_one_label(db, "lonely") <= 40_000 - row["rows_done"]
+    # Rows that were never gathered still count where they match.
+    big = "SELECT sum(size) FROM fit, ringkm_centers(model) WHERE size > 10"
+    assert db.value(big) == 10_000
+
+
+def test_extend_keeps_the_old_clusters(db, other):
+    first = "ringkm_incremental(v, 0.1, '{\"metric\": \"euclidean\"}')"
+    db.store_model("start", f"SELECT {first} FROM lonely WHERE id <= 2000")
+    old = db.rows("SELECT cluster, center FROM start, ringkm_centers(model) WHERE size > 10")
+    with running(db, stored("ringkm_extend(v, model)", "lonely, start WHERE id > 2000")) as fit:
+        await_row(other, db, lambda row: row["phase"] == "gathering")
+        peek = "SELECT cluster, center FROM ringkm_centers(ringkm_peek(%s))"
+        assert other.rows(peek, db.pid) == old
+        assert finish(other, db)
+        fit.result()
+    assert (info(db, "rows"), info(db, "converged")) == (40_000, False)
+    assert assert_one_label(db, "lonely") > 0
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        f"(SELECT ringkm_label(v, 12, {ENDLESS}) OVER () AS cluster FROM watched) l",
+        f"ringkm_cluster_rows('SELECT id, v FROM watched', 12, {ENDLESS})",
+    ],
+    ids=["window", "rows"],
+)
+def test_fits_that_label(db, other, labels):
+    with running(db, f"SELECT count(cluster), max(cluster) FROM {labels}") as fit:
+        assert len(await_peek(other, db)["centers"]) == 12
+        assert finish(other, db)
+        assert fit.result() == [(ROWS, 12)]
+
+
+def test_rows_that_match_nothing_have_a_distance_but_no_cluster(db, other):
+    other.rows(GATE)
+    source = f"$$SELECT id, v FROM {GATED} WHERE id <= 500$$"
+    fit_rows = f"ringkm_incremental_rows({source}, 3, '{{\"metric\": \"euclidean\"}}')"
+    with running(db, f"SELECT cluster, distance FROM {fit_rows}") as fit:
+        await_row(other, db)
+        assert finish(other, db)
+        other.rows(OPEN_GATE)
+        labels = fit.result()
+    assert len(labels) == 500
+    assert any(cluster is None for cluster, _ in labels)
+    assert all((cluster is None) == (3 <= distance < 100) for cluster, distance in labels)
+
+
+def test_loading(db, other):
+    other.rows(GATE)
+    with running(db, stored(f"ringkm_cluster(v, 12, {ENDLESS})", GATED)) as fit:
+        row = await_row(other, db, lambda row: row["rows_loaded"] == 100)
+        assert (row["phase"], row["clusters"], row["phase_done"]) == ("loading", None, None)
+        assert other.value("SELECT ringkm_peek(%s)", db.pid) is None
+        assert finish(other, db)
+        assert progress(other, db)["finishing"]
+        other.rows(OPEN_GATE)
+        fit.result()
+    assert (info(db, "rows"), info(db, "clusters"), info(db, "converged")) == (ROWS, 12, False)
+    assert assert_one_label(db, "watched") == 0
+
+
+@pytest.mark.parametrize("hashed", ["on", "off"])
+def test_a_finish_is_for_all_fits_of_its_query_and_no_other(db, other, hashed):
+    db.set({"enable_hashagg": hashed, "enable_sort": "off" if hashed == "on" else "on"})
+    converged = "(ringkm_info(ringkm_cluster(v, {}, {}))).converged"
+    both = f"{converged.format(5, ENDLESS)} OR {converged.format(6, ENDLESS)}"
+    query = f"""DO $$ BEGIN
+        CREATE TABLE groups AS SELECT {both} AS converged FROM watched GROUP BY id % 200;
+        CREATE TABLE fit AS SELECT ringkm_cluster(v, 3) AS model FROM watched; END $$"""
+    with running(db, query) as fit:
+        await_row(other, db, lambda row: row["fits_done"] > 0)
+        assert finish(other, db)
+        fit.result()
+    assert 0 < db.value("SELECT count(*) FROM groups WHERE converged") < 100
+    assert info(db, "converged")
+
+
+@pytest.mark.parametrize(
+    "aggregate",
+    [
+        "ringkm_cluster(v, 40, '{\"restarts\": 2, \"tolerance\": 0}')",
+        "ringkm_incremental(v, 0.2)",
+        "ringkm_incremental(v, 0.2, '{\"method\": \"rounds\"}')",
+    ],
+)
+def test_peeking_changes_nothing(db, other, aggregate):
+    db.set({"ringkm.threads": 2, "ringkm.memory_limit": "1MB"})
+    query = f"SELECT md5({aggregate}::text) FROM watched"
+    third = Database()
+
+    def pester(watcher):
+        peeks = 0
+        while not fit.done():
+            progress(watcher, db)
+            peeks += watcher.value("SELECT ringkm_peek(%s) IS NOT NULL", db.pid)
+        return peeks
+
+    with running(db, query) as fit, ThreadPoolExecutor(2) as pool:
+        assert sum(pool.map(pester, [other, third])) > 0
+    third.connection.close()
+    assert fit.result() == db.rows(query)
+
+
+@pytest.mark.parametrize("source", ["watched", GATED], ids=["fitting", "loading"])
+@pytest.mark.parametrize("ending", ["cancel", "terminate"])
+@pytest.mark.parametrize("before", ["", "BEGIN; SAVEPOINT s;"])
+def test_a_stopped_fit_leaves_no_row(db, other, source, ending, before):
+    other.rows(GATE)
+    with running(db, f"{before} SELECT ringkm_cluster(v, 12, {ENDLESS}) FROM {source}") as fit:
+        await_row(other, db, lambda row: source == GATED or row["phase"] == "iterating")
+        other.rows(f"SELECT pg_{ending}_backend(%s)", db.pid)
+        with pytest.raises(psycopg.OperationalError):
+            fit.result()
+    wait_for(lambda: progress(other, db) is None, seconds=2)
+    assert other.rows("SELECT ringkm_peek(%s), ringkm_finish(%s)", db.pid, db.pid) == [(None, False)]
+
+
+def test_a_cursor_shows_no_row_once_its_fit_has_failed_or_ended(db, other):
+    db.rows("BEGIN")
+    db.rows("DECLARE done CURSOR FOR SELECT ringkm_label(v, 3) OVER () FROM watched")
+    db.rows("FETCH done")
+    assert progress(other, db) is None
+    db.rows("DECLARE bad CURSOR FOR SELECT ringkm_cluster(v[1:16 - id / 100], 3) FROM watched")
+    db.rows("SAVEPOINT s")
+    with pytest.raises(errors.DataError):
+        db.rows("FETCH bad")
+    assert progress(other, db) is None
+
+
+@pytest.fixture
+def roles(other):
+    """Connects as one of some roles without any special rights."""
+    names = "owner_, member_, aloof_, stranger_, monitor_"
+    connections = []
+    other.rows("""
+        CREATE ROLE owner_ LOGIN; CREATE ROLE stranger_ LOGIN;
+        CREATE ROLE member_ LOGIN IN ROLE owner_; CREATE ROLE aloof_ LOGIN NOINHERIT IN ROLE owner_;
+        CREATE ROLE monitor_ LOGIN IN ROLE pg_read_all_stats""")
+
+    def connect(role, **parameters):
+        session = Database.__new__(Database)  # without its LOAD, which takes a superuser
+        session.connection = psycopg.connect(autocommit=True, user=role, **parameters)
+        session.pid = session.connection.info.backend_pid
+        connections.append(session.connection)
+        return session
+
+    yield connect
+    for connection in connections:
+        connection.close()
+    other.rows(f"DROP OWNED BY {names}; DROP ROLE {names}")
+
+
+def rights(watcher, db):
+    """Whether it sees the counters, and whether it may peek. One who may not cannot finish."""
+    row = progress(watcher, db)
+    assert row["datname"] == "postgres"
+    sees = any(value is not None for name, value in row.items() if name not in ("pid", "datname"))
+    try:
+        await_peek(watcher, db)
+    except errors.InsufficientPrivilege:
+        with pytest.raises(errors.InsufficientPrivilege):
+            finish(watcher, db)
+        return sees, False
+    return sees, True
+
+
+FIT = f"SELECT (ringkm_info(ringkm_cluster(v, 40, {ENDLESS}))).converged FROM public.watched"
+
+
+def test_rights(other, roles, empty_database):
+    elsewhere = roles("postgres", dbname=empty_database)
+    elsewhere.rows("CREATE EXTENSION ringkm")
+    owner, aloof, member = roles("owner_"), roles("aloof_"), roles("member_")
+    with running(owner, FIT) as fit:
+        await_row(other, owner)
+        assert rights(other, owner) == (True, True)
+        assert rights(roles("owner_"), owner) == (True, True)
+        assert rights(member, owner) == (True, True)
+        assert rights(roles("stranger_"), owner) == (False, False)
+        assert rights(roles("monitor_"), owner) == (True, False)
+        assert rights(roles("owner_", dbname=empty_database), owner) == (True, False)
+        assert rights(elsewhere, owner) == (True, False)
+        assert rights(aloof, owner) == (False, False)
+        aloof.rows("SET ROLE owner_")
+        assert rights(aloof, owner) == (True, True)
+        lowered = roles("postgres")
+        lowered.rows("SET ROLE stranger_")
+        assert rights(lowered, owner) == (False, False)
+
+        assert not progress(other, owner)["finishing"]
+        assert finish(member, owner)
+        assert fit.result() == [(False,)]
+
+
+def test_a_fit_belongs_to_the_current_role(other, roles):
+    member = roles("member_")
+    with running(member, FIT):
+        await_row(other, member)
+        assert rights(roles("owner_"), member) == (False, False)
+    member.rows("SET ROLE owner_")
+    with running(member, FIT):
+        await_row(other, member)
+        assert rights(roles("owner_"), member) == (True, True)
+
+
+def test_a_fit_in_a_security_definer_function_belongs_to_its_owner(other, roles):
+    other.rows(f"""
+        CREATE FUNCTION secret() RETURNS boolean LANGUAGE sql SECURITY DEFINER AS $${FIT}$$;
+        ALTER FUNCTION secret OWNER TO owner_""")
+    caller = roles("stranger_")
+    with running(caller, "SELECT secret()"):
+        await_row(other, caller)
+        assert rights(roles("stranger_"), caller) == (False, False)
+        assert rights(roles("owner_"), caller) == (True, True)
+
+
+def test_a_peek_that_is_cancelled_harms_nobody(db, other):
+    with running(db, f"SELECT ringkm_cluster(v, 300, {ENDLESS}) IS NOT NULL FROM watched") as fit:
+        await_peek(other, db)
+        deadline = time.monotonic() + 0.5
+        while time.monotonic() < deadline:
+            with pytest.raises(errors.QueryCanceled):
+                other.rows(f"""BEGIN; SET LOCAL statement_timeout = 5;
+                    SELECT count(ringkm_peek({db.pid})) FROM generate_series(1, 100000)""")
+            other.rows("ROLLBACK")
+        assert len(await_peek(other, db)["centers"]) == 300
+        assert finish(other, db)
+        assert fit.result() == [(True,)]
