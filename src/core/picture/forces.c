@@ -1,118 +1,170 @@
 /*
- * forces.c: moves points by the springs between them, with momentum, until they rest.
+ * forces.c: moves points by the springs between them, with momentum.
  *
- * The springs' energy is the stress. A step without momentum is Guttman's, which never raises it.
- * All points move at once from where they all were, so threads cannot change the outcome.
+ * The springs' energy is the stress, and a step without momentum is Guttman's. All points move at
+ * once from where they all were, so threads cannot change the outcome.
  */
 #include "core/picture/forces.h"
 
 #define MOMENTUM 0.9
-#define SETTLING_STEPS 30
-#define SETTLING_MOMENTUM 0.7
 
-/* A point rests once force and speed are both below this, on a map about 1 across. */
-#define REST 1e-12
+/* A journey is over when so many steps have lowered the stress by less than this share. */
+#define PATIENCE 25
+#define LEAST_GAIN 1e-3
 
 /* Keeps a spring between points that coincide from dividing by 0. It then has no direction. */
 #define LEAST_SQUARE 1e-200
 
 #define CYCLES_PER_SPRING 5
 
+typedef struct Load {
+    RkPoint force;
+    double stress;
+} Load;
+
+typedef struct Body {
+    RkPoint at, velocity;
+} Body;
+
 typedef struct Relaxation {
-    const RkField *field;
-    const double *distances;
-    int pitch;
-    RkPoint *forces;
+    RkJourney journey;
+    Body *bodies;
+    Load *loads;
 } Relaxation;
 
-RkField rk_field_create(RkArena *arena, int capacity)
+static double *places_at(const RkJourney *journey, int step)
 {
-    const int padded = rk_round_up(capacity, RK_DOUBLE_LANES);
-
-    return (RkField){0, RK_NEW_ZERO(arena, double, padded), RK_NEW_ZERO(arena, double, padded),
-                     RK_NEW_ZERO(arena, double, padded)};
+    return journey->places + (size_t)step * 2 * journey->springs.pitch;
 }
 
-/* Sums are kept by lane, in a fixed order that the compiler can still vectorize. */
-static RkPoint force_at(const RkField *field, const double *distances, RkPoint at)
+static double total_of(const double lanes[RK_DOUBLE_LANES])
 {
+    return (lanes[0] + lanes[2]) + (lanes[1] + lanes[3]);
+}
+
+/* Sums are kept by lane: a fixed order, which the compiler can still vectorize. */
+static Load load_at(const RkJourney *journey, int step, const double *distances, RkPoint at)
+{
+    const double *xs = places_at(journey, step), *ys = xs + journey->springs.pitch;
+    const double *masses = journey->springs.masses;
     double sum_x[RK_DOUBLE_LANES] = {0}, sum_y[RK_DOUBLE_LANES] = {0};
+    double stress[RK_DOUBLE_LANES] = {0};
 
-    for (int first = 0; first < field->count; first += RK_DOUBLE_LANES) {
-#pragma GCC unroll 1
-        for (int lane = 0; lane < RK_DOUBLE_LANES; lane++) {
-            const size_t i = (size_t)first + lane;
-            const double x = at.x - field->x[i], y = at.y - field->y[i];
+    for (size_t first = 0; first < (size_t)journey->springs.count; first += RK_DOUBLE_LANES) {
+        for (size_t lane = 0, i = first; lane < RK_DOUBLE_LANES; lane++, i++) {
+            const double x = at.x - xs[i], y = at.y - ys[i];
             const double apart = sqrt(x * x + y * y + LEAST_SQUARE);
-            const double push = field->masses[i] * (distances[i] / apart - 1);
+            const double strain = distances[i] - apart, push = masses[i] * strain;
 
-            sum_x[lane] += push * x;
-            sum_y[lane] += push * y;
+            sum_x[lane] += push / apart * x;
+            sum_y[lane] += push / apart * y;
+            stress[lane] += push * strain;
         }
     }
-    return (RkPoint){(sum_x[0] + sum_x[2]) + (sum_x[1] + sum_x[3]),
-                     (sum_y[0] + sum_y[2]) + (sum_y[1] + sum_y[3])};
+    return (Load){{total_of(sum_x), total_of(sum_y)}, total_of(stress)};
 }
 
-/* Returns whether the point still moves. */
-static bool accelerate(RkPoint *velocity, RkPoint force, double momentum)
+/* Nesterov's step. The first forces are large, and full momentum would fling points too far. */
+static void advance(Body *body, RkPoint force, int step)
 {
-    *velocity = (RkPoint){momentum * velocity->x + force.x, momentum * velocity->y + force.y};
-    return fabs(force.x) + fabs(force.y) + fabs(velocity->x) + fabs(velocity->y) > REST;
+    const double momentum = fmin(MOMENTUM, step / (step + 3.0));
+
+    body->velocity.x = momentum * body->velocity.x + force.x;
+    body->velocity.y = momentum * body->velocity.y + force.y;
+    body->at.x += force.x + momentum * body->velocity.x;
+    body->at.y += force.y + momentum * body->velocity.y;
 }
 
-/* Nesterov's step, which damps the stiff springs far sooner than the velocity alone would. */
-static RkPoint advance(RkPoint at, RkPoint velocity, RkPoint force, double momentum)
-{
-    return (RkPoint){at.x + force.x + momentum * velocity.x,
-                     at.y + force.y + momentum * velocity.y};
-}
-
-RkPoint rk_settle(const RkField *field, const double *distances, RkPoint start)
-{
-    RkPoint at = start, velocity = {0, 0};
-    bool moves = true;
-
-    for (int step = 0; moves && step < SETTLING_STEPS; step++) {
-        const RkPoint force = force_at(field, distances, at);
-
-        moves = accelerate(&velocity, force, SETTLING_MOMENTUM);
-        at = advance(at, velocity, force, SETTLING_MOMENTUM);
-    }
-    return at;
-}
-
-static void find_force(int point, int thread, void *argument)
+static void find_load(int point, int thread, void *argument)
 {
     const Relaxation *job = argument;
+    const RkSprings *springs = &job->journey.springs;
 
     (void)thread;
-    job->forces[point] = force_at(job->field, job->distances + (size_t)point * job->pitch,
-                                  (RkPoint){job->field->x[point], job->field->y[point]});
+    job->loads[point] =
+        load_at(&job->journey, job->journey.steps,
+                springs->distances + (size_t)point * springs->pitch, job->bodies[point].at);
 }
 
-void rk_relax(RkPass *pass, RkField *field, const double *distances, int pitch, int steps)
+/* Notes where the bodies are, and finds their loads and the stress there. */
+static void record_step(RkPass *pass, Relaxation *job)
 {
-    Relaxation job = {field, distances, pitch, RK_NEW(pass->arena, RkPoint, field->count)};
-    RkPoint *velocities = RK_NEW_ZERO(pass->arena, RkPoint, field->count);
-    bool moves = true;
+    const RkJourney *journey = &job->journey;
+    const int count = journey->springs.count, pitch = journey->springs.pitch;
+    double *places = places_at(journey, journey->steps), stress = 0;
 
-    for (int step = 0; moves && step < steps; step++) {
-        /* The first forces are large, and momentum would fling points past one another. */
-        const double momentum = fmin(MOMENTUM, step / (step + 3.0));
-
-        rk_pass_each(pass, field->count, CYCLES_PER_SPRING * field->count, find_force, &job);
-        moves = false;
-        for (int i = 0; i < field->count; i++) {
-            moves |= accelerate(&velocities[i], job.forces[i], momentum);
-
-            const RkPoint at = advance((RkPoint){field->x[i], field->y[i]}, velocities[i],
-                                       job.forces[i], momentum);
-
-            field->x[i] = at.x;
-            field->y[i] = at.y;
-        }
+    memset(places, 0, rk_journey_bytes(pitch, 0));
+    for (int i = 0; i < count; i++) {
+        places[i] = job->bodies[i].at.x;
+        places[pitch + i] = job->bodies[i].at.y;
     }
-    rk_free(velocities);
-    rk_free(job.forces);
+    rk_pass_each(pass, count, CYCLES_PER_SPRING * count, find_load, job);
+    for (int i = 0; i < count; i++)
+        stress += journey->springs.masses[i] * job->loads[i].stress;
+    journey->stresses[journey->steps] = stress;
+}
+
+static bool is_over(const RkJourney *journey)
+{
+    const double *now = &journey->stresses[journey->steps];
+
+    return *now < RK_EXACT_STRESS ||
+           (journey->steps >= PATIENCE && fabs(now[-PATIENCE] - *now) < LEAST_GAIN * *now);
+}
+
+RkJourney rk_relax(RkArena *arena, RkPass *pass, RkSprings springs, const RkPoint *starts,
+                   int most_steps)
+{
+    Relaxation job = {{springs, 0, rk_alloc(arena, rk_journey_bytes(springs.pitch, most_steps)),
+                       RK_NEW(arena, double, most_steps + 1)},
+                      RK_NEW(arena, Body, springs.count),
+                      RK_NEW(arena, Load, springs.count)};
+
+    for (int i = 0; i < springs.count; i++)
+        job.bodies[i] = (Body){starts[i], {0, 0}};
+    record_step(pass, &job);
+    while (job.journey.steps < most_steps && !is_over(&job.journey)) {
+        for (int i = 0; i < springs.count; i++)
+            advance(&job.bodies[i], job.loads[i].force, job.journey.steps);
+        job.journey.steps++;
+        record_step(pass, &job);
+    }
+    rk_free(job.bodies);
+    rk_free(job.loads);
+    return job.journey;
+}
+
+double rk_least_stress(const RkJourney *journey)
+{
+    double least = INFINITY;
+
+    for (int step = 0; step <= journey->steps; step++)
+        least = fmin(least, journey->stresses[step]);
+    return least;
+}
+
+void rk_shorten(RkJourney *journey, double slack)
+{
+    const double enough = rk_least_stress(journey) * (1 + slack);
+    int step = 0;
+
+    while (journey->stresses[step] > enough)
+        step++;
+    journey->steps = step;
+}
+
+RkPoint rk_destination(const RkJourney *journey, int point)
+{
+    const double *places = places_at(journey, journey->steps);
+
+    return (RkPoint){places[point], places[journey->springs.pitch + point]};
+}
+
+RkPoint rk_follow(const RkJourney *journey, const double *distances, RkPoint start)
+{
+    Body body = {start, {0, 0}};
+
+    for (int step = 0; step < journey->steps; step++)
+        advance(&body, load_at(journey, step, distances, body.at).force, step);
+    return body.at;
 }

@@ -7,20 +7,44 @@
 #include "core/pass/pass.h"
 #include "core/picture/picture.h"
 
-/* The points that pull and push. Arrays by point, distances too, are padded as doubles are. */
-typedef struct RkField {
+#define RK_MOST_STEPS 400
+
+/* With this stress, the distances on a map about 1 across are right to twelve digits. */
+#define RK_EXACT_STRESS 1e-25
+
+/* Points that pull and push one another. Arrays by point are padded as doubles are, with zeros. */
+typedef struct RkSprings {
     int count;
-    double *x, *y;
-    double *masses; /* they add up to 1, and are 0 in the padding */
-} RkField;
+    const double *masses;    /* they add up to 1 */
+    const double *distances; /* [count][pitch] */
+    int pitch;
+} RkSprings;
 
-/* Its points are at the origin and have no mass yet. */
-RkField rk_field_create(RkArena *arena, int capacity);
+/* Where those points were at each step. */
+typedef struct RkJourney {
+    RkSprings springs;
+    int steps;
+    double *places;   /* [step][x, then y][pitch] */
+    double *stresses; /* by step */
+} RkJourney;
 
-/* Lets one more point come to rest in the field, from a start. Any thread may. */
-RkPoint rk_settle(const RkField *field, const double *distances, RkPoint start);
+static inline size_t rk_journey_bytes(int pitch, int steps)
+{
+    return sizeof(double) * 2 * pitch * (steps + 1);
+}
 
-/* Lets the field's own points move, for at most so many steps. distances is [count][pitch]. */
-void rk_relax(RkPass *pass, RkField *field, const double *distances, int pitch, int steps);
+/* Moves the points from their starts until the stress hardly falls, or for most_steps. */
+RkJourney rk_relax(RkArena *arena, RkPass *pass, RkSprings springs, const RkPoint *starts,
+                   int most_steps);
+
+double rk_least_stress(const RkJourney *journey);
+
+/* Ends a journey at its first step whose stress is within this share of the least. */
+void rk_shorten(RkJourney *journey, double slack);
+
+RkPoint rk_destination(const RkJourney *journey, int point);
+
+/* Where another point ends, which feels the journey's points but moves none. Any thread may ask. */
+RkPoint rk_follow(const RkJourney *journey, const double *distances, RkPoint start);
 
 #endif

@@ -1,5 +1,5 @@
 /*
- * landmarks.c: a sample of the clusters that stands for them all, and its match with another.
+ * landmarks.c: a sample of the clusters that stands for them all.
  *
  * The largest clusters are what people look at, and the most remote weigh most in the stress, so
  * both are always in it. The rest are drawn by a hash of their numbers, so that a model that has
@@ -12,12 +12,6 @@
 
 #define LARGEST 256
 #define MOST_REMOTE 32
-
-typedef struct Matching {
-    const RkSpace *space;
-    const RkLandmarks *from, *to;
-    int32_t *nearest;
-} Matching;
 
 static uint64_t draw_of(const RkSelection *selection, int item)
 {
@@ -106,52 +100,4 @@ RkLandmarks rk_choose_landmarks(RkArena *arena, const RkSelection *selection)
     rk_free(stands_for);
     rk_free(ranking.items);
     return landmarks;
-}
-
-static void find_nearest(int landmark, int thread, void *argument)
-{
-    const Matching *job = argument;
-    double least = INFINITY;
-
-    (void)thread;
-    job->nearest[landmark] = 0;
-    for (int i = 0; i < job->to->count; i++) {
-        const double square =
-            rk_judge(job->space, job->from->list[landmark].center, job->to->list[i].center);
-
-        if (square < least) {
-            least = square;
-            job->nearest[landmark] = i;
-        }
-    }
-}
-
-static const int32_t *nearest_in(RkArena *arena, RkPass *pass, const RkLandmarks *from,
-                                 const RkLandmarks *to)
-{
-    Matching job = {pass->space, from, to, RK_NEW(arena, int32_t, from->count)};
-
-    rk_pass_each(pass, from->count, rk_judge_cycles(pass->space) * to->count, find_nearest, &job);
-    return job.nearest;
-}
-
-int rk_match_landmarks(RkArena *arena, RkPass *pass, RkLandmarks *landmarks,
-                       const RkLandmarks *anchor, int32_t *partners)
-{
-    const int32_t *there = nearest_in(arena, pass, landmarks, anchor);
-    const int32_t *back = nearest_in(arena, pass, anchor, landmarks);
-    RkLandmark *list = RK_NEW(arena, RkLandmark, landmarks->count);
-    int matched = 0;
-
-    for (int i = 0; i < landmarks->count; i++) {
-        if (back[there[i]] == i) {
-            partners[matched] = there[i];
-            list[matched++] = landmarks->list[i];
-        }
-    }
-    for (int i = 0, next = matched; i < landmarks->count; i++)
-        if (back[there[i]] != i)
-            list[next++] = landmarks->list[i];
-    landmarks->list = list;
-    return matched;
 }

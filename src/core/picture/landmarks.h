@@ -41,12 +41,4 @@ static inline double rk_landmark_distance(const RkLandmarks *landmarks, int land
     return rk_space_distance(landmarks->space, square) / landmarks->unit;
 }
 
-/*
- * Finds the landmarks that are also an anchor's: pairs of which each is the other's nearest. It
- * moves them to the front, writes where their partners are in the anchor, and returns how many
- * there are, which is at least one.
- */
-int rk_match_landmarks(RkArena *arena, RkPass *pass, RkLandmarks *landmarks,
-                       const RkLandmarks *anchor, int32_t *partners);
-
 #endif

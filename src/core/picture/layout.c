@@ -1,302 +1,293 @@
 /*
  * layout.c: multidimensional scaling by levels, after Glimmer (Ingram, Munzner and Olano).
  *
- * The largest clusters are laid out first. Each finer level starts near the points that it is
- * nearest to, settles among them, and then relaxes with them. The finest level feels only the
- * landmarks, which are a random sample, so time grows in proportion to the number of clusters.
+ * Points start as shadows on a plane. The largest clusters then move by the forces among them, and
+ * the others follow. Next the landmarks, a random sample, do the same. So time grows in proportion
+ * to the number of clusters.
  *
- * Spectra are nearly all equally far apart, so very many maps have about the least stress. To find
- * much the same one for a model that has grown, nothing here is drawn afresh for each point or
- * step, and at first the clusters weigh as their rows, whose shares change little.
+ * Spectra are nearly all equally far apart, so very many maps have about the least stress, and the
+ * last few percent are gained by points wandering far. To find much the same map for a model that
+ * has grown, every point feels the same sample, and the wandering is left out.
  */
-#include "core/picture/forces.h"
-#include "core/picture/plane.h"
+#include "core/picture/map.h"
+#include "core/top.h"
 
-#define COARSEST_LEVEL 128
-#define LEVEL_GROWTH 8
-#define WEIGHTED_STEPS 100
-#define FINAL_STEPS 150
-#define ANCHORED_STEPS 60
+#define COARSE_COUNT 128
+#define COARSE_STEPS 8
 
-/* How much of its offset on the plane a new point adds to its neighbours' place. */
-#define SHADOW_SHARE 0.25
+/* The share of stress that is given up for steadiness. A map anchored on itself must not move. */
+#define FREE_SLACK 0.04
+#define ANCHORED_SLACK 0.045
 
-/* In units. An anchor that is larger still is shrunk, or its rounding would swamp the map. */
-#define LARGEST_ANCHOR 1e6
+/* Steps toward the principal axes: a few give a steady plane, and many give those axes. */
+#define STEADY_POWER 6
+#define FULL_POWER 24
 
-typedef struct Map {
+/* Forces can fold a map, a small one most of all. A rival from another plane must win clearly. */
+#define MOST_RIVALS 15
+#define RIVAL_SPRINGS 250000
+#define RIVAL_STEPS 60
+#define RIVAL_LEAD 1.05
+
+typedef struct Drawing {
     RkArena *arena;
-    const RkSelection *selection;
-    RkLandmarks landmarks;
     RkPass *pass;
-    RkPlane plane;
-    RkPoint *shadows;
-    double *distances; /* [landmark][pitch] */
+    RkMapScratch **scratches; /* by thread */
+    const RkLandmarks *landmarks;
+    double *distances; /* between them: [count][pitch] */
     int pitch;
-    RkField field; /* the landmarks that have a place so far */
-} Map;
 
-/* The clusters that are not landmarks. */
+    RkMap map;
+    RkPoint *starts; /* by landmark */
+    double *familiarity;
+} Drawing;
+
 typedef struct Followers {
-    const Map *map;
-    bool *placed;
-    double *scratch; /* for each thread, a center and its distances */
+    const Drawing *drawing;
+    const RkSelection *selection;
+    bool *is_landmark;
     RkPoint *points;
 } Followers;
 
+static void for_each(const Drawing *drawing, int count,
+                     void (*task)(int item, int thread, void *job), void *job)
+{
+    rk_pass_each(drawing->pass, count,
+                 rk_judge_cycles(drawing->pass->space) * drawing->landmarks->count, task, job);
+}
+
 static void measure_landmark(int landmark, int thread, void *argument)
 {
-    const Map *map = argument;
-    const double *center = map->landmarks.list[landmark].center;
+    const Drawing *drawing = argument;
+    const double *center = drawing->landmarks->list[landmark].center;
 
     (void)thread;
-    map->shadows[landmark] = rk_shadow(&map->plane, center);
     for (int other = 0; other < landmark; other++)
-        map->distances[landmark * map->pitch + other] =
-            map->distances[other * map->pitch + landmark] =
-                rk_landmark_distance(&map->landmarks, other, center);
+        drawing->distances[landmark * drawing->pitch + other] =
+            drawing->distances[other * drawing->pitch + landmark] =
+                rk_landmark_distance(drawing->landmarks, other, center);
 }
 
-static void measure(Map *map)
+static void start_landmark(int landmark, int thread, void *argument)
 {
-    const int count = map->landmarks.count;
+    const Drawing *drawing = argument;
+    const RkStart start = rk_map_start(&drawing->map, drawing->landmarks->list[landmark].center,
+                                       drawing->distances + (size_t)landmark * drawing->pitch,
+                                       drawing->scratches[thread]);
 
-    map->plane = rk_choose_plane(map->arena, &map->landmarks);
-    map->shadows = RK_NEW(map->arena, RkPoint, count);
-    map->pitch = rk_round_up(count, RK_DOUBLE_LANES);
-    map->distances = RK_NEW_ZERO(map->arena, double, count * map->pitch);
-    rk_pass_each(map->pass, count, rk_judge_cycles(map->pass->space) * count / 2, measure_landmark,
-                 map);
+    drawing->starts[landmark] = start.point;
+    drawing->familiarity[landmark] = start.familiarity;
 }
 
-static void put(Map *map, int landmark, RkPoint point)
+/* Among the first so many landmarks, which weigh as their rows or as their clusters. */
+static RkSprings springs_of(const Drawing *drawing, int count, bool by_rows)
 {
-    map->field.x[landmark] = point.x;
-    map->field.y[landmark] = point.y;
-}
+    const RkLandmark *list = drawing->landmarks->list;
+    double *masses = RK_NEW_ZERO(drawing->arena, double, drawing->pitch), total = 0;
 
-static RkPoint place_of(const Map *map, int landmark)
-{
-    return (RkPoint){map->field.x[landmark], map->field.y[landmark]};
-}
-
-/* Of the field's mass, by_rows is shared out by rows, and the rest equally among clusters. */
-static void weigh(Map *map, double by_rows)
-{
-    const RkLandmark *list = map->landmarks.list;
-    double rows = 0, clusters = 0;
-
-    for (int i = 0; i < map->field.count; i++) {
-        rows += list[i].weight;
-        clusters += list[i].stands_for;
+    for (int i = 0; i < count; i++) {
+        masses[i] = by_rows ? list[i].weight : list[i].stands_for;
+        total += masses[i];
     }
-    for (int i = 0; i < map->field.count; i++)
-        map->field.masses[i] =
-            by_rows * list[i].weight / rows + (1 - by_rows) * list[i].stands_for / clusters;
+    for (int i = 0; i < count; i++)
+        masses[i] /= total;
+    return (RkSprings){count, masses, drawing->distances, drawing->pitch};
 }
 
-/*
- * A mean of the field's points that strongly favours the nearest. The shadow parts centers that
- * the field cannot tell apart, and a center that is in the field already gets that very place.
- */
-static RkPoint interpolate(const Map *map, const double *distances, RkPoint shadow)
+static void relax_coarsely(Drawing *drawing)
 {
-    RkPoint sum = {0, 0};
-    double total = 0;
-    int nearest = 0;
+    const RkLandmarks *landmarks = drawing->landmarks;
+    const int count = landmarks->count < COARSE_COUNT ? landmarks->count : COARSE_COUNT;
 
-    for (int i = 1; i < map->field.count; i++)
-        nearest = distances[i] < distances[nearest] ? i : nearest;
-    if (distances[nearest] == 0)
-        return place_of(map, nearest);
-    for (int i = 0; i < map->field.count; i++) {
-        const double ratio = distances[nearest] / distances[i], square = ratio * ratio;
-        const double weight = square * square * square * square;
+    for (int i = 0; i < count; i++)
+        drawing->starts[i] = rk_shadow(&drawing->map.plane, landmarks->list[i].center);
+    drawing->map.coarse = rk_relax(drawing->arena, drawing->pass, springs_of(drawing, count, true),
+                                   drawing->starts, COARSE_STEPS);
+}
 
-        sum.x += weight * (map->field.x[i] + SHADOW_SHARE * (shadow.x - map->shadows[i].x));
-        sum.y += weight * (map->field.y[i] + SHADOW_SHARE * (shadow.y - map->shadows[i].y));
-        total += weight;
+static void relax_finely(Drawing *drawing, int most_steps)
+{
+    drawing->map.fine = rk_relax(drawing->arena, drawing->pass,
+                                 springs_of(drawing, drawing->landmarks->count, false),
+                                 drawing->starts, most_steps);
+}
+
+/* Takes the landmarks through all levels, from a plane of this seed and power. */
+static void sketch(Drawing *drawing, int seed, int power, int most_steps)
+{
+    drawing->map.plane = rk_choose_plane(drawing->arena, drawing->landmarks, seed, power);
+    if (!drawing->map.anchor)
+        relax_coarsely(drawing);
+    for_each(drawing, drawing->landmarks->count, start_landmark, drawing);
+    relax_finely(drawing, most_steps);
+}
+
+/* The first is from the principal axes, and the others from random planes. */
+static void sketch_rival(Drawing *drawing, int rival, int most_steps)
+{
+    sketch(drawing, rival, rival == 1 ? FULL_POWER : 0, most_steps);
+}
+
+/* The rival with the least stress, if it clearly beats the drawing's map; otherwise 0. */
+static int best_rival(const Drawing *drawing)
+{
+    const int count = drawing->landmarks->count, rivals = 1 + RIVAL_SPRINGS / (count * count);
+    double least = rk_least_stress(&drawing->map.fine) / RIVAL_LEAD;
+    int best = 0;
+
+    for (int rival = 1; rival <= rivals && rival <= MOST_RIVALS && least > RK_EXACT_STRESS;
+         rival++) {
+        Drawing trial = *drawing;
+
+        trial.arena = rk_arena_child(drawing->arena);
+        sketch_rival(&trial, rival, RIVAL_STEPS);
+        if (rk_least_stress(&trial.map.fine) < least) {
+            least = rk_least_stress(&trial.map.fine);
+            best = rival;
+        }
+        rk_arena_destroy(trial.arena);
     }
-    return rk_settle(&map->field, distances, (RkPoint){sum.x / total, sum.y / total});
+    return best;
 }
 
-/* Brings the first so many landmarks into the field. */
-static void extend_field(Map *map, int count)
+static const RkPoint *shortened_ends(Drawing *drawing, double slack)
 {
-    for (int i = map->field.count; i < count; i++) {
-        rk_poll(map->pass->host);
-        put(map, i, interpolate(map, map->distances + (size_t)i * map->pitch, map->shadows[i]));
-    }
-    map->field.count = count;
+    RkPoint *ends = RK_NEW(drawing->arena, RkPoint, drawing->landmarks->count);
+
+    rk_shorten(&drawing->map.fine, slack);
+    for (int i = 0; i < drawing->landmarks->count; i++)
+        ends[i] = rk_destination(&drawing->map.fine, i);
+    return ends;
 }
 
-static void relax(Map *map, double by_rows, int steps)
+static void orient_freely(Drawing *drawing)
 {
-    weigh(map, by_rows);
-    rk_relax(map->pass, &map->field, map->distances, map->pitch, steps);
-}
+    const int count = drawing->landmarks->count, rival = best_rival(drawing);
+    const double *masses = drawing->map.fine.springs.masses;
+    const RkPoint *steady = shortened_ends(drawing, FREE_SLACK);
 
-/* Lays out all landmarks, from the first few that the field holds. */
-static void refine(Map *map, int matched)
-{
-    const int count = map->landmarks.count;
-
-    weigh(map, matched ? 0 : 1);
-    for (int level = COARSEST_LEVEL;; level *= LEVEL_GROWTH) {
-        const int size = level < count ? level : count;
-
-        if (size > map->field.count)
-            extend_field(map, size);
-        if (size > 2 * matched)
-            relax(map, level == COARSEST_LEVEL ? 1 : 0.5, WEIGHTED_STEPS);
-        if (size == count)
-            break;
-    }
-    relax(map, 0, count > 2 * matched ? FINAL_STEPS : ANCHORED_STEPS);
-}
-
-/* Moves the field as a whole, so that its first few points come closest to their targets. */
-static void align(Map *map, const RkPoint *targets, int few, bool by_rows)
-{
-    RkPoint *points = RK_NEW(map->arena, RkPoint, map->field.count);
-    double *weights = RK_NEW(map->arena, double, few);
-
-    for (int i = 0; i < map->field.count; i++)
-        points[i] = place_of(map, i);
-    for (int i = 0; i < few; i++)
-        weights[i] = by_rows ? map->landmarks.list[i].weight : 1;
-    rk_align(points, map->field.count, targets, weights, few);
-    for (int i = 0; i < map->field.count; i++)
-        put(map, i, points[i]);
-}
-
-static void center_field(Map *map)
-{
-    RkPoint mean = {0, 0};
-
-    for (int i = 0; i < map->field.count; i++) {
-        mean.x += map->field.masses[i] * map->field.x[i];
-        mean.y += map->field.masses[i] * map->field.y[i];
-    }
-    for (int i = 0; i < map->field.count; i++)
-        put(map, i, (RkPoint){map->field.x[i] - mean.x, map->field.y[i] - mean.y});
-}
-
-static void arrange_freely(Map *map)
-{
-    const int count = map->landmarks.count;
-
-    measure(map);
-    map->field.count = count < COARSEST_LEVEL ? count : COARSEST_LEVEL;
-    for (int i = 0; i < map->field.count; i++)
-        put(map, i, map->shadows[i]);
-    refine(map, 0);
-    align(map, map->shadows, count, true);
-    center_field(map);
-}
-
-static void arrange_like(Map *map, const Map *anchor)
-{
-    const double scale = fmin(anchor->landmarks.unit / map->landmarks.unit, LARGEST_ANCHOR);
-    int32_t *partners = RK_NEW(map->arena, int32_t, map->landmarks.count);
-    const int matched =
-        rk_match_landmarks(map->arena, map->pass, &map->landmarks, &anchor->landmarks, partners);
-    RkPoint *targets = RK_NEW(map->arena, RkPoint, matched);
-
-    measure(map);
-    map->field.count = matched;
-    for (int i = 0; i < matched; i++) {
-        const RkPoint place = place_of(anchor, partners[i]);
-
-        targets[i] = (RkPoint){scale * place.x, scale * place.y};
-        put(map, i, targets[i]);
-    }
-    refine(map, matched);
-    align(map, targets, matched, false);
-}
-
-/* Gives the landmarks their places. If all centers coincide, that is the origin. */
-static void arrange(Map *map, RkArena *arena, const RkSelection *selection, const Map *anchor)
-{
-    *map = (Map){.arena = arena, .selection = selection};
-    map->landmarks = rk_choose_landmarks(arena, selection);
-    map->field = rk_field_create(arena, map->landmarks.count);
-    if (map->landmarks.unit == 0)
+    drawing->map.motion = rk_centering(steady, masses, count);
+    if (rival == 0)
         return;
-    map->arena = rk_arena_child(arena);
-    map->pass = rk_selection_pass(map->arena, map->landmarks.space, selection, selection->count);
+    sketch_rival(drawing, rival, RK_MOST_STEPS);
+    drawing->map.motion = rk_alignment(shortened_ends(drawing, FREE_SLACK), steady, masses, count);
+    drawing->map.motion.to = (RkPoint){0, 0};
+}
+
+static void draw_map(Drawing *drawing, const RkLandmarks *landmarks, const RkMap *anchor)
+{
+    const int count = landmarks->count;
+
+    drawing->landmarks = landmarks;
+    drawing->pitch = rk_round_up(count, RK_DOUBLE_LANES);
+    drawing->distances = RK_NEW_ZERO(drawing->arena, double, count * drawing->pitch);
+    drawing->map = (RkMap){.landmarks = landmarks, .anchor = anchor};
+    drawing->starts = RK_NEW(drawing->arena, RkPoint, count);
+    drawing->familiarity = RK_NEW(drawing->arena, double, count);
+    for_each(drawing, count, measure_landmark, drawing);
+    sketch(drawing, 0, STEADY_POWER, RK_MOST_STEPS);
     if (anchor)
-        arrange_like(map, anchor);
+        drawing->map.motion = rk_alignment(shortened_ends(drawing, ANCHORED_SLACK), drawing->starts,
+                                           drawing->familiarity, count);
     else
-        arrange_freely(map);
+        orient_freely(drawing);
+}
+
+/* NULL if the anchor has no two centers apart, and so no orientation. */
+static const RkMap *draw_anchor(Drawing drawing, const RkSelection *anchor)
+{
+    RkLandmarks *landmarks = RK_NEW(drawing.arena, RkLandmarks, 1);
+    RkMap *map = RK_NEW(drawing.arena, RkMap, 1);
+
+    *landmarks = rk_choose_landmarks(drawing.arena, anchor);
+    if (landmarks->unit == 0)
+        return NULL;
+    draw_map(&drawing, landmarks, NULL);
+    *map = drawing.map;
+    return map;
+}
+
+static RkPoint leave_units(const RkMap *map, RkPoint point)
+{
+    /* Adding 0 takes the sign off a zero. */
+    return (RkPoint){point.x * map->landmarks->unit + 0, point.y * map->landmarks->unit + 0};
 }
 
 static void place_follower(int item, int thread, void *argument)
 {
     const Followers *job = argument;
-    const Map *map = job->map;
-    const int stride = map->pass->space->stride;
-    double *center = job->scratch + (size_t)thread * (stride + map->pitch);
-    double *distances = center + stride;
+    const RkMap *map = &job->drawing->map;
+    RkMapScratch *scratch = job->drawing->scratches[thread];
 
-    if (job->placed[item])
+    if (job->is_landmark[item])
         return;
-    rk_selection_center(map->selection, item, center);
-    for (int i = 0; i < map->field.count; i++)
-        distances[i] = rk_landmark_distance(&map->landmarks, i, center);
-    job->points[item] = interpolate(map, distances, rk_shadow(&map->plane, center));
+    rk_selection_center(job->selection, item, scratch->center);
+    job->points[item] = leave_units(map, rk_map_place(map, scratch->center, scratch));
 }
 
-static void write_points(const Map *map, RkPoint *points)
+static void place_all(const Drawing *drawing, const RkSelection *selection, RkPoint *points)
 {
-    const int count = map->selection->count;
-    const size_t scratch = (size_t)map->pass->threads * (map->pass->space->stride + map->pitch);
-    Followers job = {map, RK_NEW_ZERO(map->arena, bool, count),
-                     RK_NEW_ZERO(map->arena, double, scratch), points};
+    const RkMap *map = &drawing->map;
+    Followers job = {drawing, selection, RK_NEW_ZERO(drawing->arena, bool, selection->count),
+                     points};
 
-    for (int i = 0; i < map->landmarks.count; i++) {
-        job.placed[map->landmarks.list[i].item] = true;
-        points[map->landmarks.list[i].item] = place_of(map, i);
+    for (int i = 0; i < map->landmarks->count; i++) {
+        const int item = map->landmarks->list[i].item;
+
+        job.is_landmark[item] = true;
+        points[item] = leave_units(map, rk_move(&map->motion, rk_destination(&map->fine, i)));
     }
-    rk_pass_each(map->pass, count, rk_judge_cycles(map->pass->space) * map->landmarks.count,
-                 place_follower, &job);
+    for_each(drawing, selection->count, place_follower, &job);
+}
 
-    /* Adding 0 takes the sign off a zero. */
+static void place_in_one_spot(const Drawing *drawing, const double *center, const RkMap *anchor,
+                              int count, RkPoint *points)
+{
+    RkPoint spot = {0, 0};
+
+    if (anchor)
+        spot =
+            leave_units(anchor, rk_map_place_stranger(anchor, center, drawing->scratches[0]).point);
     for (int item = 0; item < count; item++)
-        points[item] = (RkPoint){points[item].x * map->landmarks.unit + 0,
-                                 points[item].y * map->landmarks.unit + 0};
+        points[item] = spot;
 }
 
 static size_t bytes_for(const RkSelection *selection)
 {
-    const size_t landmarks = selection ? rk_landmark_count(selection) : 0;
+    const int count = rk_landmark_count(selection);
 
-    return selection ? landmarks * (rk_center_bytes(selection->model) + sizeof(double) * landmarks)
-                     : 0;
+    return count * (rk_center_bytes(selection->model) + sizeof(double) * count) +
+           2 * rk_journey_bytes(count, RK_MOST_STEPS) +
+           selection->count * (sizeof(RkRanked) + sizeof(double));
 }
 
 void rk_layout(RkArena *parent, const RkSelection *selection, const RkSelection *anchor,
                RkPoint *points)
 {
+    const bool anchored = anchor && anchor->count > 0;
+
     if (selection->count == 0)
         return;
-    if (anchor && anchor->count == 0)
-        anchor = NULL;
     rk_selection_check(rk_arena_host(parent), selection, "map", RK_MAX_LAYOUT_CLUSTERS,
-                       bytes_for(selection) + bytes_for(anchor));
+                       bytes_for(selection) + (anchored ? bytes_for(anchor) : 0));
 
     RkArena *arena = rk_arena_child(parent);
-    Map map, anchor_map;
+    const RkLandmarks landmarks = rk_choose_landmarks(arena, selection);
+    Drawing drawing = {.arena = arena};
 
-    if (anchor) {
-        arrange(&anchor_map, arena, anchor, NULL);
-        if (anchor_map.pass)
-            rk_arena_destroy(anchor_map.arena);
+    drawing.pass = rk_selection_pass(arena, landmarks.space, selection, landmarks.count);
+    drawing.scratches = RK_NEW(arena, RkMapScratch *, drawing.pass->threads);
+    for (int i = 0; i < drawing.pass->threads; i++)
+        drawing.scratches[i] =
+            rk_alloc(arena, sizeof(RkMapScratch) + rk_center_bytes(selection->model));
+
+    const RkMap *anchor_map = anchored ? draw_anchor(drawing, anchor) : NULL;
+
+    if (landmarks.unit > 0) {
+        draw_map(&drawing, &landmarks, anchor_map);
+        place_all(&drawing, selection, points);
+    } else {
+        place_in_one_spot(&drawing, landmarks.origin, anchor_map, selection->count, points);
     }
-    arrange(&map, arena, selection, anchor ? &anchor_map : NULL);
-    if (map.landmarks.unit > 0)
-        write_points(&map, points);
-    else
-        memset(points, 0, sizeof(RkPoint) * selection->count);
     rk_arena_destroy(arena);
 }

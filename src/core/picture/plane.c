@@ -2,14 +2,12 @@
  * plane.c: a first sketch of a map by projection, and turning a map to agree with another.
  *
  * Principal axes would swap or flip when two of them have about the same spread. So two fixed
- * directions take only a few steps of the power method toward them, which makes the plane a smooth
- * function of the centers and of their shares of the rows. Both settle early in a fit.
+ * directions can take just a few steps of the power method toward them, which makes the plane a
+ * smooth function of the centers and of their shares of the rows. Both settle early in a fit.
  */
 #include "core/picture/plane.h"
 
 #include "core/hash.h"
-
-#define POWER_STEPS 4
 
 /* What is left of an axis is rounding if it is this much shorter than before. */
 #define LEAST_REMAINDER 1e-12
@@ -106,49 +104,59 @@ static void take_power_step(RkArena *parent, const RkPlane *plane)
     rk_arena_destroy(arena);
 }
 
-RkPlane rk_choose_plane(RkArena *arena, const RkLandmarks *landmarks)
+RkPlane rk_choose_plane(RkArena *arena, const RkLandmarks *landmarks, int seed, int power)
 {
     const int dims = landmarks->space->dims;
     const RkPlane plane = {landmarks, {RK_NEW(arena, double, dims), RK_NEW(arena, double, dims)}};
-    RkRandom random = {0, 0};
+    RkRandom random = {(uint64_t)seed, 0};
 
     for (int j = 0; j < dims; j++) {
         plane.axes[0][j] = rk_random_fraction(&random) - 0.5;
         plane.axes[1][j] = rk_random_fraction(&random) - 0.5;
     }
-    for (int step = 0; step < POWER_STEPS; step++)
+    for (int step = 0; step < power; step++)
         take_power_step(arena, &plane);
     return plane;
 }
 
-/* Procrustes' problem: in the plane, the best turn is the angle of a sum of complex products. */
-void rk_align(RkPoint *points, int count, const RkPoint *targets, const double *weights, int few)
+RkMotion rk_centering(const RkPoint *points, const double *weights, int count)
 {
-    const RkPoint from = mean_of(points, weights, few), to = mean_of(targets, weights, few);
+    return (RkMotion){.from = mean_of(points, weights, count), .mirror = 1, .turn = {1, 0}};
+}
+
+/* Procrustes' problem: in the plane, the best turn is the angle of a sum of complex products. */
+RkMotion rk_alignment(const RkPoint *points, const RkPoint *targets, const double *weights,
+                      int count)
+{
+    RkMotion motion = rk_centering(points, weights, count);
     double xx = 0, xy = 0, yx = 0, yy = 0;
 
-    for (int i = 0; i < few; i++) {
-        const double x = weights[i] * (points[i].x - from.x),
-                     y = weights[i] * (points[i].y - from.y);
+    motion.to = mean_of(targets, weights, count);
+    for (int i = 0; i < count; i++) {
+        const double x = weights[i] * (points[i].x - motion.from.x);
+        const double y = weights[i] * (points[i].y - motion.from.y);
 
-        xx += x * (targets[i].x - to.x);
-        xy += x * (targets[i].y - to.y);
-        yx += y * (targets[i].x - to.x);
-        yy += y * (targets[i].y - to.y);
+        xx += x * (targets[i].x - motion.to.x);
+        xy += x * (targets[i].y - motion.to.y);
+        yx += y * (targets[i].x - motion.to.x);
+        yy += y * (targets[i].y - motion.to.y);
     }
 
     /* Points on one line fit as well either way, and rounding must not decide that. */
-    const double size = xx * xx + xy * xy + yx * yx + yy * yy;
-    const double mirror = xx * yy - xy * yx < -LEAST_REMAINDER * size ? -1 : 1;
-    double turn[2] = {xx + mirror * yy, xy - mirror * yx};
+    if (xx * yy - xy * yx < -LEAST_REMAINDER * (xx * xx + xy * xy + yx * yx + yy * yy))
+        motion.mirror = -1;
 
-    if (few < 2 || !rk_center_normalize(RK_COSINE, turn, 2)) {
-        turn[0] = 1;
-        turn[1] = 0;
-    }
-    for (int i = 0; i < count; i++) {
-        const double x = points[i].x - from.x, y = mirror * (points[i].y - from.y);
+    double turn[2] = {xx + motion.mirror * yy, xy - motion.mirror * yx};
 
-        points[i] = (RkPoint){to.x + turn[0] * x - turn[1] * y, to.y + turn[1] * x + turn[0] * y};
-    }
+    if (rk_center_normalize(RK_COSINE, turn, 2))
+        memcpy(motion.turn, turn, sizeof turn);
+    return motion;
+}
+
+RkPoint rk_move(const RkMotion *motion, RkPoint point)
+{
+    const double x = point.x - motion->from.x, y = motion->mirror * (point.y - motion->from.y);
+
+    return (RkPoint){motion->to.x + motion->turn[0] * x - motion->turn[1] * y,
+                     motion->to.y + motion->turn[1] * x + motion->turn[0] * y};
 }
