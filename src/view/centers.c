@@ -19,12 +19,11 @@
 /* Of the elements up to split_at, and of the rest. */
 static const char *const part_colors[] = {"#1a56a8", "#b3402a"};
 
-static Scale element_scale(const Scene *scene, Box frame)
+static Scale element_scale(int elements, Box frame)
 {
-    int dims = scene->model->core.dims;
-    double spare = 0.5 + dims * 0.01;
+    double spare = 0.5 + elements * 0.01;
 
-    return (Scale){-spare, dims - 1 + spare, frame.left, frame.right};
+    return (Scale){-spare, elements - 1 + spare, frame.left, frame.right};
 }
 
 static double stick_width(const Scale *x)
@@ -52,7 +51,7 @@ static Ticks ticks_every(const Scene *scene, const Scale *x, long step, bool *cr
     Crowd crowd = {0};
 
     *crowded = false;
-    for (int i = 0; i < scene->model->core.dims && ticks.count < MAX_TICKS; i++) {
+    for (int i = 0; i < scene->model->core.dims && i < x->high; i++) {
         if (tick_number(scene, i) % step != 0)
             continue;
 
@@ -84,13 +83,14 @@ static Ticks element_ticks(const Scene *scene, const Scale *x)
     return ticks;
 }
 
-static void draw_split(StringInfo svg, const Scene *scene, Box frame, const Scale *x)
+static void draw_guides(StringInfo svg, const Scene *scene, Box frame, const Scale *x)
 {
     int split_at = scene->model->core.options.split_at;
 
+    svg_frame(svg, frame);
     if (split_at > 0)
         appendStringInfo(svg,
-                         "<path d='M%.1f %gV%g' stroke='" FAINT_INK
+                         "<path class='split' d='M%.1f %gV%g' stroke='" FAINT_INK
                          "' stroke-width='.8' stroke-dasharray='3 3'/>\n",
                          scale_at(x, split_at - 0.5), frame.top, frame.bottom);
 }
@@ -128,39 +128,94 @@ static void draw_sticks(StringInfo svg, const double *center, int from, int to, 
     appendStringInfoString(svg, "'/>\n");
 }
 
-static int tallest_peak(const double *center, int dims)
+/* Among the elements that are not used; -1 if all are. */
+static int tallest_peak(const double *center, const bool *used, int elements)
 {
-    int tallest = 0;
+    int tallest = -1;
 
-    for (int i = 1; i < dims; i++) {
-        if (fabs(center[i]) > fabs(center[tallest]))
+    for (int i = 0; i < elements; i++) {
+        if (!used[i] && (tallest < 0 || fabs(center[i]) > fabs(center[tallest])))
             tallest = i;
     }
     return tallest;
 }
 
-/* Uses the center up. */
-static void label_peaks(StringInfo svg, const Scene *scene, double *center, const Scale *x,
-                        const Scale *y)
+typedef struct Panel {
+    const double *center;
+    int elements; /* that are shown */
+    Scale x, y;
+    Crowd crowd;
+} Panel;
+
+/* Whether the box lies in the panel, and no stick runs through it. */
+static bool is_clear(const Panel *panel, Box box)
 {
-    Crowd crowd = {0};
+    int first = (int)fmax(ceil(value_at(&panel->x, box.left + 2)), 0);
+    int last = (int)fmin(value_at(&panel->x, box.right - 2), panel->elements - 1);
+    double base = scale_at(&panel->y, 0);
 
-    appendStringInfoString(svg, "<g class='peaks' text-anchor='middle' font-size='11' " HALO ">\n");
-    for (int tries = 0; tries < 2 * PEAK_LABELS && crowd.count < PEAK_LABELS; tries++) {
-        int peak = tallest_peak(center, scene->model->core.dims);
-        double tip = scale_at(y, center[peak]), baseline = center[peak] > 0 ? tip - 3 : tip + 11;
-        Label label = scene_element(scene, peak, 12);
-        double reach = label.ems * FONT_SIZE / 2;
-        double at = fmin(fmax(scale_at(x, peak), x->from + reach), x->to - reach);
-        bool has_room = baseline < y->from;
+    if (box.left < panel->x.from - 2 || box.right > panel->x.to + 2 || box.bottom > panel->y.from)
+        return false;
+    for (int i = first; i <= last; i++) {
+        double tip = scale_at(&panel->y, panel->center[i]);
 
-        if (fabs(tip - scale_at(y, 0)) < 3)
+        if (fmin(tip, base) < box.bottom - 1 && fmax(tip, base) > box.top + 1)
+            return false;
+    }
+    return true;
+}
+
+/* Over the peak's tip, or else to one side of it, or else not at all. */
+static void label_peak(StringInfo svg, Panel *panel, int peak, Label label)
+{
+    double tip = scale_at(&panel->y, panel->center[peak]);
+    double y = panel->center[peak] > 0 ? tip - 3 : tip + 12;
+    double aside = label.ems * FONT_SIZE / 2 - 2;
+    const double shifts[] = {0, aside, -aside};
+
+    for (size_t i = 0; i < lengthof(shifts); i++) {
+        double x = scale_at(&panel->x, peak) + shifts[i];
+        Box box = label_box(label, x, y);
+
+        if (is_clear(panel, box) && crowd_admit(&panel->crowd, box)) {
+            svg_text(svg, x, y, "", label.markup);
+            return;
+        }
+    }
+}
+
+static void label_peaks(StringInfo svg, const Scene *scene, Panel *panel)
+{
+    bool *used = palloc0(sizeof(bool) * panel->elements);
+
+    appendStringInfoString(svg, "<g class='peaks' text-anchor='middle'>\n");
+    for (int tries = 0; tries < 3 * PEAK_LABELS && panel->crowd.count < PEAK_LABELS; tries++) {
+        int peak = tallest_peak(panel->center, used, panel->elements);
+
+        if (peak < 0 || fabs(scale_at(&panel->y, panel->center[peak]) - scale_at(&panel->y, 0)) < 3)
             break;
-        if (has_room && crowd_admit(&crowd, label_box(label, at, baseline)))
-            svg_text(svg, at, baseline, "", label.markup);
-        center[peak] = 0;
+        label_peak(svg, panel, peak, scene_element(scene, peak, 12));
+        used[peak] = true;
     }
     appendStringInfoString(svg, "</g>\n");
+}
+
+/* Spectra often end long before their last bin. All panels stop where nothing more would show. */
+static int elements_worth_showing(const Scene *scene, int panels, double *center)
+{
+    const RkModel *model = &scene->model->core;
+    int needed = MAX_TICKS;
+
+    for (int panel = 0; panel < panels; panel++) {
+        double top = 0;
+
+        rk_model_center(model, scene->drawn.positions[scene->by_size[panel]], center);
+        for (int i = 0; i < model->dims; i++)
+            top = fmax(top, fabs(center[i]));
+        for (int i = needed; i < model->dims; i++)
+            needed = fabs(center[i]) > 0.01 * top ? i + 1 : needed;
+    }
+    return model->options.split_at > 0 ? model->dims : Min(needed + needed / 20, model->dims);
 }
 
 /* Leaves room for labels beyond the tallest peaks. */
@@ -179,30 +234,28 @@ static Scale value_scale(const double *center, int dims, Box frame)
                    frame.bottom, frame.top};
 }
 
-static void draw_panel(StringInfo svg, const Scene *scene, int item, Box frame, double *center)
+static void draw_panel(StringInfo svg, const Scene *scene, const RkCluster *cluster, Box frame,
+                       const double *center, int elements)
 {
-    const RkModel *model = &scene->model->core;
-    const RkCluster *cluster = rk_selected(&scene->drawn, item);
-    int split_at = model->options.split_at > 0 ? model->options.split_at : model->dims;
-
-    CHECK_FOR_INTERRUPTS();
-    rk_model_center(model, scene->drawn.positions[item], center);
-
-    Scale x = element_scale(scene, frame), y = value_scale(center, model->dims, frame);
-    Ticks x_ticks = element_ticks(scene, &x), y_ticks = round_ticks(&y, 17);
+    int split_at = scene->model->core.options.split_at;
+    Panel panel = {.center = center,
+                   .elements = elements,
+                   .x = element_scale(elements, frame),
+                   .y = value_scale(center, elements, frame)};
+    Ticks x_ticks = element_ticks(scene, &panel.x), y_ticks = round_ticks(&panel.y, 17);
 
     appendStringInfo(svg, "<g class='panel' data-n='%d' font-size='11'>\n", cluster->number);
     svg_text(svg, frame.left, frame.top - 6, "font-size='12'",
              psprintf("<tspan font-weight='bold'>Cluster %d</tspan>, %s", cluster->number,
                       counted(cluster->size, "row")));
-    draw_split(svg, scene, frame, &x);
-    draw_sticks(svg, center, 0, split_at, &x, &y, part_colors[0]);
-    if (split_at < model->dims)
-        draw_sticks(svg, center, split_at, model->dims, &x, &y, part_colors[1]);
-    svg_frame(svg, frame);
+    draw_guides(svg, scene, frame, &panel.x);
+    draw_sticks(svg, center, 0, split_at > 0 ? split_at : elements, &panel.x, &panel.y,
+                part_colors[0]);
+    if (split_at > 0)
+        draw_sticks(svg, center, split_at, elements, &panel.x, &panel.y, part_colors[1]);
     svg_x_axis(svg, frame, &x_ticks, NULL);
     svg_y_axis(svg, frame, &y_ticks, NULL);
-    label_peaks(svg, scene, center, &x, &y);
+    label_peaks(svg, scene, &panel);
     appendStringInfoString(svg, "</g>\n");
 }
 
@@ -213,6 +266,7 @@ void draw_centers(StringInfo svg, Scene *scene)
     int height = HEADING_HEIGHT + rows * PANEL_HEIGHT + 24;
     double width = (SHEET_WIDTH - 40.0) / columns;
     double *center = palloc(sizeof(double) * scene->model->core.dims);
+    int elements = elements_worth_showing(scene, panels, center);
 
     svg_open(svg, "centers", SHEET_WIDTH, height, "Centers of clusters");
     svg_heading(svg, "Centers of clusters",
@@ -224,8 +278,11 @@ void draw_centers(StringInfo svg, Scene *scene)
         int row = i / columns;
         double left = 24 + i % columns * width, top = HEADING_HEIGHT + row * PANEL_HEIGHT;
 
-        draw_panel(svg, scene, scene->by_size[i],
-                   (Box){left + 52, top + 20, left + width - 4, top + PANEL_HEIGHT - 26}, center);
+        CHECK_FOR_INTERRUPTS();
+        rk_model_center(&scene->model->core, scene->drawn.positions[scene->by_size[i]], center);
+        draw_panel(svg, scene, rk_selected(&scene->drawn, scene->by_size[i]),
+                   (Box){left + 52, top + 20, left + width - 4, top + PANEL_HEIGHT - 26}, center,
+                   elements);
     }
     if (!scene_excuse(svg, scene, height / 2.0 + 20)) {
         svg_text(svg, SHEET_WIDTH / 2.0 + 28, height - 12, "text-anchor='middle'",
@@ -239,18 +296,16 @@ void draw_centers(StringInfo svg, Scene *scene)
 void draw_spectrum_frame(StringInfo svg, Scene *scene)
 {
     Box frame = {84, 10, SPECTRUM_WIDTH - 20, SPECTRUM_HEIGHT - 42};
-    Scale x = element_scale(scene, frame);
+    Scale x = element_scale(scene->model->core.dims, frame);
     Ticks ticks = element_ticks(scene, &x);
 
     svg_open(svg, "spectrum", SPECTRUM_WIDTH, SPECTRUM_HEIGHT, "Center of the selection");
-    draw_split(svg, scene, frame, &x);
+    draw_guides(svg, scene, frame, &x);
     for (int part = 0; part < 2; part++)
-        appendStringInfo(svg, "<path class='sticks' stroke='%s' stroke-width='%.1f'/>\n",
-                         part_colors[part], stick_width(&x));
-    svg_frame(svg, frame);
+        appendStringInfo(svg, "<path class='sticks' stroke='%s'/>\n", part_colors[part]);
     svg_x_axis(svg, frame, &ticks, element_title(scene));
     svg_y_axis(svg, frame, &(Ticks){0}, scene_value_name(scene));
-    appendStringInfo(svg, "<g class='peaks' data-x='%g %g' text-anchor='middle' " HALO "></g>\n",
-                     x.low, x.high);
+    appendStringInfo(svg, "<g class='peaks' data-x='%.9g %.9g' text-anchor='middle'></g>\n", x.low,
+                     x.high);
     svg_close(svg);
 }

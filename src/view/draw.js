@@ -4,6 +4,7 @@
 /** @typedef {{x: number, y: number}} Point */
 /** @typedef {{left: number, top: number, right: number, bottom: number}} Box */
 /** @typedef {{low: number, high: number, from: number, to: number}} Scale */
+/** @typedef {{at: number, text: string}} Tick */
 
 /**
  * @param {string} selector of an element that the page is known to have
@@ -104,29 +105,40 @@ function counted(count, noun) {
   return `${count.toLocaleString('en-US')} ${noun}${count === 1 ? '' : 's'}`;
 }
 
+/** @param {number} least */
+function roundStep(least) {
+  const power = 10 ** Math.floor(Math.log10(least));
+  return power * ([1, 2, 5].find((factor) => least <= factor * power) || 10);
+}
+
 /**
- * Replaces the ticks that svg.c drew by those of another scale.
- * @param {Element} figure
- * @param {'x' | 'y'} axis
  * @param {Scale} scale
  * @param {number} spacing the least, in the picture's units
+ * @returns {Tick[]}
  */
-function drawTicks(figure, axis, scale, spacing) {
+function roundTicks(scale, spacing) {
+  const step = roundStep((scale.high - scale.low) * spacing / Math.abs(scale.to - scale.from));
+  return Array.from({length: 64}, (_, i) => (Math.ceil(scale.low / step) + i) * step)
+    .filter((value) => value <= scale.high)
+    .map((value) => ({at: scaleAt(scale, value), text: printNumber(value, 14)}));
+}
+
+/**
+ * Replaces the ticks that svg.c drew.
+ * @param {Element} figure
+ * @param {'x' | 'y'} axis
+ * @param {Tick[]} ticks
+ */
+function drawTicks(figure, axis, ticks) {
   const group = one(`.${axis}-ticks`, figure);
   const {left, bottom} = frameOf(figure);
-  const least = (scale.high - scale.low) * spacing / Math.abs(scale.to - scale.from);
-  const power = 10 ** Math.floor(Math.log10(least));
-  const step = power * ([1, 2, 5].find((factor) => least <= factor * power) || 10);
 
   group.replaceChildren();
-  for (let i = 0; i < 64; i++) {
-    const value = (Math.ceil(scale.low / step) + i) * step;
-    if (!(value <= scale.high)) break;
-    const at = scaleAt(scale, value);
+  for (const {at, text} of ticks) {
     const [d, x, y, anchor] = axis === 'x' ?
       [`M${at} ${bottom}v4`, at, bottom + 17, 'middle'] :
       [`M${left} ${at}h-4`, left - 7, at + 4, 'end'];
     add(group, 'path', {d, stroke: '#56616d'});
-    add(group, 'text', {x, y, 'text-anchor': anchor}, printNumber(value, 14));
+    add(group, 'text', {x, y, 'text-anchor': anchor}, text);
   }
 }

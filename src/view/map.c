@@ -154,10 +154,10 @@ static void label_largest(StringInfo svg, const Map *map)
         Label label = label_of_number(cluster->number, 10);
         double radius = radius_at(scene, shade_of(&scene->shades, cluster->size));
         double x = scale_at(&map->x, map->points[item].x);
-        double y = scale_at(&map->y, map->points[item].y) - radius - 3;
+        double y = scale_at(&map->y, map->points[item].y) - radius - 4;
 
         if (y < map->frame.top + FONT_SIZE)
-            y += 2 * radius + FONT_SIZE + 3;
+            y += 2 * radius + FONT_SIZE + 5;
         if (crowd_admit(&crowd, label_box(label, x, y)))
             svg_text(svg, x, y, psprintf("data-n='%d'", cluster->number), label.markup);
     }

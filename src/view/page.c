@@ -22,14 +22,17 @@ static void write_count_tile(StringInfo page, int64 count, const char *noun)
 static void write_summary(StringInfo page, Scene *scene)
 {
     const RkModel *model = &scene->model->core;
-    const char *chosen = label_of_count(scene->chosen).markup;
+    bool significant = scene->drawn.min_size == RK_SIGNIFICANT_SIZE;
 
     write_count_tile(page, model->rows, "row");
-    write_count_tile(page, model->cluster_count, "cluster");
-    if (scene->drawn.min_size == RK_SIGNIFICANT_SIZE)
-        write_tile(page, chosen, "significant");
-    else if (scene->chosen < model->cluster_count)
-        write_tile(page, chosen, psprintf("of %s or more", counted(scene->drawn.min_size, "row")));
+    if (scene->chosen == model->cluster_count) {
+        write_count_tile(page, scene->chosen, significant ? "significant cluster" : "cluster");
+    } else {
+        write_count_tile(page, model->cluster_count, "cluster");
+        write_tile(page, label_of_count(scene->chosen).markup,
+                   significant ? "significant"
+                               : psprintf("of %s or more", counted(scene->drawn.min_size, "row")));
+    }
     if (!model->converged && model->rows > 0)
         appendStringInfoString(page, "<li class='unfinished'>Not converged</li>\n");
 }

@@ -5,6 +5,7 @@
  * @typedef {object} Remembered
  * @property {number[]} numbers of clusters; the selection is the lowest node that holds them
  * @property {View[]} views
+ * @property {number[]} range the first and last element of the spectrum, if it is zoomed
  * @property {number} scroll
  */
 
@@ -155,6 +156,7 @@ function connectControls() {
     });
   }
   offerTips(spectrum.figure, (event) => spectrum.describe(event));
+  addTool(spectrum.figure, 'Fit', 'Show all', () => spectrum.narrow(0, Infinity));
   offerToSave(spectrum.figure, one('#spectrum svg'));
 }
 
@@ -178,6 +180,7 @@ function keepAcrossLoads(store) {
     const known = before.numbers.flatMap((number) => byNumber.get(number) || []);
     if (known.length > 0) choose(known.reduce(commonNode));
     before.views.forEach((view, i) => view.zoom > 1 && pictures[i].look(view));
+    if (before.range.length > 0) spectrum.narrow(before.range[0], before.range[1]);
     scrollTo(0, before.scroll);
   }
   addEventListener('pagehide', () => {
@@ -185,6 +188,7 @@ function keepAcrossLoads(store) {
     const now = {
       numbers: chosen ? [chosen, ...chosen.branches].map((node) => node.number) : [],
       views: pictures.map((picture) => picture.view),
+      range: spectrum.isWhole() ? [] : [spectrum.first, spectrum.last],
       scroll: scrollY,
     };
     store.setItem(STORAGE_KEY, JSON.stringify(now));

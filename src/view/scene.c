@@ -51,6 +51,23 @@ static RkSelection largest_that_fit(const RkSelection *chosen)
     return drawn;
 }
 
+/* So that its map is the one that its own report showed, and no larger. */
+static const Model *trim_anchor(const Model *anchor)
+{
+    RkSelection all =
+        rk_select(&anchor->core, 0, palloc(sizeof(int32) * anchor->core.cluster_count));
+    RkSelection kept = largest_that_fit(&all);
+    RkCluster *clusters = palloc(sizeof(RkCluster) * kept.count);
+    Model *trimmed = palloc(sizeof(Model));
+
+    for (int i = 0; i < kept.count; i++)
+        clusters[i] = *rk_selected(&kept, i);
+    *trimmed = *anchor;
+    trimmed->core.clusters = clusters;
+    trimmed->core.cluster_count = kept.count;
+    return trimmed;
+}
+
 static const char **split_names(const DimNames *names)
 {
     if (names->count == 0)
@@ -69,12 +86,15 @@ static const char **split_names(const DimNames *names)
 Scene scene_open(const Model *model, const RkSelection *chosen, const Model *anchor)
 {
     Scene scene = {.model = model,
-                   .anchor = anchor,
+                   .anchor = anchor ? trim_anchor(anchor) : NULL,
                    .chosen = chosen->count,
                    .drawn = largest_that_fit(chosen),
                    .dim_names = split_names(&model->options.dim_names)};
     int64 *sizes = palloc(sizeof(int64) * scene.drawn.count);
 
+    /* An anchor that does not suit is refused, even where no map is laid out. */
+    if (anchor != NULL)
+        shape_layout(&(RkSelection){.model = &model->core}, scene.anchor);
     for (int i = 0; i < chosen->count; i++)
         scene.chosen_rows += rk_selected(chosen, i)->size;
     scene.by_size = items_by_size(scene.drawn);
@@ -98,6 +118,10 @@ const char *scene_census(const Scene *scene)
     int64 min_size = scene->drawn.min_size;
     bool one = scene->chosen == 1 || scene->model->core.cluster_count == 1;
 
+    /* A snapshot of a fit holds no others, so it cannot say how many there are. */
+    if (min_size == RK_SIGNIFICANT_SIZE && scene->chosen == scene->model->core.cluster_count)
+        return psprintf("%s (more than %d rows)", counted(scene->chosen, "significant cluster"),
+                        RK_SIGNIFICANT_SIZE - 1);
     if (min_size == RK_SIGNIFICANT_SIZE)
         return psprintf("%s of %s %s significant (more than %d rows)", some, all,
                         one ? "is" : "are", RK_SIGNIFICANT_SIZE - 1);

@@ -7,7 +7,7 @@
 
 #include "view/scene.h"
 
-#define SIZES_HEIGHT 360
+#define SIZES_HEIGHT 370
 #define LEFT_OUT "#c9ced4"
 
 /* Bin i holds the sizes from lows[i] to lows[i + 1] - 1. Three a decade span any bigint. */
@@ -85,7 +85,7 @@ typedef struct Chart {
 static Chart plan_chart(const Scene *scene)
 {
     Chart chart = {.histogram = count_sizes(&scene->model->core, scene->drawn.min_size),
-                   .frame = {88, HEADING_HEIGHT + 8, SHEET_WIDTH - 24, SIZES_HEIGHT - 50}};
+                   .frame = {88, HEADING_HEIGHT + 14, SHEET_WIDTH - 24, SIZES_HEIGHT - 50}};
     int count = chart.histogram.count;
     double spare = fmax(0, 5 - count) / 2, tallest = 0, widest = 0;
 

@@ -41,6 +41,11 @@ static inline double scale_at(const Scale *scale, double value)
            (value - scale->low) / (scale->high - scale->low) * (scale->to - scale->from);
 }
 
+static inline double value_at(const Scale *scale, double place)
+{
+    return scale_at(&(Scale){scale->from, scale->to, scale->low, scale->high}, place);
+}
+
 #define MAX_TICKS 64
 
 typedef struct Ticks {

@@ -15,12 +15,18 @@
 #define RIM 212.0
 #define HUB 22.0
 #define MARK_LENGTH 16.0
+#define BRANCH "#34465a"
+#define KEY "class='key' font-size='11' fill='" FAINT_INK "'"
 
 /* The wedge at the top that holds the axis, in radians. */
 #define GAP 0.34
 
 /* With no more leaves than this, each is a dot with its number. */
 #define FEW_LEAVES 100
+
+/* With more leaves than this, branches run together, so those to the largest are drawn darker. */
+#define MANY_LEAVES 400
+#define TRUNK_LEAVES 80
 
 typedef struct Node {
     int leaves;
@@ -123,7 +129,8 @@ static void draw_branch(StringInfo svg, const Tree *tree, const Node *node, cons
 /* A path for each merge, in order. */
 static void draw_branches(StringInfo svg, const Tree *tree)
 {
-    appendStringInfo(svg, "<g class='branches' fill='none' stroke='#3d4f63' stroke-width='%.2f'>\n",
+    appendStringInfo(svg, "<g class='branches' fill='none' stroke='%s' stroke-width='%.2f'>\n",
+                     tree->count > MANY_LEAVES ? "#9aa9ba" : BRANCH,
                      fmin(1.2, 28 * pow(tree->count, -0.66)));
     for (int i = 0; i < tree->count - 1; i++) {
         const Node *node = &tree->nodes[tree->count + i];
@@ -135,6 +142,33 @@ static void draw_branches(StringInfo svg, const Tree *tree)
         appendStringInfoString(svg, "'/>\n");
     }
     appendStringInfoString(svg, "</g>\n");
+}
+
+static void draw_trunk(StringInfo svg, const Tree *tree)
+{
+    bool *in_trunk = palloc0(sizeof(bool) * (2 * tree->count - 1));
+
+    for (int rank = 0; rank < TRUNK_LEAVES; rank++)
+        in_trunk[tree->scene->by_size[rank]] = true;
+    appendStringInfoString(svg, "<path class='trunk' fill='none' stroke='" BRANCH
+                                "' stroke-width='.7' d='");
+    for (int node = tree->count; node < 2 * tree->count - 1; node++) {
+        const RkMerge *merge = &tree->merges[node - tree->count];
+
+        if (in_trunk[merge->left])
+            draw_branch(svg, tree, &tree->nodes[node], &tree->nodes[merge->left]);
+        if (in_trunk[merge->right])
+            draw_branch(svg, tree, &tree->nodes[node], &tree->nodes[merge->right]);
+        in_trunk[node] = in_trunk[merge->left] || in_trunk[merge->right];
+    }
+    appendStringInfoString(svg, "'/>\n");
+}
+
+static void draw_key(StringInfo svg)
+{
+    svg_text(svg, SHEET_MARGIN, TREE_HEIGHT - 76, KEY, "Dark branches lead to");
+    svg_text(svg, SHEET_MARGIN, TREE_HEIGHT - 63, KEY,
+             psprintf("the %d largest clusters", TRUNK_LEAVES));
 }
 
 static void draw_leaf(StringInfo svg, const Tree *tree, int item)
@@ -172,7 +206,7 @@ static void draw_leaves(StringInfo svg, const Tree *tree)
 static void label_leaves(StringInfo svg, const Tree *tree)
 {
     bool few = tree->count <= FEW_LEAVES;
-    double radius = RIM + (few ? 10 : MARK_LENGTH + 3);
+    double radius = RIM + (few ? 11 : MARK_LENGTH + 3);
     Crowd crowd = {0};
 
     appendStringInfoString(svg, "<g class='labels' font-size='11'>\n");
@@ -199,7 +233,8 @@ void draw_tree(StringInfo svg, Scene *scene)
     svg_heading(svg, "Tree of clusters",
                 scene->drawn.count < 2
                     ? scene_caption(scene)
-                    : psprintf("%s, merged by centroid; rings mark %s",
+                    : psprintf("%s%s, merged by centroid; rings mark %s",
+                               scene->drawn.count < scene->chosen ? "The largest " : "",
                                counted(scene->drawn.count, "cluster"), scene_distance_name(scene)));
     if (!scene_excuse(svg, scene, TREE_HEIGHT / 2.0)) {
         Tree tree = grow_tree(scene);
@@ -208,10 +243,14 @@ void draw_tree(StringInfo svg, Scene *scene)
         appendStringInfoString(svg, "<g class='drawing'>\n");
         draw_rings(svg, &ticks);
         draw_branches(svg, &tree);
+        if (tree.count > MANY_LEAVES)
+            draw_trunk(svg, &tree);
         draw_leaves(svg, &tree);
         label_rings(svg, &ticks);
         label_leaves(svg, &tree);
         appendStringInfoString(svg, "</g>\n");
+        if (tree.count > MANY_LEAVES)
+            draw_key(svg);
         shades_legend(svg, &scene->shades, TREE_HEIGHT - 36);
     }
     svg_close(svg);

@@ -146,6 +146,7 @@ class Zoomable {
     assign(this.ring, {cx: x, cy: y, r: place ? this.ringRadius() : 0});
   }
 
+  /** @returns {number} */
   ringRadius() {
     return this.selected && this.selected.branches.length > 0 ? 4 : 8;
   }
@@ -204,7 +205,7 @@ class ClusterMap extends Zoomable {
     const whole = numbersIn(one('.dots', this.figure), `data-${axis}`);
     const [low, high] = [from, to].map((end) => valueAt(
       {low: whole[0], high: whole[1], from, to}, (end - this.view[axis]) / this.view.zoom));
-    drawTicks(this.figure, axis, {low, high, from, to}, this.view.zoom > 1 ? 70 : 55);
+    drawTicks(this.figure, axis, roundTicks({low, high, from, to}, this.view.zoom > 1 ? 70 : 55));
   }
 
   /** @param {TreeNode} node */
@@ -230,10 +231,10 @@ class ClusterTree extends Zoomable {
     this.places.push(...this.branches.map(placeOf));
 
     /** @type {[Element, number][]} groups of lines, each with its width before any zoom */
-    this.widths = all('#tree .branches, #tree .leaves')
+    this.widths = all('#tree .branches, #tree .trunk, #tree .leaves')
       .map((group) => [group, numbersIn(group, 'stroke-width')[0]]);
     this.highlight = add(this.drawing, 'path', {class: 'marks'});
-    one('.branches', figure).after(this.highlight);
+    one('.leaves', figure).before(this.highlight);
   }
 
   /** Lines grow more slowly than the gaps between them. */
