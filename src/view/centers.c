@@ -1,5 +1,5 @@
 /*
- * centers.c: centers as spectra: those of the largest clusters, and the axes for a selected one.
+ * centers.c: the centers of the largest clusters, a panel for each.
  */
 #include "postgres.h"
 
@@ -7,305 +7,143 @@
 
 #include "miscadmin.h"
 
-#include "view/scene.h"
+#include "view/spectrum.h"
 
 #define MAX_PANELS 12
-#define PANEL_HEIGHT 132
-#define PEAK_LABELS 5
+#define PANEL_TITLE_HEIGHT 20
 
-#define SPECTRUM_WIDTH 960
-#define SPECTRUM_HEIGHT 210
+/* Centers of no more elements than this are no spectra. They get a named bar for each. */
+#define FEW_ELEMENTS 12
+#define BAR_PITCH 16
 
-/* Of the elements up to split_at, and of the rest. */
-static const char *const part_colors[] = {"#1a56a8", "#b3402a"};
+typedef struct Sheet {
+    const Scene *scene;
+    int panels, columns, dims;
+    const double *centers; /* [panel][dims] */
+    double panel_height;
+    int height;
+} Sheet;
 
-static Scale element_scale(int elements, Box frame)
+static Sheet plan_sheet(const Scene *scene)
 {
-    double spare = 0.5 + elements * 0.01;
+    int panels = Min(scene->drawn.count, MAX_PANELS), dims = scene->model->core.dims;
+    double *centers = palloc(sizeof(double) * panels * dims);
+    Sheet sheet = {scene, panels, panels > 3 ? 2 : 1, dims, centers};
+    int rows = Max((panels + sheet.columns - 1) / sheet.columns, 1);
 
-    return (Scale){-spare, elements - 1 + spare, frame.left, frame.right};
-}
-
-static double stick_width(const Scale *x)
-{
-    return fmin(fmax(0.7 * (scale_at(x, 1) - scale_at(x, 0)), 1), 40);
-}
-
-/* Names that are whole numbers, such as m/z, get their ticks where they are round. */
-static long tick_number(const Scene *scene, int element)
-{
-    char *end;
-
-    if (scene->dim_names == NULL)
-        return element + 1;
-
-    long number = strtol(scene->dim_names[element], &end, 10);
-
-    return *end == 0 && end != scene->dim_names[element] ? number : element;
-}
-
-static Ticks ticks_every(const Scene *scene, const Scale *x, long step, bool *crowded)
-{
-    double room = (scale_at(x, (double)step) - scale_at(x, 0)) / (0.6 * FONT_SIZE);
-    Ticks ticks = {0};
-    Crowd crowd = {0};
-
-    *crowded = false;
-    for (int i = 0; i < scene->model->core.dims && i < x->high; i++) {
-        if (tick_number(scene, i) % step != 0)
-            continue;
-
-        Label label = scene_element(scene, i, (int)fmin(fmax(room, 7), 20));
-
-        if (!crowd_admit(&crowd, label_box(label, scale_at(x, i), 0))) {
-            *crowded = true;
-            continue;
-        }
-        ticks.at[ticks.count] = scale_at(x, i);
-        ticks.labels[ticks.count++] = label;
-    }
-    return ticks;
-}
-
-/* Every element is named if the names fit. */
-static Ticks element_ticks(const Scene *scene, const Scale *x)
-{
-    bool crowded = true;
-    Ticks ticks = {0};
-
-    if (scene->model->core.dims <= MAX_TICKS)
-        ticks = ticks_every(scene, x, 1, &crowded);
-    if (crowded) {
-        double step = round_step(fmax(2, 42 / (scale_at(x, 1) - scale_at(x, 0))));
-
-        ticks = ticks_every(scene, x, (long)step, &crowded);
-    }
-    return ticks;
-}
-
-static void draw_guides(StringInfo svg, const Scene *scene, Box frame, const Scale *x)
-{
-    int split_at = scene->model->core.options.split_at;
-
-    svg_frame(svg, frame);
-    if (split_at > 0)
-        appendStringInfo(svg,
-                         "<path class='split' d='M%.1f %gV%g' stroke='" FAINT_INK
-                         "' stroke-width='.8' stroke-dasharray='3 3'/>\n",
-                         scale_at(x, split_at - 0.5), frame.top, frame.bottom);
-}
-
-static const char *element_title(const Scene *scene)
-{
-    int split_at = scene->model->core.options.split_at;
-
-    if (split_at == 0)
-        return "Element";
-    return psprintf("Element: <tspan fill='%s'>first part</tspan> and <tspan fill='%s'>second "
-                    "part</tspan>, scaled separately",
-                    part_colors[0], part_colors[1]);
-}
-
-/* Elements that share a third of a unit of the sheet share a stick, which bounds the file. */
-static void draw_sticks(StringInfo svg, const double *center, int from, int to, const Scale *x,
-                        const Scale *y, const char *color)
-{
-    int bundle = (int)ceil(1 / (3 * (scale_at(x, 1) - scale_at(x, 0))));
-
-    appendStringInfo(svg, "<path class='sticks' stroke='%s' stroke-width='%.1f' d='", color,
-                     stick_width(x));
-    for (int first = from; first < to; first += bundle) {
-        double low = 0, high = 0;
-
-        for (int i = first; i < Min(first + bundle, to); i++) {
-            low = fmin(low, center[i]);
-            high = fmax(high, center[i]);
-        }
-        if (scale_at(y, low) - scale_at(y, high) >= 0.1)
-            appendStringInfo(svg, "M%.1f %.1fV%.1f", scale_at(x, first), scale_at(y, low),
-                             scale_at(y, high));
-    }
-    appendStringInfoString(svg, "'/>\n");
-}
-
-/* Among the elements that are not used; -1 if all are. */
-static int tallest_peak(const double *center, const bool *used, int elements)
-{
-    int tallest = -1;
-
-    for (int i = 0; i < elements; i++) {
-        if (!used[i] && (tallest < 0 || fabs(center[i]) > fabs(center[tallest])))
-            tallest = i;
-    }
-    return tallest;
-}
-
-typedef struct Panel {
-    const double *center;
-    int elements; /* that are shown */
-    Scale x, y;
-    Crowd crowd;
-} Panel;
-
-/* Whether the box lies in the panel, and no stick runs through it. */
-static bool is_clear(const Panel *panel, Box box)
-{
-    int first = (int)fmax(ceil(value_at(&panel->x, box.left + 2)), 0);
-    int last = (int)fmin(value_at(&panel->x, box.right - 2), panel->elements - 1);
-    double base = scale_at(&panel->y, 0);
-
-    if (box.left < panel->x.from - 2 || box.right > panel->x.to + 2 || box.bottom > panel->y.from)
-        return false;
-    for (int i = first; i <= last; i++) {
-        double tip = scale_at(&panel->y, panel->center[i]);
-
-        if (fmin(tip, base) < box.bottom - 1 && fmax(tip, base) > box.top + 1)
-            return false;
-    }
-    return true;
-}
-
-/* Over the peak's tip, or else to one side of it, or else not at all. */
-static void label_peak(StringInfo svg, Panel *panel, int peak, Label label)
-{
-    double tip = scale_at(&panel->y, panel->center[peak]);
-    double y = panel->center[peak] > 0 ? tip - 3 : tip + 12;
-    double aside = label.ems * FONT_SIZE / 2 - 2;
-    const double shifts[] = {0, aside, -aside};
-
-    for (size_t i = 0; i < lengthof(shifts); i++) {
-        double x = scale_at(&panel->x, peak) + shifts[i];
-        Box box = label_box(label, x, y);
-
-        if (is_clear(panel, box) && crowd_admit(&panel->crowd, box)) {
-            svg_text(svg, x, y, "", label.markup);
-            return;
-        }
-    }
-}
-
-static void label_peaks(StringInfo svg, const Scene *scene, Panel *panel)
-{
-    bool *used = palloc0(sizeof(bool) * panel->elements);
-
-    appendStringInfoString(svg, "<g class='peaks' text-anchor='middle'>\n");
-    for (int tries = 0; tries < 3 * PEAK_LABELS && panel->crowd.count < PEAK_LABELS; tries++) {
-        int peak = tallest_peak(panel->center, used, panel->elements);
-
-        if (peak < 0 || fabs(scale_at(&panel->y, panel->center[peak]) - scale_at(&panel->y, 0)) < 3)
-            break;
-        label_peak(svg, panel, peak, scene_element(scene, peak, 12));
-        used[peak] = true;
-    }
-    appendStringInfoString(svg, "</g>\n");
+    for (int i = 0; i < panels; i++)
+        rk_model_center(&scene->model->core, scene->drawn.positions[scene->by_size[i]],
+                        centers + (size_t)i * dims);
+    sheet.panel_height = sheet.columns == 1 ? 200 : 132;
+    if (dims <= FEW_ELEMENTS && panels > 0)
+        sheet.panel_height = PANEL_TITLE_HEIGHT + dims * BAR_PITCH + 18;
+    sheet.height = HEADING_HEIGHT + (int)(rows * sheet.panel_height) + 24;
+    return sheet;
 }
 
 /* Spectra often end long before their last bin. All panels stop where nothing more would show. */
-static int elements_worth_showing(const Scene *scene, int panels, double *center)
+static int elements_worth_showing(const Sheet *sheet)
 {
-    const RkModel *model = &scene->model->core;
-    int needed = MAX_TICKS;
+    int needed = 50;
 
-    for (int panel = 0; panel < panels; panel++) {
+    if (sheet->scene->model->core.options.split_at > 0)
+        return sheet->dims;
+    for (int panel = 0; panel < sheet->panels; panel++) {
+        const double *center = sheet->centers + (size_t)panel * sheet->dims;
         double top = 0;
 
-        rk_model_center(model, scene->drawn.positions[scene->by_size[panel]], center);
-        for (int i = 0; i < model->dims; i++)
+        for (int i = 0; i < sheet->dims; i++)
             top = fmax(top, fabs(center[i]));
-        for (int i = needed; i < model->dims; i++)
+        for (int i = needed; i < sheet->dims; i++)
             needed = fabs(center[i]) > 0.01 * top ? i + 1 : needed;
     }
-    return model->options.split_at > 0 ? model->dims : Min(needed + needed / 20, model->dims);
+    return Min(needed + needed / 20, sheet->dims);
 }
 
-/* Leaves room for labels beyond the tallest peaks. */
-static Scale value_scale(const double *center, int dims, Box frame)
+/* Elements may have different units, so each has a scale of its own, which all panels share. */
+static Scale bar_scale(const Sheet *sheet, int element, double left, double right)
 {
-    double low = 0, high = 0;
+    Scale scale = {0, 0, left, right};
 
-    for (int i = 0; i < dims; i++) {
-        low = fmin(low, center[i]);
-        high = fmax(high, center[i]);
+    for (int panel = 0; panel < sheet->panels; panel++) {
+        scale.low = fmin(scale.low, sheet->centers[panel * sheet->dims + element]);
+        scale.high = fmax(scale.high, sheet->centers[panel * sheet->dims + element]);
     }
-
-    double span = high - low > 1e-290 ? high - low : 1;
-
-    return (Scale){low < -0.15 * span ? low - 0.3 * span : low, fmax(high, low + span) + 0.3 * span,
-                   frame.bottom, frame.top};
+    if (scale.low == scale.high)
+        scale.high = 1;
+    return scale;
 }
 
-static void draw_panel(StringInfo svg, const Scene *scene, const RkCluster *cluster, Box frame,
-                       const double *center, int elements)
+static void draw_bars(StringInfo svg, const Sheet *sheet, Box frame, const double *center)
 {
-    int split_at = scene->model->core.options.split_at;
-    Panel panel = {.center = center,
-                   .elements = elements,
-                   .x = element_scale(elements, frame),
-                   .y = value_scale(center, elements, frame)};
-    Ticks x_ticks = element_ticks(scene, &panel.x), y_ticks = round_ticks(&panel.y, 17);
+    svg_frame(svg, frame);
+    for (int i = 0; i < sheet->dims; i++) {
+        Scale x = bar_scale(sheet, i, frame.left + 112, frame.right - 68);
+        double y = frame.top + 4 + (i + 0.5) * BAR_PITCH;
+        const char *name = scene_element(sheet->scene, i, 17).markup;
 
+        svg_text(svg, frame.left + 6, y + 4, "",
+                 sheet->scene->dim_names ? name : psprintf("Element %s", name));
+        appendStringInfo(svg,
+                         "<path d='M%.1f %gH%.1f' stroke='" GRID "' stroke-width='10'/>"
+                         "<path class='bar' d='M%.1f %gH%.1f' stroke='" STICK
+                         "' stroke-width='10'/>",
+                         x.from, y, x.to, scale_at(&x, 0), y, scale_at(&x, center[i]));
+        svg_text(svg, frame.right - 6, y + 4, "class='value' text-anchor='end'",
+                 label_of_number(center[i], fabs(center[i]) >= 1e4 && fabs(center[i]) < 1e6 ? 6 : 4)
+                     .markup);
+    }
+}
+
+static void draw_panel(StringInfo svg, const Sheet *sheet, int panel, int elements)
+{
+    const Scene *scene = sheet->scene;
+    const RkCluster *cluster = rk_selected(&scene->drawn, scene->by_size[panel]);
+    const double *center = sheet->centers + (size_t)panel * sheet->dims;
+    bool bars = sheet->dims <= FEW_ELEMENTS;
+    int row = panel / sheet->columns, column = panel % sheet->columns;
+    double margin = bars ? 0 : 20, width = (SHEET_WIDTH - SHEET_MARGIN - margin) / sheet->columns;
+    double left = margin + column * width, top = HEADING_HEIGHT + row * sheet->panel_height;
+    Box frame = {left + (bars ? SHEET_MARGIN : 56), top + PANEL_TITLE_HEIGHT, left + width,
+                 top + sheet->panel_height - (bars ? 10 : 26)};
+
+    CHECK_FOR_INTERRUPTS();
     appendStringInfo(svg, "<g class='panel' data-n='%d' font-size='11'>\n", cluster->number);
     svg_text(svg, frame.left, frame.top - 6, "font-size='12'",
              psprintf("<tspan font-weight='bold'>Cluster %d</tspan>, %s", cluster->number,
                       counted(cluster->size, "row")));
-    draw_guides(svg, scene, frame, &panel.x);
-    draw_sticks(svg, center, 0, split_at > 0 ? split_at : elements, &panel.x, &panel.y,
-                part_colors[0]);
-    if (split_at > 0)
-        draw_sticks(svg, center, split_at, elements, &panel.x, &panel.y, part_colors[1]);
-    svg_x_axis(svg, frame, &x_ticks, NULL);
-    svg_y_axis(svg, frame, &y_ticks, NULL);
-    label_peaks(svg, scene, &panel);
+    if (bars)
+        draw_bars(svg, sheet, frame, center);
+    else
+        draw_spectrum(svg, scene, frame, center, elements);
     appendStringInfoString(svg, "</g>\n");
+}
+
+static void name_axes(StringInfo svg, const Sheet *sheet)
+{
+    const char *values = scene_value_name(sheet->scene);
+
+    if (sheet->dims <= FEW_ELEMENTS) {
+        svg_text(svg, SHEET_MARGIN, sheet->height - 14, "fill='" FAINT_INK "'",
+                 psprintf("%s. Each element has its own scale, the same in every panel.", values));
+        return;
+    }
+    svg_text(svg, SHEET_WIDTH / 2.0 + 30, sheet->height - 12, "text-anchor='middle'",
+             element_title(sheet->scene));
+    svg_y_axis(svg, (Box){.top = HEADING_HEIGHT, .bottom = sheet->height - 24}, &(Ticks){0},
+               values);
 }
 
 void draw_centers(StringInfo svg, Scene *scene)
 {
-    int panels = Min(scene->drawn.count, MAX_PANELS), columns = panels > 3 ? 2 : 1;
-    int rows = Max((panels + columns - 1) / columns, 1);
-    int height = HEADING_HEIGHT + rows * PANEL_HEIGHT + 24;
-    double width = (SHEET_WIDTH - 40.0) / columns;
-    double *center = palloc(sizeof(double) * scene->model->core.dims);
-    int elements = elements_worth_showing(scene, panels, center);
+    Sheet sheet = plan_sheet(scene);
+    int elements = elements_worth_showing(&sheet);
 
-    svg_open(svg, "centers", SHEET_WIDTH, height, "Centers of clusters");
-    svg_heading(svg, "Centers of clusters",
-                panels == scene->chosen
-                    ? scene_census(scene)
-                    : psprintf("The %d largest of %s", panels,
-                               counted(scene->model->core.cluster_count, "cluster")));
-    for (int i = 0; i < panels; i++) {
-        int row = i / columns;
-        double left = 24 + i % columns * width, top = HEADING_HEIGHT + row * PANEL_HEIGHT;
-
-        CHECK_FOR_INTERRUPTS();
-        rk_model_center(&scene->model->core, scene->drawn.positions[scene->by_size[i]], center);
-        draw_panel(svg, scene, rk_selected(&scene->drawn, scene->by_size[i]),
-                   (Box){left + 52, top + 20, left + width - 4, top + PANEL_HEIGHT - 26}, center,
-                   elements);
-    }
-    if (!scene_excuse(svg, scene, height / 2.0 + 20)) {
-        svg_text(svg, SHEET_WIDTH / 2.0 + 28, height - 12, "text-anchor='middle'",
-                 element_title(scene));
-        svg_y_axis(svg, (Box){.top = HEADING_HEIGHT, .bottom = height - 24}, &(Ticks){0},
-                   scene_value_name(scene));
-    }
-    svg_close(svg);
-}
-
-void draw_spectrum_frame(StringInfo svg, Scene *scene)
-{
-    Box frame = {84, 10, SPECTRUM_WIDTH - 20, SPECTRUM_HEIGHT - 42};
-    Scale x = element_scale(scene->model->core.dims, frame);
-    Ticks ticks = element_ticks(scene, &x);
-
-    svg_open(svg, "spectrum", SPECTRUM_WIDTH, SPECTRUM_HEIGHT, "Center of the selection");
-    draw_guides(svg, scene, frame, &x);
-    for (int part = 0; part < 2; part++)
-        appendStringInfo(svg, "<path class='sticks' stroke='%s'/>\n", part_colors[part]);
-    svg_x_axis(svg, frame, &ticks, element_title(scene));
-    svg_y_axis(svg, frame, &(Ticks){0}, scene_value_name(scene));
-    appendStringInfo(svg, "<g class='peaks' data-x='%.9g %.9g' text-anchor='middle'></g>\n", x.low,
-                     x.high);
+    svg_open(svg, "centers", SHEET_WIDTH, sheet.height, "Centers of clusters");
+    svg_heading(svg, "Centers of clusters", scene_caption(scene, sheet.panels));
+    for (int panel = 0; panel < sheet.panels; panel++)
+        draw_panel(svg, &sheet, panel, elements);
+    if (!scene_excuse(svg, scene, sheet.height / 2.0))
+        name_axes(svg, &sheet);
     svg_close(svg);
 }

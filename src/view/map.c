@@ -13,6 +13,9 @@
 #define FRAME_BOTTOM 512
 #define TICK_SPACING 55
 
+/* With no more clusters than this, each has its number if there is room. */
+#define FEW_DOTS 100
+
 typedef struct Map {
     const Scene *scene;
     const RkPoint *points;
@@ -45,7 +48,7 @@ static const RkPoint *find_points(const Scene *scene)
 /* Of a sheet's unit, in an axis's values: no finer than doubles can label. */
 static double unit_for(double low, double high, double length)
 {
-    double span = fmax(1.1 * (high - low), 1e-11 * fmax(fabs(low), fabs(high)));
+    double span = fmax(1.12 * (high - low), 1e-11 * fmax(fabs(low), fabs(high)));
 
     return span > 1e-290 ? span / length : 0;
 }
@@ -141,33 +144,58 @@ static void draw_dots(StringInfo svg, const Map *map)
     appendStringInfoString(svg, "</g>\n");
 }
 
-static void label_largest(StringInfo svg, const Map *map)
+static Box dot_box(const Map *map, int rank)
 {
     const Scene *scene = map->scene;
-    int count = scene->drawn.count <= 60 ? scene->drawn.count : 12;
+    int item = scene->by_size[rank];
+    double radius =
+        radius_at(scene, shade_of(&scene->shades, rk_selected(&scene->drawn, item)->size));
+    double x = scale_at(&map->x, map->points[item].x), y = scale_at(&map->y, map->points[item].y);
+
+    return (Box){x - radius, y - radius, x + radius, y + radius};
+}
+
+/* On the first side of the dot that is free. */
+static void label_dot(StringInfo svg, const Map *map, Crowd *crowd, int rank)
+{
+    int32 number = rk_selected(&map->scene->drawn, map->scene->by_size[rank])->number;
+    Label label = label_of_number(number, 10);
+    Box dot = dot_box(map, rank);
+    double x = (dot.left + dot.right) / 2, y = (dot.top + dot.bottom) / 2;
+    double aside = label.ems * FONT_SIZE / 2 + 4;
+    const RkPoint sides[] = {{x, dot.top - 5},
+                             {x, dot.bottom + FONT_SIZE + 1},
+                             {dot.right + aside, y + 4},
+                             {dot.left - aside, y + 4}};
+
+    for (size_t i = 0; i < lengthof(sides); i++) {
+        Box box = label_box(label, sides[i].x, sides[i].y);
+
+        if (box_holds(map->frame, box) && crowd_admit(crowd, box)) {
+            svg_text(svg, sides[i].x, sides[i].y, psprintf("data-n='%d'", number), label.markup);
+            return;
+        }
+    }
+}
+
+/* Labels keep off each other, and off the larger dots. */
+static void label_largest(StringInfo svg, const Map *map)
+{
+    int count = map->scene->drawn.count;
     Crowd crowd = {0};
 
+    for (; crowd.count < Min(count, FEW_DOTS); crowd.count++)
+        crowd.boxes[crowd.count] = dot_box(map, crowd.count);
     appendStringInfoString(svg, "<g class='labels' text-anchor='middle' " HALO ">\n");
-    for (int rank = 0; rank < count; rank++) {
-        int item = scene->by_size[rank];
-        const RkCluster *cluster = rk_selected(&scene->drawn, item);
-        Label label = label_of_number(cluster->number, 10);
-        double radius = radius_at(scene, shade_of(&scene->shades, cluster->size));
-        double x = scale_at(&map->x, map->points[item].x);
-        double y = scale_at(&map->y, map->points[item].y) - radius - 4;
-
-        if (y < map->frame.top + FONT_SIZE)
-            y += 2 * radius + FONT_SIZE + 5;
-        if (crowd_admit(&crowd, label_box(label, x, y)))
-            svg_text(svg, x, y, psprintf("data-n='%d'", cluster->number), label.markup);
-    }
+    for (int rank = 0; rank < (count <= FEW_DOTS ? count : 12); rank++)
+        label_dot(svg, map, &crowd, rank);
     appendStringInfoString(svg, "</g>\n");
 }
 
 void draw_map(StringInfo svg, Scene *scene)
 {
     svg_open(svg, "map", SHEET_WIDTH, MAP_HEIGHT, "Map of clusters");
-    svg_heading(svg, "Map of clusters", scene_caption(scene));
+    svg_heading(svg, "Map of clusters", scene_caption(scene, scene->drawn.count));
     if (!scene_excuse(svg, scene, MAP_HEIGHT / 2.0)) {
         Map map = {.scene = scene,
                    .points = find_points(scene),

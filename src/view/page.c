@@ -4,7 +4,7 @@
 #include "postgres.h"
 
 #include "view/assets.h"
-#include "view/scene.h"
+#include "view/spectrum.h"
 
 #define MAX_TITLE_CHARACTERS 1000
 #define MAX_NAME_CHARACTERS 60

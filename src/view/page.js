@@ -26,7 +26,9 @@ let listed;
 function describe(node) {
   const share = data.rows > 0 ? ` (${printNumber(100 * node.size / data.rows, 3)}%)` : '';
   const rows = counted(node.size, 'row') + share;
-  if (node.branches.length === 0) return `${rows}\nRadius ${printNumber(node.reach, 3)}`;
+  if (node.branches.length === 0) {
+    return node.reach > 0 ? `${rows}\nRadius ${printNumber(node.reach, 3)}` : rows;
+  }
   const members = counted(membersOf(node).length, 'cluster');
   return `${rows}\n${members}, merged at ${printNumber(node.reach, 3)}`;
 }

@@ -20,7 +20,7 @@
 static const struct {
     double levels;
     int bytes;
-} precisions[] = {{1e12, 100000}, {1e4, 1000000}, {1e3, 3000000}, {1e2, PG_INT32_MAX}};
+} precisions[] = {{1e12, 100000}, {1e4, 400000}, {1e3, 3000000}, {1e2, PG_INT32_MAX}};
 
 /* Seven bits to a byte, lowest first. All but the last byte have their top bit set. */
 static void put_number(StringInfo bytes, uint64 number)

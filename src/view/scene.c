@@ -131,11 +131,11 @@ const char *scene_census(const Scene *scene)
                     counted(min_size, "row"));
 }
 
-const char *scene_caption(const Scene *scene)
+const char *scene_caption(const Scene *scene, int shown)
 {
-    if (scene->drawn.count == scene->chosen)
+    if (shown == scene->chosen)
         return scene_census(scene);
-    return psprintf("The %s largest of %s", label_of_count(scene->drawn.count).markup,
+    return psprintf("The %s largest of %s", label_of_count(shown).markup,
                     counted(scene->model->core.cluster_count, "cluster"));
 }
 
@@ -158,10 +158,9 @@ const char *scene_value_name(const Scene *scene)
                        : transform == RK_LOG1P ? "Mean log(1 + value)"
                                                : "Mean value";
 
-    if (model->threshold == 0 && model->options.metric == RK_PEARSON)
-        return psprintf("%s, centered and scaled", name);
-    if (model->options.unit_length || (model->threshold == 0 && model->options.metric == RK_COSINE))
-        return psprintf("%s, scaled", name);
+    if (model->options.unit_length ||
+        (model->threshold == 0 && model->options.metric != RK_EUCLIDEAN))
+        return psprintf("%s, normalized", name);
     return name;
 }
 
@@ -176,8 +175,14 @@ bool scene_excuse(StringInfo svg, const Scene *scene, double y)
 {
     if (scene->drawn.count > 0)
         return false;
-    svg_text(svg, SHEET_WIDTH / 2.0, y, "text-anchor='middle' font-size='14' fill='" FAINT_INK "'",
-             psprintf("No cluster has %s or more.", counted(scene->drawn.min_size, "row")));
+
+    const RkModel *model = &scene->model->core;
+
+    svg_text(svg, SHEET_WIDTH / 2.0, y, "text-anchor='middle' font-size='14'",
+             psprintf("No cluster has %s or more%s.", counted(scene->drawn.min_size, "row"),
+                      !model->converged && model->rows > 0 ? " yet" : ""));
+    svg_text(svg, SHEET_WIDTH / 2.0, y + 20, "text-anchor='middle' fill='" FAINT_INK "'",
+             "A lower min_size shows smaller clusters.");
     return true;
 }
 

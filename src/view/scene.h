@@ -35,8 +35,8 @@ const RkMerge *scene_merges(Scene *scene);
 /* As in "3,119 of 23,470 clusters are significant (more than 10 rows)". */
 const char *scene_census(const Scene *scene);
 
-/* The census, or what part of it is drawn. */
-const char *scene_caption(const Scene *scene);
+/* For a picture of the largest so many: the census, unless that leaves some out. */
+const char *scene_caption(const Scene *scene, int shown);
 
 /* As in "Pearson distance (1 - r)". */
 const char *scene_distance_name(const Scene *scene);
@@ -58,9 +58,6 @@ void draw_map(StringInfo svg, Scene *scene);
 void draw_sizes(StringInfo svg, Scene *scene);
 void draw_tree(StringInfo svg, Scene *scene);
 void draw_centers(StringInfo svg, Scene *scene);
-
-/* The axes in which the report's script draws the center that is selected. */
-void draw_spectrum_frame(StringInfo svg, Scene *scene);
 
 /* The clusters, their centers and their tree, as the JSON that clusters.js reads. */
 void write_page_data(StringInfo page, Scene *scene);

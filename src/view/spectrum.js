@@ -1,4 +1,4 @@
-// spectrum.js: the center of the selection, drawn into the axes that centers.c made.
+// spectrum.js: the center of the selection, drawn into the axes that spectrum.c made.
 'use strict';
 
 const PEAK_LABELS = 12;
@@ -94,8 +94,9 @@ class Spectrum {
     const step = roundStep(Math.max(1, 66 / this.pitch()));
     const ticks = [];
     for (let element = this.first; element <= this.last; element++) {
+      const start = element >= data.splitAt ? data.splitAt : 0;
+      if (((parseInt(elementName(start), 10) % 1e6 || 0) + element - start) % step !== 0) continue;
       const name = elementName(element);
-      if ((/^[-+]?\d+$/.test(name) ? Number(name) : element) % step !== 0) continue;
       const at = scaleAt(this.x, element);
       const text = name.length > 10 ? `${name.slice(0, 9)}\u2026` : name;
       if (ticks.length === 0 || at > ticks[ticks.length - 1].at + 60) ticks.push({at, text});

@@ -21,6 +21,7 @@
 #define INK "#1f2933"
 #define FAINT_INK "#56616d"
 #define GRID "#e3e7eb"
+#define STICK "#1a56a8"
 
 /* Keeps text readable over lines and dots. */
 #define HALO "stroke='#fff' stroke-width='3' stroke-linejoin='round' paint-order='stroke'"
@@ -28,6 +29,12 @@
 typedef struct Box {
     double left, top, right, bottom;
 } Box;
+
+static inline bool box_holds(Box outer, Box inner)
+{
+    return outer.left <= inner.left && inner.right <= outer.right && outer.top <= inner.top &&
+           inner.bottom <= outer.bottom;
+}
 
 /* From the values low to high onto the coordinates from to to. */
 typedef struct Scale {
@@ -66,7 +73,7 @@ double ticks_width(const Ticks *ticks);
 /* Boxes that labels have taken. */
 typedef struct Crowd {
     int count;
-    Box boxes[MAX_TICKS];
+    Box boxes[256];
 } Crowd;
 
 /* Takes the box, unless it meets one that is taken. */

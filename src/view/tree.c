@@ -48,6 +48,11 @@ static RkPoint point_at(double angle, double radius)
     return (RkPoint){MIDDLE_X + radius * sin(angle), MIDDLE_Y - radius * cos(angle)};
 }
 
+static RkPoint place_of(const Tree *tree, const Node *node)
+{
+    return point_at(node->angle, scale_at(&tree->radius, node->height));
+}
+
 static void measure_nodes(Tree *tree)
 {
     for (int i = 0; i < tree->count; i++)
@@ -92,7 +97,7 @@ static Tree grow_tree(Scene *scene)
 
     double highest = tree.nodes[2 * count - 2].height;
 
-    tree.radius = (Scale){0, highest > 1e-290 ? highest : 1, RIM, HUB};
+    tree.radius = (Scale){0, highest > 1e-290 ? highest : 1, count > 1 ? RIM : 0, HUB};
     return tree;
 }
 
@@ -115,8 +120,8 @@ static void label_rings(StringInfo svg, const Ticks *ticks)
 static void draw_branch(StringInfo svg, const Tree *tree, const Node *node, const Node *child)
 {
     double radius = scale_at(&tree->radius, node->height);
-    RkPoint start = point_at(node->angle, radius), corner = point_at(child->angle, radius);
-    RkPoint end = point_at(child->angle, scale_at(&tree->radius, child->height));
+    RkPoint start = place_of(tree, node), corner = point_at(child->angle, radius);
+    RkPoint end = place_of(tree, child);
 
     appendStringInfo(svg, "M%.2f %.2f", start.x, start.y);
     if (fabs(child->angle - node->angle) > 0.02)
@@ -140,6 +145,17 @@ static void draw_branches(StringInfo svg, const Tree *tree)
         draw_branch(svg, tree, node, &tree->nodes[tree->merges[i].left]);
         draw_branch(svg, tree, node, &tree->nodes[tree->merges[i].right]);
         appendStringInfoString(svg, "'/>\n");
+    }
+    appendStringInfoString(svg, "</g>\n");
+}
+
+static void draw_joints(StringInfo svg, const Tree *tree)
+{
+    appendStringInfoString(svg, "<g fill='" BRANCH "'>\n");
+    for (int i = tree->count; i < 2 * tree->count - 1; i++) {
+        RkPoint at = place_of(tree, &tree->nodes[i]);
+
+        appendStringInfo(svg, "<circle cx='%.2f' cy='%.2f' r='2.2'/>\n", at.x, at.y);
     }
     appendStringInfoString(svg, "</g>\n");
 }
@@ -178,7 +194,7 @@ static void draw_leaf(StringInfo svg, const Tree *tree, int item)
     double angle = tree->nodes[item].angle;
 
     if (tree->count <= FEW_LEAVES) {
-        RkPoint at = point_at(angle, RIM);
+        RkPoint at = place_of(tree, &tree->nodes[item]);
 
         appendStringInfo(svg,
                          "<circle cx='%.2f' cy='%.2f' r='6' fill='#%06x' stroke='" DOT_OUTLINE
@@ -200,6 +216,26 @@ static void draw_leaves(StringInfo svg, const Tree *tree)
     for (int rank = tree->count - 1; rank >= 0; rank--)
         draw_leaf(svg, tree, tree->scene->by_size[rank]);
     appendStringInfoString(svg, "</g>\n");
+}
+
+static bool leaves_are_spaced(const Tree *tree)
+{
+    Label longest = label_of_number(rk_selected(&tree->scene->drawn, tree->count - 1)->number, 10);
+
+    return (2 * M_PI - GAP) * RIM / tree->count > longest.ems * FONT_SIZE + 10;
+}
+
+/* Upright, since a turned 6 is a 9. */
+static void label_spaced_leaves(StringInfo svg, const Tree *tree)
+{
+    for (int item = 0; item < tree->count; item++) {
+        Label label = label_of_number(rk_selected(&tree->scene->drawn, item)->number, 10);
+        RkPoint leaf = place_of(tree, &tree->nodes[item]);
+        double angle = tree->nodes[item].angle;
+
+        svg_text(svg, leaf.x + (12 + label.ems * FONT_SIZE / 2) * sin(angle),
+                 leaf.y - 17 * cos(angle) + 4, "text-anchor='middle'", label.markup);
+    }
 }
 
 /* Labels point outwards, so the crowd's one dimension is the way round the rim. */
@@ -227,15 +263,21 @@ static void label_leaves(StringInfo svg, const Tree *tree)
     appendStringInfoString(svg, "</g>\n");
 }
 
+static const char *subheading(const Scene *scene)
+{
+    if (scene->drawn.count == 0)
+        return scene_census(scene);
+    if (scene->drawn.count == 1)
+        return "1 cluster, with nothing to merge";
+    return psprintf("%s%s, merged by centroid; rings mark %s",
+                    scene->drawn.count < scene->chosen ? "The largest " : "",
+                    counted(scene->drawn.count, "cluster"), scene_distance_name(scene));
+}
+
 void draw_tree(StringInfo svg, Scene *scene)
 {
     svg_open(svg, "tree", SHEET_WIDTH, TREE_HEIGHT, "Tree of clusters");
-    svg_heading(svg, "Tree of clusters",
-                scene->drawn.count < 2
-                    ? scene_caption(scene)
-                    : psprintf("%s%s, merged by centroid; rings mark %s",
-                               scene->drawn.count < scene->chosen ? "The largest " : "",
-                               counted(scene->drawn.count, "cluster"), scene_distance_name(scene)));
+    svg_heading(svg, "Tree of clusters", subheading(scene));
     if (!scene_excuse(svg, scene, TREE_HEIGHT / 2.0)) {
         Tree tree = grow_tree(scene);
         Ticks ticks = tree.count > 1 ? round_ticks(&tree.radius, 26) : (Ticks){0};
@@ -245,9 +287,14 @@ void draw_tree(StringInfo svg, Scene *scene)
         draw_branches(svg, &tree);
         if (tree.count > MANY_LEAVES)
             draw_trunk(svg, &tree);
+        else if (tree.count <= FEW_LEAVES)
+            draw_joints(svg, &tree);
         draw_leaves(svg, &tree);
         label_rings(svg, &ticks);
-        label_leaves(svg, &tree);
+        if (leaves_are_spaced(&tree))
+            label_spaced_leaves(svg, &tree);
+        else
+            label_leaves(svg, &tree);
         appendStringInfoString(svg, "</g>\n");
         if (tree.count > MANY_LEAVES)
             draw_key(svg);
