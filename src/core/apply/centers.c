@@ -5,6 +5,10 @@
 
 #include "core/threshold/lookup.h"
 
+/* Up to here, the threshold model's centers are searched faster without an index. */
+#define MOST_DENSE_CENTERS 128
+#define MOST_DENSE_VALUES (1 << 17)
+
 RkMatch rk_name_match(const RkNaming *naming, int center, double square)
 {
     const bool within = rk_is_within(naming->space, square, naming->threshold);
@@ -33,19 +37,34 @@ RkNaming rk_adopt_model(RkArena *arena, const RkModel *model, RkSpace *space, bo
     return (RkNaming){space, numbers, model->threshold};
 }
 
+/* A row too far to measure is beyond any threshold, but a search of dense centers would refuse it.
+ */
+static bool needs_index(const RkSpace *space, const RkModel *model)
+{
+    return model->threshold > 0 &&
+           (space->scale || model->cluster_count > MOST_DENSE_CENTERS ||
+            (int64_t)model->cluster_count * model->dims > MOST_DENSE_VALUES);
+}
+
 RkCenters rk_open_centers(RkArena *arena, RkPass *pass, const RkModel *model)
 {
     const size_t stride = pass->space->stride;
+    const RkRoster *roster = model->threshold > 0 ? rk_roster_of_model(arena, pass, model) : NULL;
     RkCenters centers = {pass, model->cluster_count, model->threshold, NULL, NULL};
 
-    if (model->threshold > 0) {
-        centers.index = rk_index_fixed(arena, rk_roster_of_model(arena, pass, model));
+    if (needs_index(pass->space, model)) {
+        centers.index = rk_index_fixed(arena, roster);
         return centers;
     }
     centers.dense = RK_NEW_ZERO(arena, double, stride *centers.count);
     for (int c = 0; c < centers.count; c++) {
+        double *center = centers.dense + stride * c;
+
         rk_poll(pass->host);
-        rk_model_center(model, c, centers.dense + stride * c);
+        if (roster)
+            memcpy(center, rk_roster_center(roster, c, 0), sizeof(double) * stride);
+        else
+            rk_model_center(model, c, center);
     }
     return centers;
 }

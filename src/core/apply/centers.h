@@ -21,7 +21,7 @@ bool rk_model_is_tiny(const RkModel *model);
 /* Gives the space the model's scale, for rows that are all tiny or not. */
 RkNaming rk_adopt_model(RkArena *arena, const RkModel *model, RkSpace *space, bool tiny_rows);
 
-/* A k-means model has dense centers. A threshold model, which may have far more, has an index. */
+/* The centers are dense, but for a threshold model with many, which has an index. */
 typedef struct RkCenters {
     RkPass *pass;
     int count;

@@ -144,7 +144,7 @@ int32_t rk_labeler_cluster(RkLabeler *labeler)
         return rk_name_match(&labeler->naming, found.nearest, found.square).cluster;
     }
     /* Under standardize a distance can be out of range, which is an error. */
-    if (labeler->space.scale)
+    if (labeler->space.scale || labeler->naming.threshold > 0)
         return rk_labeler_match(labeler).cluster;
     return labeler->naming.numbers[find(labeler)->leaders.center[0]];
 }

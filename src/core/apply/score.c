@@ -170,14 +170,8 @@ static int measure_fit(Scoring *job, const RkModel *model, RkScore *score)
         score->unassigned -= job->clusters[c].size;
         filled += job->clusters[c].size > 0;
     }
-    if (centers.count > 1 && filled > 0 && centers.index)
-        score->silhouette = rk_index_silhouette(arena, &centers, job->store, job->placings);
-    else if (centers.count > 1 && filled > 0)
-        score->silhouette =
-            rk_silhouette(arena,
-                          rk_choose_screen(arena, job->pass, job->store, centers.dense,
-                                           centers.count, RK_USE_ONCE),
-                          job->store, centers.dense, centers.count, NULL);
+    if (centers.count > 1 && filled > 0)
+        score->silhouette = rk_centers_silhouette(arena, &centers, job->store, job->placings);
     rk_arena_destroy(arena);
     return filled;
 }

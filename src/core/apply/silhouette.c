@@ -10,6 +10,7 @@ typedef struct Outline {
     RkSearch *search;
     RkTally *tally; /* cluster 0 has the silhouettes as costs, and cluster 1 the weights */
     const bool *lone;
+    double threshold;
 } Outline;
 
 static double row_silhouette(const RkSpace *space, double own_square, double next_square)
@@ -32,6 +33,10 @@ static void outline_tile(RkTile *tile, void *argument)
             const int row = first + (int)lane, nearest = finder->leaders.center[lane];
             const double own = rk_judge(tile->space, rk_tile_dense(tile, row),
                                         rk_search_center(job->search, nearest));
+
+            if (!rk_is_within(tile->space, own, job->threshold))
+                continue;
+
             const double next = rk_finder_runner_up(finder, (int)lane, nearest);
 
             rk_tally_add_cost(
@@ -43,12 +48,12 @@ static void outline_tile(RkTile *tile, void *argument)
     }
 }
 
-double rk_silhouette(RkArena *parent, const RkScreen *screen, const RkStore *store,
-                     const double *centers, int count, const bool *lone)
+static double by_search(RkArena *parent, const RkScreen *screen, const RkStore *store,
+                        const double *centers, int count, const bool *lone, double threshold)
 {
     RkArena *arena = rk_arena_child(parent);
     Outline job = {rk_search_create(arena, screen, centers, count),
-                   rk_tally_create(arena, screen->pass, store, 2), lone};
+                   rk_tally_create(arena, screen->pass, store, 2), lone, threshold};
 
     rk_tally_costs(job.tally, outline_tile, &job);
 
@@ -56,6 +61,12 @@ double rk_silhouette(RkArena *parent, const RkScreen *screen, const RkStore *sto
 
     rk_arena_destroy(arena);
     return silhouette;
+}
+
+double rk_silhouette(RkArena *parent, const RkScreen *screen, const RkStore *store,
+                     const double *centers, int count, const bool *lone)
+{
+    return by_search(parent, screen, store, centers, count, lone, 0);
 }
 
 typedef struct Summing {
@@ -85,8 +96,8 @@ static void add_row(RkQuery *query, RkPlacing *placing, void *argument)
     job->rows++;
 }
 
-double rk_index_silhouette(RkArena *arena, const RkCenters *centers, const RkStore *store,
-                           RkColumn *placings)
+static double by_index(RkArena *arena, const RkCenters *centers, const RkStore *store,
+                       RkColumn *placings)
 {
     Summing job = {.space = &store->space, .threshold = centers->threshold};
 
@@ -97,4 +108,17 @@ double rk_index_silhouette(RkArena *arena, const RkCenters *centers, const RkSto
         rk_lookup_placings(&lookup, placings, false, add_row, &job);
     }
     return rk_exact_value(job.space->kernels, &job.total).high / (double)job.rows;
+}
+
+double rk_centers_silhouette(RkArena *arena, const RkCenters *centers, const RkStore *store,
+                             RkColumn *placings)
+{
+    if (centers->index)
+        return by_index(arena, centers, store, placings);
+
+    const RkScreen *screen =
+        rk_choose_screen(arena, centers->pass, store, centers->dense, centers->count, RK_USE_ONCE);
+
+    return by_search(arena, screen, store, centers->dense, centers->count, NULL,
+                     centers->threshold);
 }

@@ -13,7 +13,7 @@ double rk_silhouette(RkArena *parent, const RkScreen *screen, const RkStore *sto
 
 /* The same over the rows, at least one, that are placed within the threshold. They have no weights.
  */
-double rk_index_silhouette(RkArena *arena, const RkCenters *centers, const RkStore *store,
-                           RkColumn *placings);
+double rk_centers_silhouette(RkArena *arena, const RkCenters *centers, const RkStore *store,
+                             RkColumn *placings);
 
 #endif
