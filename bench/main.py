@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import accuracy
+import interface_suites
 import peers
 import speed
 import threshold_suites
@@ -31,6 +32,7 @@ SUITES: dict[str, Callable[[Bench], Iterator[Row]]] = {
         threshold_suites.threshold_large,
         threshold_suites.papenhausen,
         threshold_suites.threshold_agreement,
+        *interface_suites.SUITES,
     )
 }
 
