@@ -35,10 +35,22 @@ def data_directory():
     return Path(os.environ["PGDATA"])
 
 
-def run_as_server(*command):
+def as_server():
+    """Arguments for subprocess."""
     owner = data_directory().stat()
-    identity = {"user": owner.st_uid, "group": owner.st_gid} if os.geteuid() == 0 else {}
-    subprocess.run(command, check=True, cwd="/", stdout=subprocess.DEVNULL, **identity)
+    return {"cwd": "/"} | ({"user": owner.st_uid, "group": owner.st_gid} if os.geteuid() == 0 else {})
+
+
+def run_as_server(*command):
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL, **as_server())
+
+
+def build_with(makefile, target, library, *arguments, copt=None):
+    """Links ringkm's objects into another library, by a makefile that adds to ringkm's own."""
+    build = Path(__file__).parents[2] / "scripts/build"
+    command = [build, "-f", "Makefile", "-f", makefile, target, f"OUT={library}", *arguments]
+    subprocess.run(command, check=True, env=os.environ | ({"COPT": copt} if copt else {}))
+    library.chmod(0o755)
 
 
 @contextmanager

@@ -3,14 +3,13 @@ there is a clean error, nothing is left behind, and the connection goes on."""
 
 import itertools
 import os
-import subprocess
 from pathlib import Path
 
 import pytest
 from psycopg import errors
 
 from database import Database, literal
-from support import generate, open_temporary_files, temporary_files, wait_for
+from support import build_with, generate, open_temporary_files, temporary_files, wait_for
 
 HERE = Path(__file__).parent
 
@@ -47,10 +46,7 @@ FITS = {
 def database():
     """The name of a database whose ringkm functions are those of the library with faults."""
     library = Path(os.environ["PGHOST"]) / "ringkm.so"
-    build = HERE.parents[1] / "scripts/build"
-    makefiles = ["-f", "Makefile", "-f", HERE / "faults.mk"]
-    subprocess.run([build, *makefiles, "faults", f"OUT={library}"], check=True)
-    library.chmod(0o755)
+    build_with(HERE / "faults.mk", "faults", library)
 
     admin = Database()
     admin.rows("CREATE DATABASE faults TEMPLATE template0")
