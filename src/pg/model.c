@@ -41,9 +41,9 @@ StaticAssertDecl(sizeof(StoredModel) == 288, "the stored header has changed");
 StaticAssertDecl(sizeof(RkCluster) == 48, "the stored cluster has changed");
 StaticAssertDecl(sizeof(RkTrial) == 24, "the stored trial has changed");
 
-/* Offsets from the start of the header. */
+/* Offsets from the start of the header. The totals of a step take whatever follows. */
 typedef struct Layout {
-    int64 clusters, values, deviations, trials, indices, names, end;
+    int64 clusters, values, deviations, trials, indices, names, totals;
 } Layout;
 
 static Layout layout_of(const StoredModel *header, bool has_deviations)
@@ -55,7 +55,7 @@ static Layout layout_of(const StoredModel *header, bool has_deviations)
     at.trials = at.deviations + (has_deviations ? (int64)sizeof(double) * header->dims : 0);
     at.indices = at.trials + (int64)sizeof(RkTrial) * header->trial_count;
     at.names = at.indices + (int64)sizeof(uint16) * header->index_count;
-    at.end = at.names + header->name_bytes;
+    at.totals = at.names + header->name_bytes;
     return at;
 }
 
@@ -82,7 +82,7 @@ static Model open_header(const StoredModel *header)
         .cost = header->cost,
     };
 
-    return (Model){core, options};
+    return (Model){.core = core, .options = options};
 }
 
 Model model_open(const StoredModel *stored)
@@ -99,6 +99,7 @@ Model model_open(const StoredModel *stored)
         model.core.deviations = (const double *)(base + at.deviations);
     if (stored->name_bytes > 0)
         model.options.dim_names.text = base + at.names;
+    model.totals = (Bytes){base + at.totals, VARSIZE(stored) - at.totals};
     return model;
 }
 
@@ -288,18 +289,24 @@ StoredModel *model_copy(Datum datum)
 
 StoredModel *model_pack(const RkModel *model, const Options *options)
 {
+    return model_pack_with_totals(model, options, (Bytes){0});
+}
+
+StoredModel *model_pack_with_totals(const RkModel *model, const Options *options, Bytes totals)
+{
     model_check(model, options);
 
     StoredModel header = header_of(model, options);
     Layout at = layout_of(&header, options->core.standardize);
+    int64 end = at.totals + (int64)totals.size;
 
-    check_size(model, at.end);
+    check_size(model, end);
 
-    char *base = allocate_filled(at.end, NULL);
+    char *base = allocate_filled(end, NULL);
     StoredModel *stored = (StoredModel *)base;
 
     *stored = header;
-    SET_VARSIZE(stored, at.end);
+    SET_VARSIZE(stored, end);
     pack_clusters(model, (RkCluster *)(base + at.clusters), (double *)(base + at.values),
                   (uint16 *)(base + at.indices));
     pack_trials(model, (RkTrial *)(base + at.trials));
@@ -307,10 +314,12 @@ StoredModel *model_pack(const RkModel *model, const Options *options)
         memcpy(base + at.deviations, model->deviations, at.trials - at.deviations);
     if (header.name_bytes > 0)
         memcpy(base + at.names, options->dim_names.text, header.name_bytes);
+    if (totals.size > 0)
+        memcpy(base + at.totals, totals.data, totals.size);
     stored->digest = compute_digest(stored);
 
     /* No text is ten times as large as the stored form. */
-    if (10 * at.end > MAX_MODEL_BYTES) {
+    if (10 * end > MAX_MODEL_BYTES) {
         Model packed = model_open(stored);
 
         check_size(model, model_dump_size(&packed, MAX_MODEL_BYTES));

@@ -19,10 +19,16 @@ typedef struct StoredModel StoredModel;
 #define DatumGetStoredModel(datum) ((StoredModel *)PG_DETOAST_DATUM(datum))
 #define PG_GETARG_STORED_MODEL(n) DatumGetStoredModel(PG_GETARG_DATUM(n))
 
+typedef struct Bytes {
+    const char *data;
+    size_t size;
+} Bytes;
+
 /* core.options and core.threshold repeat what options says. */
 typedef struct Model {
     RkModel core;
     Options options;
+    Bytes totals; /* only in the result of a step: a flat ringkm_partial, checked when it is used */
 } Model;
 
 typedef struct ModelDigest {
@@ -35,6 +41,8 @@ typedef struct ModelDigest {
  * The options and threshold come from options alone. Refuses a model too large to dump.
  */
 StoredModel *model_pack(const RkModel *model, const Options *options);
+
+StoredModel *model_pack_with_totals(const RkModel *model, const Options *options, Bytes totals);
 
 /* Takes constant time. The result's arrays and dim_names point into stored. */
 Model model_open(const StoredModel *stored);

@@ -7,6 +7,7 @@
 #include <math.h>
 
 #include "libpq/pqformat.h"
+#include "mb/pg_wchar.h"
 #include "miscadmin.h"
 
 #include "pg/model_io.h"
@@ -33,38 +34,55 @@ static void send_cluster(StringInfo message, const RkModel *model, const RkClust
     send_doubles(message, model->values + cluster->first_value, cluster->stored);
 }
 
+void model_send_options(StringInfo message, const Options *options, int encoding)
+{
+    JsonWriter json = options_json(options, options_in_scope(options));
+
+    appendStringInfoString(message, pg_server_to_any(json.text.data, json.text.len, encoding));
+    pq_sendbyte(message, 0);
+}
+
+void model_send(StringInfo message, const Model *opened, int encoding)
+{
+    const RkModel *model = &opened->core;
+
+    pq_sendint32(message, MODEL_FORMAT);
+    pq_sendint16(message, model->dims);
+    pq_sendint64(message, model->rows);
+    pq_sendint64(message, model->skipped);
+    pq_sendfloat8(message, model->cost);
+    pq_sendint32(message, model->iterations);
+    pq_sendbyte(message, model->converged);
+    pq_sendfloat8(message, model->threshold);
+    model_send_options(message, &opened->options, encoding);
+    if (model->deviations)
+        send_doubles(message, model->deviations, model->dims);
+
+    pq_sendint32(message, model->trial_count);
+    for (int32 i = 0; i < model->trial_count; i++) {
+        CHECK_FOR_INTERRUPTS();
+        pq_sendint64(message, model->trials[i].k);
+        pq_sendfloat8(message, model->trials[i].cost);
+        pq_sendfloat8(message, model->trials[i].silhouette);
+    }
+
+    pq_sendint32(message, model->cluster_count);
+    for (int32 i = 0; i < model->cluster_count; i++)
+        send_cluster(message, model, &model->clusters[i]);
+    if (opened->totals.size > 0) {
+        pq_sendint32(message, opened->totals.size);
+        pq_sendbytes(message, opened->totals.data, (int)opened->totals.size);
+    }
+}
+
 PG_FUNCTION_INFO_V1(ringkm_model_send);
 Datum ringkm_model_send(PG_FUNCTION_ARGS)
 {
-    Model opened = model_open(PG_GETARG_STORED_MODEL(0));
-    const RkModel *model = &opened.core;
-    const Options *options = &opened.options;
+    Model model = model_open(PG_GETARG_STORED_MODEL(0));
     StringInfoData message;
 
     pq_begintypsend(&message);
-    pq_sendint32(&message, MODEL_FORMAT);
-    pq_sendint16(&message, model->dims);
-    pq_sendint64(&message, model->rows);
-    pq_sendint64(&message, model->skipped);
-    pq_sendfloat8(&message, model->cost);
-    pq_sendint32(&message, model->iterations);
-    pq_sendbyte(&message, model->converged);
-    pq_sendfloat8(&message, model->threshold);
-    pq_sendstring(&message, options_json(options, options_in_scope(options)).text.data);
-    if (model->deviations)
-        send_doubles(&message, model->deviations, model->dims);
-
-    pq_sendint32(&message, model->trial_count);
-    for (int32 i = 0; i < model->trial_count; i++) {
-        CHECK_FOR_INTERRUPTS();
-        pq_sendint64(&message, model->trials[i].k);
-        pq_sendfloat8(&message, model->trials[i].cost);
-        pq_sendfloat8(&message, model->trials[i].silhouette);
-    }
-
-    pq_sendint32(&message, model->cluster_count);
-    for (int32 i = 0; i < model->cluster_count; i++)
-        send_cluster(&message, model, &model->clusters[i]);
+    model_send(&message, &model, pg_get_client_encoding());
     PG_RETURN_BYTEA_P(pq_endtypsend(&message));
 }
 
@@ -91,10 +109,11 @@ static void receive_summary(StringInfo message, RkModel *summary)
         model_reject("\"threshold\" must be positive and finite, not %g.", summary->threshold);
 }
 
-static Options receive_options(StringInfo message, double threshold)
+Options model_receive_options(StringInfo message, double threshold, int encoding)
 {
+    const char *text = pq_getmsgrawstring(message);
     JsonReader reader =
-        json_reader_start(unconstify(char *, pq_getmsgstring(message)), "ringkm_model");
+        json_reader_start(pg_any_to_server(text, (int)strlen(text), encoding), "ringkm_model");
     GivenOptions given = options_read(&reader);
 
     json_reader_finish(&reader);
@@ -135,15 +154,20 @@ static void receive_cluster(StringInfo message, ModelDraft *draft)
     DRAFT_APPEND(draft->clusters, cluster);
 }
 
-PG_FUNCTION_INFO_V1(ringkm_model_recv);
-Datum ringkm_model_recv(PG_FUNCTION_ARGS)
+static void receive_totals(StringInfo message, ModelDraft *draft)
 {
-    StringInfo message = (StringInfo)PG_GETARG_POINTER(0);
+    int size = (int)pq_getmsgint(message, 4);
+
+    appendBinaryStringInfo(&draft->totals, pq_getmsgbytes(message, size), size);
+}
+
+StoredModel *model_receive(StringInfo message, int encoding)
+{
     ModelDraft draft = model_draft_start();
 
     receive_summary(message, &draft.summary);
 
-    Options options = receive_options(message, draft.summary.threshold);
+    Options options = model_receive_options(message, draft.summary.threshold, encoding);
 
     if (options.core.standardize)
         receive_doubles(message, &draft.deviations, draft.summary.dims);
@@ -151,5 +175,13 @@ Datum ringkm_model_recv(PG_FUNCTION_ARGS)
         receive_trial(message, &draft);
     for (uint32 left = pq_getmsgint(message, 4); left > 0; left--)
         receive_cluster(message, &draft);
-    PG_RETURN_POINTER(model_draft_finish(&draft, &options));
+    if (message->len - message->cursor > (int)sizeof(int32))
+        receive_totals(message, &draft);
+    return model_draft_finish(&draft, &options);
+}
+
+PG_FUNCTION_INFO_V1(ringkm_model_recv);
+Datum ringkm_model_recv(PG_FUNCTION_ARGS)
+{
+    PG_RETURN_POINTER(model_receive((StringInfo)PG_GETARG_POINTER(0), pg_get_client_encoding()));
 }

@@ -14,6 +14,7 @@ ModelDraft model_draft_start(void)
     initStringInfo(&draft.indices);
     initStringInfo(&draft.deviations);
     initStringInfo(&draft.trials);
+    initStringInfo(&draft.totals);
     return draft;
 }
 
@@ -40,12 +41,14 @@ StoredModel *model_draft_finish(ModelDraft *draft, const Options *options)
     model.deviations = deviation_count > 0 ? (const double *)draft->deviations.data : NULL;
     model.trials = (const RkTrial *)draft->trials.data;
 
-    StoredModel *stored = model_pack(&model, options);
+    StoredModel *stored =
+        model_pack_with_totals(&model, options, (Bytes){draft->totals.data, draft->totals.len});
 
     pfree(draft->clusters.data);
     pfree(draft->values.data);
     pfree(draft->indices.data);
     pfree(draft->deviations.data);
     pfree(draft->trials.data);
+    pfree(draft->totals.data);
     return stored;
 }

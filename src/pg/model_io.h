@@ -26,6 +26,12 @@ _Noreturn void model_reject(const char *detail, ...) pg_attribute_printf(1, 2);
  */
 int64 model_dump_size(const Model *model, int64 limit);
 
+/* The binary forms, with their text in the given encoding. */
+void model_send(StringInfo message, const Model *model, int encoding);
+StoredModel *model_receive(StringInfo message, int encoding);
+void model_send_options(StringInfo message, const Options *options, int encoding);
+Options model_receive_options(StringInfo message, double threshold, int encoding);
+
 void model_write_trials(JsonWriter *writer, const char *key, const RkModel *model);
 
 static inline bool center_is_sparse(const RkModel *model, const RkCluster *cluster)
@@ -36,7 +42,7 @@ static inline bool center_is_sparse(const RkModel *model, const RkCluster *clust
 /* A model while it is read. Its arrays grow with the input, whatever counts that claims. */
 typedef struct ModelDraft {
     RkModel summary;
-    StringInfoData clusters, values, indices, deviations, trials;
+    StringInfoData clusters, values, indices, deviations, trials, totals;
 } ModelDraft;
 
 #define DRAFT_APPEND(array, item) appendBinaryStringInfoNT(&(array), (char *)&(item), sizeof(item))

@@ -12,6 +12,7 @@
 #include "miscadmin.h"
 
 #include "core/vector.h"
+#include "pg/base64.h"
 #include "pg/model_io.h"
 
 /* In place of the length of a center that came as indices and values. */
@@ -228,7 +229,17 @@ static void read_trial(TextReader *reader)
     DRAFT_APPEND(reader->draft.trials, trial);
 }
 
-static void read_objects(TextReader *reader, void (*read_one)(TextReader *))
+static void read_totals_line(TextReader *reader)
+{
+    JsonReader *json = &reader->json;
+    const char *line = json_peek_string(json);
+
+    json_expect(json, line != NULL && append_from_base64(&reader->draft.totals, line),
+                "a string in base64");
+    json_take(json, JSON_TOKEN_STRING);
+}
+
+static void read_elements(TextReader *reader, void (*read_one)(TextReader *))
 {
     open_array(&reader->json);
     while (json_next_element(&reader->json))
@@ -250,12 +261,14 @@ typedef enum ModelKey {
     KEY_CENTERS,
     KEY_THRESHOLD, /* from here on, optional */
     KEY_DEVIATIONS,
-    KEY_TRIALS
+    KEY_TRIALS,
+    KEY_TOTALS
 } ModelKey;
 
-static const char *const model_keys[] = {
-    "format",     "method",    "metric",  "clusters", "dims",      "rows",       "skipped", "cost",
-    "iterations", "converged", "options", "centers",  "threshold", "deviations", "trials"};
+static const char *const model_keys[] = {"format",     "method",     "metric",  "clusters",
+                                         "dims",       "rows",       "skipped", "cost",
+                                         "iterations", "converged",  "options", "centers",
+                                         "threshold",  "deviations", "trials",  "totals"};
 
 static void read_member(TextReader *reader, ModelKey key)
 {
@@ -300,7 +313,7 @@ static void read_member(TextReader *reader, ModelKey key)
         reader->options = options_read(json);
         break;
     case KEY_CENTERS:
-        read_objects(reader, read_cluster);
+        read_elements(reader, read_cluster);
         break;
     case KEY_THRESHOLD:
         json_expect(json, json_take_double(json, DBL_TRUE_MIN, DBL_MAX, &summary->threshold),
@@ -310,7 +323,10 @@ static void read_member(TextReader *reader, ModelKey key)
         read_doubles(json, &reader->draft.deviations);
         break;
     case KEY_TRIALS:
-        read_objects(reader, read_trial);
+        read_elements(reader, read_trial);
+        break;
+    case KEY_TOTALS:
+        read_elements(reader, read_totals_line);
         break;
     }
 }

@@ -8,6 +8,7 @@
 #include "miscadmin.h"
 #include "utils/builtins.h"
 
+#include "pg/base64.h"
 #include "pg/model_io.h"
 
 void model_write_trials(JsonWriter *writer, const char *key, const RkModel *model)
@@ -35,6 +36,23 @@ static void write_doubles(JsonWriter *writer, const char *key, const double *val
     for (uint32 i = 0; i < count; i++)
         json_write_double(writer, NULL, values[i]);
     json_write_close(writer, "]");
+}
+
+/* As strings that each fill a line. */
+static void write_totals(JsonWriter *writer, Bytes totals)
+{
+    const size_t line_bytes = 69;
+    StringInfoData line;
+
+    initStringInfo(&line);
+    json_write_open(writer, "totals", "[");
+    for (size_t at = 0; at < totals.size; at += line_bytes) {
+        resetStringInfo(&line);
+        append_base64(&line, totals.data + at, Min(line_bytes, totals.size - at));
+        json_write_string(writer, NULL, line.data);
+    }
+    json_write_close(writer, "]");
+    pfree(line.data);
 }
 
 /* Everything up to the first center. */
@@ -67,6 +85,10 @@ static void write_head(JsonWriter *writer, const Model *opened)
     if (model->trial_count > 0) {
         json_write_break(writer);
         model_write_trials(writer, "trials", model);
+    }
+    if (opened->totals.size > 0) {
+        json_write_break(writer);
+        write_totals(writer, opened->totals);
     }
     json_write_break(writer);
     json_write_open(writer, "centers", "[");

@@ -366,6 +366,7 @@ void reader_init(Reader *reader, Oid type)
 
     if (is_number_type(element_type)) {
         reader->read = read_array;
+        reader->is_array = true;
         reader->is_float_array = element_type == FLOAT4OID || element_type == FLOAT8OID;
     } else if (base_type == UNKNOWNOID) {
         reader->read = read_literal;

@@ -35,9 +35,10 @@ typedef struct Reader Reader;
 struct Reader {
     Row (*read)(Reader *reader, Datum datum); /* the datum is not NULL */
     Oid element_type;                         /* of an array */
-    bool is_float_array;                      /* of real or double precision */
-    MemoryContext memory;                     /* for all that follows */
-    void *buffer;                             /* for values that need converting */
+    bool is_array;
+    bool is_float_array;  /* of real or double precision */
+    MemoryContext memory; /* for all that follows */
+    void *buffer;         /* for values that need converting */
     size_t buffer_size;
     struct RecordLayout *layout; /* of the last composite value */
 };

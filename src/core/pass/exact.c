@@ -34,13 +34,27 @@ void rk_exact_add(RkExact *sum, double term)
     sum->limbs[limb + 2] += sign * (int64_t)(upper >> RK_LIMB_BITS);
 }
 
+void rk_limbs_merge(RkLimbs target, RkLimbs source)
+{
+    const size_t values = (size_t)source.count * source.stride;
+    const int64_t *restrict theirs = source.sums;
+    int64_t *restrict ours = target.sums + (ptrdiff_t)(source.first - target.first) * target.stride;
+
+    for (size_t i = 0; i < values; i++)
+        ours[i] += theirs[i];
+}
+
+void rk_exact_merge_limbs(RkExact *sum, RkLimbs column)
+{
+    if (column.count == 0)
+        return;
+    extend(sum, column.first, column.first + column.count);
+    rk_limbs_merge(rk_exact_limbs(sum), column);
+}
+
 void rk_exact_merge(RkExact *sum, const RkExact *other)
 {
-    if (other->first == other->end)
-        return;
-    extend(sum, other->first, other->end);
-    for (int i = other->first; i < other->end; i++)
-        sum->limbs[i] += other->limbs[i];
+    rk_exact_merge_limbs(sum, rk_exact_limbs(other));
 }
 
 RkWide rk_exact_value(const RkKernels *kernels, const RkExact *sum)

@@ -26,6 +26,17 @@ static inline void rk_exact_clear(RkExact *sum)
     sum->first = sum->end = 0;
 }
 
+/* The one merge of the ring and the shards. The target has all the limbs that the source has. */
+void rk_limbs_merge(RkLimbs target, RkLimbs source);
+
+/* The limbs that are in use, as one column. */
+static inline RkLimbs rk_exact_limbs(const RkExact *sum)
+{
+    return (RkLimbs){(int64_t *)sum->limbs + sum->first, sum->first, sum->end - sum->first, 1};
+}
+
+void rk_exact_merge_limbs(RkExact *sum, RkLimbs column);
+
 RkWide rk_exact_value(const RkKernels *kernels, const RkExact *sum);
 
 #endif

@@ -181,22 +181,19 @@ static void pass_sums(RkMember *member, RkRingStep step, void *argument)
     const RkTally *tally = argument;
     const Part *from = &tally->parts[step.from];
     Part *to = &tally->parts[step.to];
-    const size_t values = cluster_bytes(tally) / sizeof(int64_t);
 
     for (int c = slice_start(tally, step.slice); c < slice_start(tally, step.slice + 1); c++) {
-        const int64_t *restrict theirs = limbs_of(tally, from, c).sums;
-        int64_t *restrict ours = limbs_of(tally, to, c).sums;
+        const RkLimbs theirs = limbs_of(tally, from, c), ours = limbs_of(tally, to, c);
         const bool adding = step.adding && to->counts[c].live;
 
         if (!from->counts[c].live)
             continue;
         if (adding) {
-            for (size_t i = 0; i < values; i++)
-                ours[i] += theirs[i];
+            rk_limbs_merge(ours, theirs);
             to->counts[c].size += from->counts[c].size;
             to->counts[c].changed |= from->counts[c].changed;
         } else {
-            memcpy(ours, theirs, cluster_bytes(tally));
+            memcpy(ours.sums, theirs.sums, cluster_bytes(tally));
             to->counts[c] = from->counts[c];
         }
         if (to->weights)
@@ -391,10 +388,14 @@ double rk_tally_weight(const RkTally *tally, int cluster)
     return wide_weight(tally, cluster).high;
 }
 
+RkLimbs rk_tally_sums(const RkTally *tally, int cluster)
+{
+    return limbs_of(tally, holder(tally, cluster), cluster);
+}
+
 void rk_tally_mean(const RkTally *tally, int cluster, double *mean)
 {
-    tally->kernels->divide(limbs_of(tally, holder(tally, cluster), cluster),
-                           wide_weight(tally, cluster), mean);
+    tally->kernels->divide(rk_tally_sums(tally, cluster), wide_weight(tally, cluster), mean);
 }
 
 double rk_tally_cost(const RkTally *tally, int cluster)

@@ -43,6 +43,8 @@ double rk_tally_fall(const RkTally *tally);
 bool rk_tally_changed(const RkTally *tally, int cluster);
 int64_t rk_tally_size(const RkTally *tally, int cluster);
 double rk_tally_weight(const RkTally *tally, int cluster);
+/* The cluster has some rows. */
+RkLimbs rk_tally_sums(const RkTally *tally, int cluster);
 /* The cluster has some weight. Any thread may call this. */
 void rk_tally_mean(const RkTally *tally, int cluster, double *mean);
 

@@ -1,0 +1,276 @@
+/*
+ * flush.c: takes a batch of rows through the search and the ring, into a partial result.
+ */
+#include "core/apply/centers.h"
+#include "core/hash.h"
+#include "core/pass/tally.h"
+#include "core/shard/partial.h"
+
+/* A row far beyond the mean cost is sure to be drawn anyway. */
+#define MOST_BOOST 0x1p300
+
+typedef struct Batch {
+    RkPartial *partial;
+    const RkErrand *errand;
+    RkStore *store;
+    RkPass *pass;
+    RkColumn *placings; /* if the errand has a model */
+    RkTally *tally;
+    double *squares; /* [thread][stride] */
+
+    /* Rows that may be picked. A scan cannot allocate, so they are copied after it. */
+    RkRanked *nominees;
+    int nominee_count;
+} Batch;
+
+static void nominate(Batch *batch, const RkTile *tile, int row, RkRanked nominee)
+{
+    nominee.row = (int32_t)(tile->first_row + row);
+    if (rk_picks_may_take(&batch->partial->picks, nominee.score))
+        batch->nominees[batch->nominee_count++] = nominee;
+}
+
+static void pick_rows(Batch *batch, RkTileTask *nominating)
+{
+    RkArena *arena = batch->store->arena;
+    RkPicks *picks = &batch->partial->picks;
+    char *data = rk_alloc(arena, sizeof(double) * batch->store->space.dims);
+
+    batch->nominees = RK_NEW(arena, RkRanked, batch->store->rows);
+    rk_pass_scan(batch->pass, batch->store, nominating, batch);
+    for (int i = 0; i < batch->nominee_count; i++) {
+        const RkRanked *nominee = &batch->nominees[i];
+        int row;
+
+        if (!rk_picks_may_take(picks, nominee->score))
+            continue;
+
+        RkTile *tile = rk_pass_seek(batch->pass, batch->store, nominee->row, &row);
+        RkRecord record = rk_tile_record(tile, row);
+
+        record.data = memcpy(data, record.data, record.bytes);
+        rk_picks_offer(picks, (RkPicked){nominee->score, nominee->tie, nominee->value, 1, record});
+        rk_poll(batch->store->host);
+    }
+}
+
+/* Priority sampling, as in kmeans/sample.c, but of distinct rows. Each errand has its own luck. */
+static RkRanked by_priority(const RkErrand *errand, uint64_t hash, double weight)
+{
+    const uint64_t luck = rk_hash_pair(hash + errand->kind, (uint64_t)errand->options->seed);
+
+    return (RkRanked){.score = weight / rk_hash_fraction(luck), .tie = hash, .value = weight};
+}
+
+static void survey_tile(RkTile *tile, void *argument)
+{
+    Batch *batch = argument;
+
+    for (int row = 0; row < tile->rows; row++) {
+        const uint64_t hash = rk_hash_row(tile, row);
+
+        rk_sketch_add(batch->partial->sketch, hash);
+        nominate(batch, tile, row, by_priority(batch->errand, hash, 1));
+    }
+}
+
+static void draw_tile(RkTile *tile, void *argument)
+{
+    Batch *batch = argument;
+    const RkErrand *errand = batch->errand;
+    const RkDraw *draw = &errand->draw;
+    const RkPlacing *placings = rk_column_open(batch->placings, tile, RK_READ);
+
+    for (int row = 0; row < tile->rows; row++) {
+        const uint64_t hash = rk_hash_row(tile, row);
+        const double copies = errand->sketch ? rk_sketch_copies(errand->sketch, hash) : 0;
+        const double cost = rk_space_cost(tile->space, placings[row].square);
+        const double boost = draw->mean_cost > 0 ? fmin(1 + cost / draw->mean_cost, MOST_BOOST) : 1;
+        const RkRanked nominee =
+            by_priority(errand, hash, fmax(copies, draw->usual_copies) * boost);
+
+        if (nominee.score > draw->least_score)
+            nominate(batch, tile, row, nominee);
+    }
+}
+
+static void find_far_rows(RkTile *tile, void *argument)
+{
+    Batch *batch = argument;
+    const RkPlacing *placings = rk_column_open(batch->placings, tile, RK_READ);
+    const double resolution = rk_space_resolution(tile->space);
+
+    for (int row = 0; row < tile->rows; row++) {
+        const double square = placings[row].square;
+        /* Tiny rows keep their order, below all others. */
+        const double score = tile->space->magnified ? log2(square) - 0x1p11 : square;
+
+        if (square > resolution && rk_picks_may_take(&batch->partial->picks, score))
+            nominate(batch, tile, row,
+                     (RkRanked){score, rk_hash_row(tile, row), (double)placings[row].center, 0});
+    }
+}
+
+static void count_tile(RkTile *tile, void *argument)
+{
+    const Batch *batch = argument;
+    const RkPlacing *placings = rk_column_open(batch->placings, tile, RK_READ);
+
+    for (int row = 0; row < tile->rows; row++) {
+        const double square = placings[row].square;
+
+        if (!rk_is_within(tile->space, square, batch->errand->model->threshold))
+            continue;
+
+        RkGroup *group = &batch->partial->groups[placings[row].center];
+        const double distance = rk_space_distance(tile->space, square);
+
+        group->size++;
+        group->radius = distance > group->radius ? distance : group->radius;
+        rk_exact_add(&group->cost, rk_space_cost(tile->space, square));
+    }
+}
+
+static void find_extremes(RkTile *tile, void *argument)
+{
+    const int stride = tile->space->stride;
+    double *lowest = argument, *highest = lowest + stride;
+
+    for (int row = 0; row < tile->rows; row++) {
+        const double *values = rk_tile_dense(tile, row);
+
+        for (int j = 0; j < stride; j++) {
+            lowest[j] = values[j] < lowest[j] ? values[j] : lowest[j];
+            highest[j] = values[j] > highest[j] ? values[j] : highest[j];
+        }
+    }
+}
+
+static void sum_rows(RkTile *tile, void *argument)
+{
+    const Batch *batch = argument;
+    const RkPlacing *placings =
+        batch->placings ? rk_column_open(batch->placings, tile, RK_READ) : NULL;
+
+    for (int row = 0; row < tile->rows; row++)
+        rk_tally_move(batch->tally, tile, rk_tile_summand(tile, row), 1, RK_NO_CLUSTER,
+                      placings ? (int)placings[row].center : 0);
+}
+
+static void sum_squares(RkTile *tile, void *argument)
+{
+    const Batch *batch = argument;
+    const int stride = tile->space->stride;
+    const double *means = batch->errand->columns, *units = means + stride;
+    const RkRow squares = {.values = batch->squares + (size_t)tile->thread * stride,
+                           .count = stride};
+
+    for (int row = 0; row < tile->rows; row++) {
+        const double *values = rk_tile_dense(tile, row);
+
+        for (int j = 0; j < stride; j++) {
+            const double share = (values[j] - means[j]) / units[j];
+
+            /* Only a row that came after the survey can reach the limit. */
+            squares.values[j] = share * share < RK_MAX_SQUARE ? share * share : RK_MAX_SQUARE;
+        }
+        rk_tally_move(batch->tally, tile, &squares, 1, RK_NO_CLUSTER, 0);
+    }
+}
+
+static void add_up(Batch *batch, RkTileTask *task)
+{
+    RkPartial *partial = batch->partial;
+    RkStore *store = batch->store;
+
+    store->first_limb = partial->first_limb;
+    store->end_limb = partial->end_limb;
+    batch->tally = rk_tally_create(store->arena, batch->pass, store, partial->group_count);
+    rk_tally_moves(batch->tally, task, task, batch);
+    partial->first_limb = store->first_limb;
+    partial->end_limb = store->end_limb;
+    for (int c = 0; c < partial->group_count; c++) {
+        if (rk_tally_size(batch->tally, c) > 0)
+            rk_sums_merge(partial->arena, &partial->groups[c].sums, rk_tally_sums(batch->tally, c));
+        rk_poll(store->host);
+    }
+}
+
+static void place_rows(Batch *batch)
+{
+    RkArena *arena = batch->store->arena;
+    const RkCenters centers = rk_open_centers(arena, batch->pass, batch->errand->model);
+
+    batch->placings = rk_placings_create(arena, batch->pass, batch->store);
+    rk_centers_place(arena, &centers, batch->store, false, batch->placings);
+    if (centers.dense)
+        rk_free(centers.dense);
+}
+
+static void run_errand(Batch *batch)
+{
+    RkPartial *partial = batch->partial;
+    const RkStore *store = batch->store;
+
+    switch (batch->errand->kind) {
+    case RK_SURVEY:
+        pick_rows(batch, survey_tile);
+        if (partial->extremes) {
+            rk_pass_scan(batch->pass, store, find_extremes, partial->extremes);
+            add_up(batch, sum_rows);
+        }
+        break;
+    case RK_SPREAD:
+        batch->squares =
+            RK_NEW(store->arena, double, (size_t)batch->pass->threads * store->space.stride);
+        add_up(batch, sum_squares);
+        break;
+    case RK_DRAW:
+        pick_rows(batch, draw_tile);
+        break;
+    case RK_COUNT:
+        rk_pass_scan(batch->pass, store, count_tile, batch);
+        break;
+    case RK_STEP:
+        add_up(batch, sum_rows);
+        rk_pass_scan(batch->pass, store, count_tile, batch);
+        rk_partial_limit_picks(partial);
+        if (partial->picks.capacity > 0)
+            pick_rows(batch, find_far_rows);
+        break;
+    }
+}
+
+static void take_batch(RkPartial *partial, RkStore *store, bool tiny, int most_threads)
+{
+    const RkErrand *errand = partial->errand;
+    Batch batch = {.partial = partial, .errand = errand, .store = store};
+
+    rk_store_seal(store);
+    if (errand->model)
+        rk_adopt_model(store->arena, errand->model, &store->space, tiny);
+
+    const int threads = rk_pass_threads(store, partial->group_count, errand->kind == RK_STEP);
+
+    batch.pass = rk_pass_create(store->arena, &store->space,
+                                threads < most_threads ? threads : most_threads);
+    if (errand->model)
+        place_rows(&batch);
+    run_errand(&batch);
+    partial->rows += store->rows;
+}
+
+void rk_partial_flush(RkPartial *partial, int most_threads)
+{
+    for (int tiny = 0; tiny < 2; tiny++) {
+        RkStore *store = partial->batches[tiny];
+
+        if (!store)
+            continue;
+        if (store->rows > 0)
+            take_batch(partial, store, tiny, most_threads);
+        partial->batches[tiny] = NULL;
+        rk_arena_destroy(store->arena);
+    }
+    partial->waiting = 0;
+}

@@ -1,0 +1,235 @@
+/*
+ * partial.c: the life of a partial result, and its form as bytes.
+ */
+#include "core/shard/partial.h"
+
+#include "core/apply/centers.h"
+
+#define MOST_ROWS ((int64_t)1 << 53)
+#define SURVEY_ROWS 1024
+#define SURVEY_VALUES (1 << 20)
+/* Some of the farthest rows may differ only by rounding. */
+#define SPARE_FAR_ROWS 16
+
+void rk_errand_write(RkWriter *writer, const RkErrand *errand)
+{
+    const int32_t heading[] = {(int32_t)errand->kind, errand->dims};
+
+    RK_PUT(writer, heading);
+    if (errand->kind == RK_SPREAD)
+        rk_put(writer, errand->columns,
+               2 * sizeof(double) * rk_round_up(errand->dims, RK_DOUBLE_LANES));
+    if (errand->kind == RK_DRAW)
+        RK_PUT(writer, errand->draw);
+    if (errand->kind == RK_DRAW && errand->sketch)
+        RK_PUT(writer, *errand->sketch);
+}
+
+static bool read_draw(RkReader *reader, RkErrand *errand)
+{
+    const RkDraw *draw = &errand->draw;
+
+    if (!RK_GET(reader, errand->draw))
+        return false;
+    errand->sketch = (const RkSketch *)rk_skip(reader, sizeof(RkSketch));
+    return draw->rows > 0 && draw->rows <= 4 * (int64_t)RK_MAX_CENTER_VALUES &&
+           draw->usual_copies >= 1 && draw->usual_copies <= (double)MOST_ROWS;
+}
+
+bool rk_errand_read(RkReader *reader, RkErrand *errand)
+{
+    const RkModel *model = errand->model;
+    int32_t heading[2];
+
+    if (!RK_GET(reader, heading) || heading[0] < RK_SURVEY || heading[0] > RK_STEP)
+        return false;
+    errand->kind = (RkErrandKind)heading[0];
+    errand->dims = heading[1];
+    if (errand->kind == RK_SURVEY)
+        return !model && errand->dims == 0;
+    if (errand->kind == RK_SPREAD) {
+        if (model || errand->dims < 1 || errand->dims > RK_MAX_DIMS)
+            return false;
+        errand->columns = (const double *)rk_skip(
+            reader, 2 * sizeof(double) * rk_round_up(errand->dims, RK_DOUBLE_LANES));
+        return errand->columns != NULL;
+    }
+    return model && errand->dims == model->dims &&
+           (errand->kind == RK_COUNT || model->threshold == 0) &&
+           (errand->kind != RK_DRAW || read_draw(reader, errand));
+}
+
+/* A sample keeps one row more than it gives, whose score tells what the others stand for. */
+static int most_picks(const RkErrand *errand, int dims)
+{
+    if (errand->kind == RK_SURVEY)
+        return 1 + (int)fmin(SURVEY_ROWS, fmax(64, (double)SURVEY_VALUES / dims));
+    return errand->kind == RK_DRAW ? 1 + (int)errand->draw.rows : 0;
+}
+
+static void open_totals(RkPartial *partial)
+{
+    const int stride = partial->space.stride;
+
+    partial->groups = RK_NEW_ZERO(partial->arena, RkGroup, partial->group_count);
+    for (int c = 0; c < partial->group_count; c++)
+        partial->groups[c].sums.stride = stride;
+    if (partial->errand->kind != RK_SURVEY)
+        return;
+    partial->sketch = RK_NEW_ZERO(partial->arena, RkSketch, 1);
+    if (!partial->errand->options->standardize)
+        return;
+    partial->extremes = RK_NEW(partial->arena, double, 2 * stride);
+    for (int j = 0; j < 2 * stride; j++)
+        partial->extremes[j] = j < stride ? INFINITY : -INFINITY;
+}
+
+RkPartial *rk_partial_create(RkArena *arena, const RkErrand *errand, int dims)
+{
+    const RkModel *model = errand->model;
+    const int groups = model ? model->cluster_count : 1;
+    RkPartial *partial = RK_NEW(arena, RkPartial, 1);
+
+    /* A batch should fit the caches, but must repay preparing the centers. */
+    const double batch_rows = fmax(fmin(fmax(8192, 0x1p18 / dims), 0x1p24 / dims), 32.0 * groups);
+
+    *partial = (RkPartial){
+        .arena = arena,
+        .errand = errand,
+        .space = rk_space(rk_kernels(rk_arena_host(arena)->simd), errand->options, dims),
+        .group_count = groups,
+        .picks = rk_picks(arena, most_picks(errand, dims)),
+        .parts_tiny_rows = model && rk_model_is_tiny(model),
+        .batch_rows = (int64_t)fmin(batch_rows, 0x1p24)};
+    if (model)
+        rk_space_scale(&partial->space, arena, model->deviations, false);
+    open_totals(partial);
+    return partial;
+}
+
+RkVerdict rk_partial_add(RkPartial *partial, RkVector vector)
+{
+    RkStore **batch = &partial->batches[partial->parts_tiny_rows && rk_is_tiny(vector)];
+
+    if (!*batch)
+        *batch = rk_store_create(rk_arena_child(partial->arena), partial->errand->options,
+                                 partial->space.dims, false);
+
+    const RkVerdict verdict = rk_store_add(*batch, vector, 1);
+
+    partial->waiting += verdict.status == RK_ROW_USABLE;
+    return verdict;
+}
+
+/* A cluster that is empty in the whole table is empty in each part of it. */
+void rk_partial_limit_picks(RkPartial *partial)
+{
+    int empty = 0;
+
+    for (int c = 0; c < partial->group_count; c++)
+        empty += partial->groups[c].size == 0;
+    partial->picks.capacity = empty > 0 ? empty + SPARE_FAR_ROWS : 0;
+}
+
+void rk_partial_write(RkWriter *writer, RkPartial *partial)
+{
+    if (partial->rows == 0)
+        return;
+
+    int64_t *scratch = rk_sums_scratch(partial->arena, partial->space.stride);
+
+    RK_PUT(writer, partial->rows);
+    for (int c = 0; c < partial->group_count; c++) {
+        const RkGroup *group = &partial->groups[c];
+
+        RK_PUT(writer, group->size);
+        RK_PUT(writer, group->radius);
+        rk_sums_write(writer, rk_exact_limbs(&group->cost), scratch);
+        rk_sums_write(writer, group->sums, scratch);
+        rk_poll(rk_arena_host(partial->arena));
+    }
+    rk_free(scratch);
+    if (partial->sketch)
+        RK_PUT(writer, *partial->sketch);
+    if (partial->extremes)
+        rk_put(writer, partial->extremes, 2 * sizeof(double) * partial->space.stride);
+    rk_picks_write(writer, &partial->picks);
+}
+
+static bool merge_count(int64_t *count, RkReader *reader)
+{
+    int64_t more;
+
+    if (!RK_GET(reader, more) || more < 0 || more > MOST_ROWS - *count)
+        return false;
+    *count += more;
+    return true;
+}
+
+static bool merge_group(RkPartial *partial, RkGroup *group, RkReader *reader, int64_t *scratch)
+{
+    RkLimbs cost = {.sums = scratch, .stride = 1};
+    RkLimbs sums = {.sums = scratch, .stride = partial->space.stride};
+    double radius;
+
+    if (!merge_count(&group->size, reader) || !RK_GET(reader, radius) ||
+        !rk_sums_read(reader, &cost))
+        return false;
+    group->radius = fmax(group->radius, radius);
+    rk_exact_merge_limbs(&group->cost, cost);
+    if (!rk_sums_read(reader, &sums))
+        return false;
+    rk_sums_merge(partial->arena, &group->sums, sums);
+    return true;
+}
+
+static bool merge_groups(RkPartial *partial, RkReader *reader)
+{
+    int64_t *scratch = rk_sums_scratch(partial->arena, partial->space.stride);
+    bool valid = true;
+
+    for (int c = 0; valid && c < partial->group_count; c++) {
+        valid = merge_group(partial, &partial->groups[c], reader, scratch);
+        rk_poll(rk_arena_host(partial->arena));
+    }
+    rk_free(scratch);
+    return valid;
+}
+
+static bool merge_sketch(RkPartial *partial, RkReader *reader)
+{
+    RkSketch *other = RK_NEW(partial->arena, RkSketch, 1);
+    const bool valid = RK_GET(reader, *other);
+
+    if (valid)
+        rk_sketch_merge(partial->sketch, other);
+    rk_free(other);
+    return valid;
+}
+
+static bool merge_extremes(RkPartial *partial, RkReader *reader)
+{
+    const int stride = partial->space.stride;
+
+    for (int j = 0; j < 2 * stride; j++) {
+        double *ours = &partial->extremes[j], theirs;
+
+        if (!RK_GET(reader, theirs))
+            return false;
+        *ours = j < stride ? fmin(*ours, theirs) : fmax(*ours, theirs);
+    }
+    return true;
+}
+
+bool rk_partial_merge(RkPartial *partial, RkReader *reader)
+{
+    if (reader->left == 0)
+        return true;
+    if (!merge_count(&partial->rows, reader) || !merge_groups(partial, reader) ||
+        (partial->sketch && !merge_sketch(partial, reader)) ||
+        (partial->extremes && !merge_extremes(partial, reader)))
+        return false;
+    if (partial->errand->kind == RK_STEP)
+        rk_partial_limit_picks(partial);
+    return rk_picks_read(reader, &partial->picks, &partial->space);
+}
