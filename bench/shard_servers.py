@@ -146,8 +146,8 @@ class Pass:
 
 
 @contextmanager
-def watching_passes(db: Database) -> Iterator[list[Pass]]:
-    """Collects the plan of each pass of ringkm_cluster_distributed, with its row counts."""
+def watching_passes(db: Database, count_rows: bool = True) -> Iterator[list[Pass]]:
+    """Collects the plan of each pass of ringkm_cluster_distributed."""
     passes: list[Pass] = []
 
     def note(notice: Diagnostic) -> None:
@@ -155,8 +155,8 @@ def watching_passes(db: Database) -> Iterator[list[Pass]]:
         if "ringkm_pass" in text:
             passes.append(Pass(float(heading.split()[1]) / 1000, json.loads(text)["Plan"]))
 
-    settings = {"level": "notice", "format": "json", "nested_statements": "on", "analyze": "on"}
-    settings |= {"timing": "off", "min_duration": "0"}
+    settings = {"level": "notice", "format": "json", "nested_statements": "on", "timing": "off"}
+    settings |= {"analyze": str(count_rows), "min_duration": "0"}
     db.rows("LOAD 'auto_explain'")
     db.connection.add_notice_handler(note)
     try:

@@ -14,6 +14,7 @@
 #include "pg/notice.h"
 #include "pg/options_table.h"
 #include "pg/partial.h"
+#include "pg/progress.h"
 #include "pg/request.h"
 #include "pg/shard_query.h"
 
@@ -27,6 +28,8 @@ typedef struct Fit {
     ShardQuery query;
     Job job;
     RkCampaign *campaign;
+    Progress *progress;
+    RkObserver *observer;
     int passes;
     int64 skipped;
 } Fit;
@@ -57,6 +60,7 @@ static bool receive_result(TupleTableSlot *slot, DestReceiver *self)
         partial_reject();
     MemoryContextSwitchTo(executor);
     MemoryContextReset(receiver->row_memory);
+    rk_attend(fit_host.observer);
     return true;
 }
 
@@ -133,6 +137,10 @@ static bool run_errand(Fit *fit, const RkErrand *errand)
 
     if (result == NULL || result->rows == 0)
         return false;
+    progress_set_rows(fit->progress, result->rows);
+
+    /* A fit in a view that the pass has read will have replaced it. */
+    fit_host.observer = fit->observer;
     JOB_RUN(&fit->job, rk_campaign_advance(fit->campaign, result));
     return true;
 }
@@ -178,6 +186,10 @@ static Fit *start_fit(FunctionCallInfo fcinfo)
     fit->query = shard_query_create(PG_GETARG_OID(SOURCE_ARGUMENT),
                                     text_to_cstring(PG_GETARG_TEXT_PP(COLUMN_ARGUMENT)),
                                     get_func_namespace(fcinfo->flinfo->fn_oid));
+    fit->progress = progress_create(CurrentMemoryContext);
+    progress_open_group(fit->progress);
+    fit_host.observer = fit->observer =
+        progress_begin(fit->progress, &fit->request->options, 0, RK_UNKNOWN);
     job_begin(&fit->job, &fit_host, CurrentMemoryContext);
     fit->campaign = rk_campaign_create(fit->job.arena, &fit->request->options.core, fit->request->k,
                                        pass_tolerance(fit->request));
@@ -192,16 +204,18 @@ Datum ringkm_cluster_distributed(PG_FUNCTION_ARGS)
     MemoryContext caller = MemoryContextSwitchTo(memory);
     Fit *fit = start_fit(fcinfo);
     RkModel *model = run_campaign(fit);
+    bool was_finished = progress_end(fit->progress);
     StoredModel *stored = NULL;
 
     MemoryContextSwitchTo(caller);
     if (model != NULL) {
         int64 k = fit->request->k;
 
-        if (model->cluster_count < k && notice_is_due(NOTICE_FEW_ROWS))
+        if (model->cluster_count < k && !was_finished && notice_is_due(NOTICE_FEW_ROWS))
             ereport(NOTICE, errmsg("too few distinct rows for %lld clusters", (long long)k),
                     errdetail_plural("The fit has %d cluster.", "The fit has %d clusters.",
                                      model->cluster_count, model->cluster_count));
+        model->converged &= !was_finished;
         model->skipped = fit->skipped;
         stored = model_pack(model, &fit->request->options);
     }

@@ -1,5 +1,7 @@
 """Fits on three servers, joined by postgres_fdw or by Citus."""
 
+import json
+import re
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
@@ -20,7 +22,7 @@ FIT = "SELECT ringkm_cluster_distributed(%s, 'v', %s, %s::jsonb)::text"
 def is_installed(extension):
     db = Database()
     with db.connection:
-        return db.rows("SELECT FROM pg_available_extensions WHERE name = %s", extension) != []
+        return db.rows("SELECT 1 FROM pg_available_extensions WHERE name = %s", extension) != []
 
 
 @pytest.fixture(scope="module", params=["postgres_fdw", "citus"])
@@ -66,16 +68,31 @@ def fit(db, table, k=K, options="{}"):
     return db.value(FIT, table, k, options)
 
 
-def rows_received(one_pass):
-    return [node["Actual Rows"] for node in one_pass.nodes("Foreign Scan", "Custom Scan")]
+def passes_on_citus(db, table, k):
+    """Citus cannot explain these from auto_explain, but it lists what it sends to the workers."""
+    sent = []
+    db.connection.add_notice_handler(lambda notice: sent.append(notice.message_primary))
+    with db.using({"citus.log_remote_commands": "on"}):
+        model = fit(db, table, k)
+    scans = [command for command in sent if f"{table}_" in command]
+    assert all(re.match(r"issuing SELECT worker_partial_agg\(.* WHERE true$", s) for s in scans)
+    return model, len(scans) / 4
+
+
+def passes_on_postgres_fdw(db, table, k):
+    with watching_passes(db) as passes:
+        model = fit(db, table, k)
+    for one_pass in passes:
+        scans = one_pass.nodes("Foreign Scan")
+        assert [(s["Actual Rows"], s["Async Capable"]) for s in scans] == [(1, True)] * 2
+        assert all(s["Relations"].startswith("Aggregate on") for s in scans)
+    return model, len(passes)
 
 
 def assert_pushed_down(cluster, db, table, k=K):
-    """Returns the model. One row comes from each shard in each pass."""
-    with watching_passes(db) as passes:
-        model = fit(db, table, k)
-    assert passes
-    assert all(rows_received(p) == ([4] if cluster.citus else [1, 1]) for p in passes)
+    """Returns the model. One row comes from each shard in each of a few passes."""
+    model, passes = (passes_on_citus if cluster.citus else passes_on_postgres_fdw)(db, table, k)
+    assert passes in range(2, 11)
     assert db.warnings == []
     return model
 
@@ -88,15 +105,7 @@ def step_over_shards(cluster, model):
 
 
 def test_only_totals_cross_the_network(cluster, db):
-    with watching_passes(db) as passes:
-        fit(db, "spread")
-    assert 4 <= len(passes) <= 10
-    for one_pass in passes:
-        assert rows_received(one_pass) == ([4] if cluster.citus else [1, 1])
-        for scan in one_pass.nodes("Foreign Scan"):
-            assert scan["Relations"].startswith("Aggregate on")
-            assert scan["Async Capable"]
-    assert db.warnings == []
+    assert json.loads(assert_pushed_down(cluster, db, "spread"))["rows"] == ROWS
 
 
 @each("options", [{}, {"metric": "pearson", "transform": "sqrt"}, {"standardize": True, "seed": 5}])
@@ -271,6 +280,25 @@ def test_shards_run_at_the_same_time(cluster, db):
     with held_in_a_pass(cluster, db) as (running, _):
         pass
     assert running.result() is not None
+
+
+@each("options", [{}, {"standardize": True}])
+def test_a_fit_can_be_watched_and_finished(cluster, db, options):
+    """Without the finish, so many restarts would take hours."""
+    watcher = cluster.coordinator.connect()
+    progress = f"SELECT rows_loaded, clusters FROM ringkm_progress WHERE pid = {db.pid}"
+    with watcher.connection, ThreadPoolExecutor(1) as pool:
+        running = pool.submit(fit, db, "spread", K, json.dumps(options | {"restarts": 10**6}))
+        try:
+            wait_for(lambda: watcher.rows(progress) == [(ROWS, K)])
+            if not options:
+                peek = "SELECT clusters FROM ringkm_info(ringkm_peek(%s))"
+                assert watcher.value(peek, db.pid) == K
+        finally:
+            watcher.rows("SELECT ringkm_finish(%s)", db.pid)
+        info = "SELECT rows, clusters, converged FROM ringkm_info(%s)"
+        assert watcher.rows(info, running.result()) == [(ROWS, K, False)]
+        assert watcher.rows(progress) == []
 
 
 def test_a_cancel_ends_a_pass(cluster, db):

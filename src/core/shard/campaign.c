@@ -3,6 +3,7 @@
  */
 #include "core/shard/campaign.h"
 
+#include "core/observe/observer.h"
 #include "core/store/store.h"
 
 /* As in kmeans/start.c, a few scouts show which rows are far from the crowd. */
@@ -30,11 +31,22 @@ struct RkCampaign {
     const RkTrial *trials;
     int trial_count, iterations;
     bool converged;
-    bool settled; /* the centers no longer move */
+    bool settled; /* the sample had all rows, so its fit is the last */
 };
+
+static RkObserver *observer_of(const RkCampaign *campaign)
+{
+    return rk_arena_host(campaign->arena)->observer;
+}
 
 static void send(RkCampaign *campaign, RkErrandKind kind, const RkModel *model, Stage *stage)
 {
+    const RkPhase phase = kind == RK_STEP   ? RK_PHASE_ITERATING
+                          : campaign->model ? RK_PHASE_COUNTING
+                          : model           ? RK_PHASE_SEEDING
+                                            : RK_PHASE_PREPARING;
+
+    rk_enter_phase(observer_of(campaign), phase, NULL);
     campaign->errand.kind = kind;
     campaign->errand.model = model;
     campaign->stage = stage;
@@ -87,6 +99,9 @@ static bool adopt(RkCampaign *campaign, const RkModel *model, int count, bool ke
                       .values = values,
                       .deviations = campaign->deviations,
                       .trials = campaign->trials};
+    rk_offer_model(observer_of(campaign), copy);
+    RK_REPORT(observer_of(campaign), iteration, copy->iterations);
+    RK_REPORT(observer_of(campaign), cost, copy->cost);
     if (campaign->model_arena)
         rk_arena_destroy(campaign->model_arena);
     campaign->model_arena = arena;
@@ -131,7 +146,8 @@ static Stage after_step;
 
 static void send_step(RkCampaign *campaign)
 {
-    if (campaign->settled || campaign->iterations >= campaign->options.max_iter)
+    if (campaign->settled || campaign->iterations >= campaign->options.max_iter ||
+        rk_is_finishing(observer_of(campaign)))
         send(campaign, RK_COUNT, campaign->model, after_count);
     else
         send(campaign, RK_STEP, campaign->model, after_step);
@@ -146,7 +162,7 @@ static void after_step(RkCampaign *campaign, RkPartial *result)
 
     campaign->converged = !movement.moved || (campaign->iterations > 0 && !movement.repaired &&
                                               movement.fall < campaign->tolerance * counted->cost);
-    if (campaign->converged || campaign->settled) {
+    if (campaign->converged || rk_is_finishing(observer_of(campaign))) {
         conclude(campaign, counted);
         return;
     }
@@ -185,19 +201,47 @@ static RkStore *store_sample(RkCampaign *campaign, RkPartial *result, double *cu
 }
 
 /* In the space of all rows, whose deviations are not quite the sample's. */
-static RkModel *fit_sample(RkCampaign *campaign, RkStore *sample, int64_t k, RkOptions options)
+static RkModel *fit_sample(RkCampaign *campaign, RkStore *sample, int64_t k, RkOptions options,
+                           RkObserver *observer)
 {
+    RkObserver *outer = observer_of(campaign);
+
     options.standardize = false;
     if (campaign->deviations) {
         rk_space_scale(&sample->space, sample->arena, campaign->deviations, false);
         sample->tiny = false;
     }
-    return rk_cluster(sample->arena, sample, k, &options, NULL);
+    sample->host->observer = observer;
+
+    RkModel *model = rk_cluster(sample->arena, sample, k, &options, NULL);
+
+    sample->host->observer = outer;
+    return model;
+}
+
+static void leave_waiting(RkObserver *observer)
+{
+    (void)observer;
+}
+
+/* That fit's own models lack the deviations, so a peek at them must wait for the campaign's. */
+static RkObserver *observer_of_sample(const RkCampaign *campaign)
+{
+    RkObserver *observer = observer_of(campaign);
+
+    if (!observer || !campaign->deviations)
+        return observer;
+
+    RkObserver *deaf = RK_NEW(campaign->arena, RkObserver, 1);
+
+    *deaf = (RkObserver){.gauges = observer->gauges, .answer = leave_waiting};
+    return deaf;
 }
 
 static void start_polishing(RkCampaign *campaign, RkStore *sample, bool has_all_rows)
 {
-    const RkModel *model = fit_sample(campaign, sample, campaign->k, campaign->options);
+    const RkModel *model =
+        fit_sample(campaign, sample, campaign->k, campaign->options, observer_of_sample(campaign));
     const int wanted = (int)(campaign->k < campaign->rows ? campaign->k : campaign->rows);
     RkTrial *trials = RK_NEW(campaign->arena, RkTrial, model->trial_count + 1);
 
@@ -248,7 +292,7 @@ static void start_sampling(RkCampaign *campaign)
     scouting.max_k = scouting.max_iter = 0;
 
     RkModel *scouts = fit_sample(campaign, campaign->surveyed,
-                                 campaign->k < SCOUTS ? campaign->k : SCOUTS, scouting);
+                                 campaign->k < SCOUTS ? campaign->k : SCOUTS, scouting, NULL);
 
     scouts->options = campaign->options;
     scouts->deviations = campaign->deviations;
@@ -314,12 +358,12 @@ static int64_t sample_size(const RkCampaign *campaign, int dims)
     return (int64_t)fmax(fmin(fmax(LEAST_SAMPLE, SAMPLE_PER_CLUSTER * k), affordable), 2 * k);
 }
 
-static double usual_copies(const RkPicks *picks, const RkSketch *sketch)
+static double usual_copies(const RkPicks *picks, const RkCopies *sketch)
 {
     double copies = 1, rows = 1;
 
     for (const RkPicked *pick = picks->items; pick < picks->items + picks->count; pick++) {
-        if (!sketch || rk_sketch_copies(sketch, pick->hash) == 0) {
+        if (!sketch || rk_copies_estimate(sketch, pick->hash) == 0) {
             copies += (double)pick->copies;
             rows++;
         }
@@ -337,9 +381,9 @@ static void after_survey(RkCampaign *campaign, RkPartial *survey)
     errand->draw.rows = sample_size(campaign, errand->dims);
     campaign->surveyed = store_sample(campaign, survey, &cutoff);
     campaign->distinct = cutoff * (double)campaign->surveyed->rows;
-    if (rk_sketch_sharpen(survey->sketch))
+    if (rk_copies_sharpen(survey->sketch))
         errand->sketch =
-            memcpy(RK_NEW(campaign->arena, RkSketch, 1), survey->sketch, sizeof(RkSketch));
+            memcpy(RK_NEW(campaign->arena, RkCopies, 1), survey->sketch, sizeof(RkCopies));
     errand->draw.usual_copies = usual_copies(&survey->picks, errand->sketch);
     if (campaign->options.standardize)
         start_spread(campaign, survey);
@@ -369,11 +413,6 @@ const RkErrand *rk_campaign_errand(const RkCampaign *campaign)
 void rk_campaign_advance(RkCampaign *campaign, RkPartial *result)
 {
     campaign->stage(campaign, result);
-}
-
-void rk_campaign_hurry(RkCampaign *campaign)
-{
-    campaign->settled = true;
 }
 
 RkModel *rk_campaign_model(const RkCampaign *campaign)

@@ -2,7 +2,7 @@
  * campaign.h: k-means on rows that lie elsewhere, as a series of errands for the host to run.
  *
  * Each errand follows from the merged result of the last alone, so the model does not depend on how
- * the rows are sharded. No thread outlives a call.
+ * the rows are sharded. No thread outlives a call. It reports to the host's observer.
  */
 #ifndef RINGKM_CAMPAIGN_H
 #define RINGKM_CAMPAIGN_H
@@ -20,9 +20,6 @@ const RkErrand *rk_campaign_errand(const RkCampaign *campaign);
 
 /* Takes the errand's result over all rows, of which there is at least one, and uses it up. */
 void rk_campaign_advance(RkCampaign *campaign, RkPartial *result);
-
-/* From now on the centers no longer move, and the fit ends as soon as it has counted the rows. */
-void rk_campaign_hurry(RkCampaign *campaign);
 
 /* The model so far, or NULL until the sample is fitted. Its skipped is left at 0. */
 RkModel *rk_campaign_model(const RkCampaign *campaign);

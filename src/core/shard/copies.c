@@ -17,13 +17,13 @@ static void add_up_to_limit(uint32_t *count, uint32_t more)
     *count = more > UINT32_MAX - *count ? UINT32_MAX : *count + more;
 }
 
-void rk_sketch_add(RkSketch *sketch, uint64_t hash)
+void rk_copies_add(RkCopies *sketch, uint64_t hash)
 {
     for (int level = 0; level < RK_SKETCH_DEPTH; level++)
         add_up_to_limit(&sketch->counts[level][column_of(hash, level)], 1);
 }
 
-void rk_sketch_merge(RkSketch *sketch, const RkSketch *other)
+void rk_copies_merge(RkCopies *sketch, const RkCopies *other)
 {
     for (int level = 0; level < RK_SKETCH_DEPTH; level++)
         for (int i = 0; i < RK_SKETCH_WIDTH; i++)
@@ -45,7 +45,7 @@ static uint32_t count_of_rank(const uint32_t *counts, int rank)
     return found;
 }
 
-bool rk_sketch_sharpen(RkSketch *sketch)
+bool rk_copies_sharpen(RkCopies *sketch)
 {
     bool on_every_level = true;
 
@@ -66,7 +66,7 @@ bool rk_sketch_sharpen(RkSketch *sketch)
     return on_every_level;
 }
 
-uint32_t rk_sketch_copies(const RkSketch *sketch, uint64_t hash)
+uint32_t rk_copies_estimate(const RkCopies *sketch, uint64_t hash)
 {
     uint32_t least = UINT32_MAX;
 

@@ -13,17 +13,17 @@
 #define RK_SKETCH_DEPTH 3
 #define RK_SKETCH_WIDTH 16384
 
-typedef struct RkSketch {
+typedef struct RkCopies {
     uint32_t counts[RK_SKETCH_DEPTH][RK_SKETCH_WIDTH]; /* they stop at their highest value */
-} RkSketch;
+} RkCopies;
 
-void rk_sketch_add(RkSketch *sketch, uint64_t hash);
-void rk_sketch_merge(RkSketch *sketch, const RkSketch *other);
+void rk_copies_add(RkCopies *sketch, uint64_t hash);
+void rk_copies_merge(RkCopies *sketch, const RkCopies *other);
 
 /* Takes off what other rows add to a count. Returns whether any row stands out from that. */
-bool rk_sketch_sharpen(RkSketch *sketch);
+bool rk_copies_sharpen(RkCopies *sketch);
 
 /* After sharpening: about how many copies there are, or 0 if they do not stand out. */
-uint32_t rk_sketch_copies(const RkSketch *sketch, uint64_t hash);
+uint32_t rk_copies_estimate(const RkCopies *sketch, uint64_t hash);
 
 #endif

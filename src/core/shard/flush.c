@@ -69,7 +69,7 @@ static void survey_tile(RkTile *tile, void *argument)
     for (int row = 0; row < tile->rows; row++) {
         const uint64_t hash = rk_hash_row(tile, row);
 
-        rk_sketch_add(batch->partial->sketch, hash);
+        rk_copies_add(batch->partial->sketch, hash);
         nominate(batch, tile, row, by_priority(batch->errand, hash, 1));
     }
 }
@@ -83,7 +83,7 @@ static void draw_tile(RkTile *tile, void *argument)
 
     for (int row = 0; row < tile->rows; row++) {
         const uint64_t hash = rk_hash_row(tile, row);
-        const double copies = errand->sketch ? rk_sketch_copies(errand->sketch, hash) : 0;
+        const double copies = errand->sketch ? rk_copies_estimate(errand->sketch, hash) : 0;
         const double cost = rk_space_cost(tile->space, placings[row].square);
         const double boost = draw->mean_cost > 0 ? fmin(1 + cost / draw->mean_cost, MOST_BOOST) : 1;
         const RkRanked nominee =

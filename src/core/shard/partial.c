@@ -31,7 +31,7 @@ static bool read_draw(RkReader *reader, RkErrand *errand)
 
     if (!RK_GET(reader, errand->draw))
         return false;
-    errand->sketch = (const RkSketch *)rk_skip(reader, sizeof(RkSketch));
+    errand->sketch = (const RkCopies *)rk_skip(reader, sizeof(RkCopies));
     return draw->rows > 0 && draw->rows <= 4 * (int64_t)RK_MAX_CENTER_VALUES &&
            draw->usual_copies >= 1 && draw->usual_copies <= (double)MOST_ROWS;
 }
@@ -76,7 +76,7 @@ static void open_totals(RkPartial *partial)
         partial->groups[c].sums.stride = stride;
     if (partial->errand->kind != RK_SURVEY)
         return;
-    partial->sketch = RK_NEW_ZERO(partial->arena, RkSketch, 1);
+    partial->sketch = RK_NEW_ZERO(partial->arena, RkCopies, 1);
     if (!partial->errand->options->standardize)
         return;
     partial->extremes = RK_NEW(partial->arena, double, 2 * stride);
@@ -198,11 +198,11 @@ static bool merge_groups(RkPartial *partial, RkReader *reader)
 
 static bool merge_sketch(RkPartial *partial, RkReader *reader)
 {
-    RkSketch *other = RK_NEW(partial->arena, RkSketch, 1);
+    RkCopies *other = RK_NEW(partial->arena, RkCopies, 1);
     const bool valid = RK_GET(reader, *other);
 
     if (valid)
-        rk_sketch_merge(partial->sketch, other);
+        rk_copies_merge(partial->sketch, other);
     rk_free(other);
     return valid;
 }

@@ -38,7 +38,7 @@ typedef struct RkErrand {
     const RkModel *model;   /* from RK_DRAW on */
     const double *columns;  /* RK_SPREAD: the means, then units for the differences; each padded */
     RkDraw draw;            /* RK_DRAW */
-    const RkSketch *sketch; /* RK_DRAW: sharpened, or NULL */
+    const RkCopies *sketch; /* RK_DRAW: sharpened, or NULL */
 } RkErrand;
 
 /* All but the options and the model, which are the host's to send. */
@@ -62,7 +62,7 @@ typedef struct RkPartial {
     int64_t rows;
     int group_count;
     RkGroup *groups;
-    RkSketch *sketch; /* in a survey */
+    RkCopies *sketch; /* in a survey */
     double *extremes; /* in one under standardize: the lowest of each column, then the highest; each
                          padded */
     RkPicks picks;
