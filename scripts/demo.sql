@@ -1,4 +1,4 @@
--- Run by scripts/demo, which sends the spectra to standard input.
+-- Run by scripts/demo, which sends the spectra to standard input and sets :report to a file name.
 \set ON_ERROR_STOP on
 \set ECHO queries
 
@@ -22,3 +22,10 @@ SELECT cluster, size, round(radius) AS radius,
        ARRAY(SELECT mz FROM unnest(center) WITH ORDINALITY p (height, mz)
              ORDER BY height DESC LIMIT 5) AS tallest_peaks
 FROM particle_types ORDER BY cluster;
+
+\timing on
+CREATE MATERIALIZED VIEW particle_model AS
+  SELECT ringkm_incremental(spectrum, 0.3) AS model FROM particles;
+
+SELECT ringkm_report(model, 'Generated particle spectra') FROM particle_model
+\g (format=unaligned tuples_only=on) :report

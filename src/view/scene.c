@@ -34,16 +34,10 @@ static RkSelection largest_that_fit(const RkSelection *chosen)
     bool *kept = palloc0(sizeof(bool) * chosen->count);
     int32 *positions = palloc(sizeof(int32) * MAX_DRAWN_CLUSTERS);
     RkSelection drawn = {chosen->model, chosen->min_size, 0, positions};
-    int64 values = 0;
+    int most = Min(MAX_DRAWN_CLUSTERS, MAX_DRAWN_VALUES / chosen->model->dims);
 
-    for (int i = 0; i < Min(chosen->count, MAX_DRAWN_CLUSTERS); i++) {
-        const RkCluster *cluster = rk_selected(chosen, by_size[i]);
-
-        values += cluster->stored;
-        if (values > MAX_DRAWN_VALUES)
-            break;
+    for (int i = 0; i < Min(chosen->count, most); i++)
         kept[by_size[i]] = true;
-    }
     for (int i = 0; i < chosen->count; i++) {
         if (kept[i])
             positions[drawn.count++] = chosen->positions[i];

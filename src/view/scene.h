@@ -12,7 +12,7 @@
 
 /* Past either, the smaller clusters are left out. That bounds the time, and the size of a page. */
 #define MAX_DRAWN_CLUSTERS 8000
-#define MAX_DRAWN_VALUES 8000000
+#define MAX_DRAWN_VALUES 8000000 /* clusters times dims */
 
 typedef struct Scene {
     const Model *model;

@@ -28,10 +28,11 @@ static int64 end_of_bin(int64 size, int64 width)
     return Max(end, size);
 }
 
-static Histogram choose_bins(int64 least, int64 most, int64 min_size)
+static Histogram choose_bins(int64 least, int64 most, int64 min_size, int clusters)
 {
     bool narrow = least >= most / 20;
-    int64 width = narrow ? (int64)round_step(fmax(1, (double)(most - least) / 14)) : 0;
+    double even_bins = fmin(14, 3 * sqrt(clusters));
+    int64 width = narrow ? (int64)round_step(fmax(1, (double)(most - least) / even_bins)) : 0;
     Histogram histogram = {.lows = {least}};
 
     while (histogram.lows[histogram.count] <= most) {
@@ -52,7 +53,7 @@ static Histogram count_sizes(const RkModel *model, int64 min_size)
         most = Max(most, model->clusters[i].size);
     }
 
-    Histogram histogram = choose_bins(least, most, min_size);
+    Histogram histogram = choose_bins(least, most, min_size, model->cluster_count);
 
     for (int i = 0; i < model->cluster_count; i++) {
         int bin = 0;
@@ -112,7 +113,7 @@ static Ticks count_ticks(const Chart *chart)
     Ticks ticks = {0};
 
     if (!chart->logarithmic)
-        return round_ticks(y, fmax(32, (y->from - y->to) / y->high));
+        return round_ticks(y, fmax(32, 0.9 * (y->from - y->to) / y->high)); /* whole numbers */
     for (int64 power = 1; ticks.count <= y->high; power *= 10) {
         ticks.at[ticks.count] = scale_at(y, ticks.count);
         ticks.labels[ticks.count++] = label_of_count(power);

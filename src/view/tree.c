@@ -104,15 +104,16 @@ static Tree grow_tree(Scene *scene)
 static void draw_rings(StringInfo svg, const Ticks *ticks)
 {
     for (int i = 0; i < ticks->count; i++)
-        appendStringInfo(svg, "<circle cx='%g' cy='%g' r='%.1f' fill='none' stroke='" GRID "'/>\n",
-                         MIDDLE_X, MIDDLE_Y, ticks->at[i]);
+        appendStringInfo(
+            svg, "<circle class='level' cx='%g' cy='%g' r='%.1f' fill='none' stroke='" GRID "'/>\n",
+            MIDDLE_X, MIDDLE_Y, ticks->at[i]);
 }
 
 static void label_rings(StringInfo svg, const Ticks *ticks)
 {
     appendStringInfoString(svg, "<g text-anchor='middle' fill='" FAINT_INK "' " HALO ">\n");
     for (int i = 0; i < ticks->count; i++)
-        svg_text(svg, MIDDLE_X, MIDDLE_Y - ticks->at[i] + 4, "", ticks->labels[i].markup);
+        svg_text(svg, MIDDLE_X, MIDDLE_Y - ticks->at[i], "dy='.35em'", ticks->labels[i].markup);
     appendStringInfoString(svg, "</g>\n");
 }
 
@@ -254,7 +255,7 @@ static void label_leaves(StringInfo svg, const Tree *tree)
 
         if (few || crowd_admit(&crowd, (Box){along - 5, 0, along + 5, 1}))
             appendStringInfo(svg,
-                             "<text transform='translate(%.1f %.1f) rotate(%.1f)' y='4' "
+                             "<text transform='translate(%.1f %.1f) rotate(%.1f)' dy='.35em' "
                              "text-anchor='%s'>%d</text>\n",
                              at.x, at.y, angle * 180 / M_PI + (on_left ? 90 : -90),
                              on_left ? "end" : "start",

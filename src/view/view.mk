@@ -1,6 +1,6 @@
 # Embeds the report's page, style and script as the strings that assets.h declares.
 
-VIEW_SCRIPTS = $(addprefix src/view/,draw.js clusters.js zoom.js spectrum.js page.js)
+VIEW_SCRIPTS = $(addprefix src/view/,draw.js clusters.js zoom.js pictures.js spectrum.js page.js)
 
 embed = echo 'const char $(1)[] = {' && cat $(2) | od -An -v -tu1 | sed 's/[0-9][0-9]*/&,/g' && \
 	echo '0};'

@@ -1,4 +1,4 @@
-// zoom.js: the map and the tree as pictures to zoom, drag and point at.
+// zoom.js: a picture of nodes to zoom, drag and point at.
 'use strict';
 
 /**
@@ -7,6 +7,9 @@
  */
 
 const MAX_ZOOM = 40;
+
+/** How far from a node the pointer may be, in the picture's units. */
+const PICK_REACH = 16;
 
 class Zoomable {
   /**
@@ -23,6 +26,7 @@ class Zoomable {
     this.places = [];
     /** @type {TreeNode | undefined} */
     this.selected = undefined;
+    this.maxZoom = MAX_ZOOM;
     this.dragged = false;
     this.waitingToDraw = false;
 
@@ -70,7 +74,7 @@ class Zoomable {
    * @param {Point} still the point that stays where it is
    */
   zoomBy(factor, still) {
-    const zoom = Math.max(1, Math.min(this.view.zoom * factor, MAX_ZOOM));
+    const zoom = Math.max(1, Math.min(this.view.zoom * factor, this.maxZoom));
     const growth = zoom / this.view.zoom;
     this.look({
       zoom,
@@ -125,19 +129,33 @@ class Zoomable {
   pick(event) {
     const pointer = pointerIn(this.figure, event);
     if (!this.holds(pointer)) return undefined;
-    let [nearest, least] = [-1, 16];
-    this.places.forEach((place, index) => {
-      const {x, y} = this.shown(place);
-      const distance = Math.hypot(x - pointer.x, y - pointer.y);
-      if (distance < least) [nearest, least] = [index, distance];
-    });
+    let [nearest, least] = [-1, PICK_REACH];
+    for (let index = 0; index < this.places.length; index++) {
+      const gap = this.gap(index, pointer);
+      if (gap < least) [nearest, least] = [index, gap];
+    }
     return nodes[nearest];
+  }
+
+  /**
+   * @param {number} index of a node
+   * @param {Point} pointer
+   */
+  gap(index, pointer) {
+    const {x, y} = this.shown(this.places[index]);
+    return Math.hypot(x - pointer.x, y - pointer.y);
   }
 
   /** @param {TreeNode} node */
   select(node) {
+    const place = this.places[node.index];
     this.selected = node;
     this.drawRing();
+    if (!place || this.holds(this.shown(place))) return;
+
+    const {zoom} = this.view;
+    const middle = this.focus();
+    this.look({zoom, x: middle.x - place.x * zoom, y: middle.y - place.y * zoom});
   }
 
   drawRing() {
@@ -153,106 +171,4 @@ class Zoomable {
 
   /** Brings the picture into line with the view. */
   draw() {}
-}
-
-/** @param {Element} element that stands for a cluster */
-function clusterOf(element) {
-  return /** @type {TreeNode} */ (byNumber.get(Number(element.getAttribute('data-n'))));
-}
-
-/**
- * @param {Element} mark a circle, or a path that starts at its place
- * @returns {Point}
- */
-function placeOf(mark) {
-  const [x, y] = mark.hasAttribute('d') ?
-    numbersIn(mark, 'd') : ['cx', 'cy'].map((name) => Number(mark.getAttribute(name)));
-  return {x, y};
-}
-
-class ClusterMap extends Zoomable {
-  /** @param {HTMLElement} figure */
-  constructor(figure) {
-    super(figure, frameOf(figure), '.dots, .labels');
-    /** @type {SVGCircleElement[]} by index */
-    this.dots = [];
-    for (const dot of all('#map .dots circle')) {
-      this.dots[clusterOf(dot).index] = /** @type {SVGCircleElement} */ (dot);
-    }
-    this.places = this.dots.map(placeOf);
-  }
-
-  /** Dots and labels move apart, and keep their sizes. */
-  draw() {
-    this.dots.forEach((dot, index) => {
-      ({x: dot.cx.baseVal.value, y: dot.cy.baseVal.value} = this.shown(this.places[index]));
-    });
-    for (const label of all('#map .labels text')) {
-      const place = this.places[clusterOf(label).index];
-      const {x, y} = this.shown(place);
-      assign(label, {transform: `translate(${x - place.x} ${y - place.y})`});
-    }
-    this.drawAxis('x', this.box.left, this.box.right);
-    this.drawAxis('y', this.box.bottom, this.box.top);
-  }
-
-  /**
-   * @param {'x' | 'y'} axis
-   * @param {number} from
-   * @param {number} to
-   */
-  drawAxis(axis, from, to) {
-    const whole = numbersIn(one('.dots', this.figure), `data-${axis}`);
-    const [low, high] = [from, to].map((end) => valueAt(
-      {low: whole[0], high: whole[1], from, to}, (end - this.view[axis]) / this.view.zoom));
-    drawTicks(this.figure, axis, roundTicks({low, high, from, to}, this.view.zoom > 1 ? 70 : 55));
-  }
-
-  /** @param {TreeNode} node */
-  select(node) {
-    const members = new Set(node.branches.length > 0 ? membersOf(node) : []);
-    this.dots.forEach((dot, index) => dot.classList.toggle('member', members.has(nodes[index])));
-    one('.dots', this.figure).classList.toggle('narrowed', members.size > 0);
-    super.select(node);
-  }
-
-  ringRadius() {
-    return this.selected ? this.dots[this.selected.index].r.baseVal.value + 2 : 0;
-  }
-}
-
-class ClusterTree extends Zoomable {
-  /** @param {HTMLElement} figure */
-  constructor(figure) {
-    super(figure, {left: 0, top: 48, right: 600, bottom: 560}, '.drawing');
-    this.drawing = one('.drawing', figure);
-    this.branches = all('#tree .branches path');
-    for (const leaf of all('#tree .leaves > *')) this.places[clusterOf(leaf).index] = placeOf(leaf);
-    this.places.push(...this.branches.map(placeOf));
-
-    /** @type {[Element, number][]} groups of lines, each with its width before any zoom */
-    this.widths = all('#tree .branches, #tree .trunk, #tree .leaves')
-      .map((group) => [group, numbersIn(group, 'stroke-width')[0]]);
-    this.highlight = add(this.drawing, 'path', {class: 'marks'});
-    one('.leaves', figure).before(this.highlight);
-  }
-
-  /** Lines grow more slowly than the gaps between them. */
-  draw() {
-    const {zoom, x, y} = this.view;
-    assign(this.drawing, {transform: `translate(${x} ${y}) scale(${zoom})`});
-    for (const [group, width] of this.widths) {
-      assign(group, {'stroke-width': Math.min(width, Math.max(width, 1) / zoom ** 0.8)});
-    }
-    this.highlight.style.strokeWidth = String(1.8 * numbersIn(this.widths[0][0], 'stroke-width')[0]);
-  }
-
-  /** @param {TreeNode} node */
-  select(node) {
-    const merges = subtree(node).filter((below) => below.branches.length > 0);
-    const paths = merges.map(({index}) => this.branches[index - clusters.length].getAttribute('d'));
-    assign(this.highlight, {d: paths.join('')});
-    this.draw();
-    super.select(node);
-  }
 }
