@@ -1,0 +1,234 @@
+/*
+ * main.c: ringkm-watch, which follows one backend's fit until it ends.
+ */
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "watch/page.h"
+#include "watch/painter.h"
+#include "watch/terminal.h"
+
+#define SECONDS_BETWEEN_LOOKS 0.1
+
+#define ENDED                                                                                      \
+    "The fit has ended. This is the last picture of it, not its result: for that, give its model " \
+    "to ringkm_report."
+
+typedef struct Watch {
+    Arguments arguments;
+    Session session;
+    Painter painter; /* zeroed if there is no page */
+    int pid;         /* 0 until a fit is found */
+    bool has_seen_fit;
+    Status status;
+
+    PGconn *command; /* NULL unless this program runs the fit */
+    PGresult *outcome;
+    bool command_ended;
+} Watch;
+
+static volatile sig_atomic_t stop_signal;
+
+/* The second one ends the program, even if the server does not answer. */
+static void catch_signals_once(void (*handler)(int))
+{
+    static const int signals[] = {SIGINT, SIGTERM, SIGHUP, SIGPIPE};
+    const struct sigaction action = {.sa_handler = handler, .sa_flags = SA_RESETHAND | SA_RESTART};
+
+    for (size_t i = 0; i < sizeof(signals) / sizeof(*signals); i++) {
+        struct sigaction before;
+
+        /* As under nohup. */
+        if (sigaction(signals[i], NULL, &before) == 0 && before.sa_handler != SIG_IGN)
+            sigaction(signals[i], &action, NULL);
+    }
+}
+
+static void note_signal(int number)
+{
+    stop_signal = number;
+}
+
+static bool has_page(const Watch *watch)
+{
+    return watch->arguments.output != NULL;
+}
+
+static _Noreturn void leave(Watch *watch, int status)
+{
+    if (watch->painter.busy)
+        server_cancel(watch->painter.session.connection);
+    if (watch->command != NULL && !watch->command_ended) {
+        server_cancel(watch->command);
+        page_close("The command was cancelled. This is the last picture of its fit.");
+        terminal_say("The command was cancelled.");
+    } else if (watch->has_seen_fit && watch->command == NULL && status != 128 + SIGPIPE) {
+        terminal_say("No longer watching process %d. Its fit was not stopped.", watch->pid);
+    }
+    exit(status);
+}
+
+static void start_command(Watch *watch)
+{
+    watch->command = server_connect(&watch->arguments);
+    watch->pid = PQbackendPID(watch->command);
+    if (!PQsendQuery(watch->command, watch->arguments.command))
+        die(EXIT_NO_CONNECTION, "%s", PQerrorMessage(watch->command));
+}
+
+/* Keeps the last result. */
+static void collect_command(Watch *watch)
+{
+    if (!PQconsumeInput(watch->command))
+        server_check(watch->command);
+    while (!watch->command_ended && !PQisBusy(watch->command)) {
+        PGresult *result = PQgetResult(watch->command);
+        ExecStatusType status = PQresultStatus(result);
+
+        if (status == PGRES_COPY_IN || status == PGRES_COPY_OUT)
+            die(EXIT_FAILURE, "the command cannot copy from or to the client");
+        watch->command_ended = result == NULL;
+        if (result != NULL) {
+            PQclear(watch->outcome);
+            watch->outcome = result;
+        }
+    }
+}
+
+static void obey_key(Watch *watch, int keyboard)
+{
+    char key;
+
+    if (read(keyboard, &key, 1) != 1)
+        leave(watch, 128 + SIGHUP);
+    if ((key == 'f' || key == 'F') && watch->has_seen_fit)
+        session_finish_fit(&watch->session, watch->pid);
+    else if ((key == 'q' || key == 'Q') && watch->command == NULL)
+        leave(watch, EXIT_SUCCESS);
+}
+
+/* Until the time is up or something happens, which it then sees to. */
+static void wait_until(Watch *watch, double time)
+{
+    const bool awaits_command = watch->command != NULL && !watch->command_ended;
+    const double seconds = time - clock_now();
+    struct pollfd sources[] = {
+        {terminal_keyboard(), POLLIN, 0},
+        {watch->painter.busy ? PQsocket(watch->painter.session.connection) : -1, POLLIN, 0},
+        {awaits_command ? PQsocket(watch->command) : -1, POLLIN, 0}};
+
+    poll(sources, 3, seconds > 0 ? 1 + (int)(1000 * seconds) : 0);
+    if (stop_signal != 0)
+        leave(watch, 128 + stop_signal);
+    if (sources[0].revents != 0)
+        obey_key(watch, sources[0].fd);
+    painter_collect(&watch->painter);
+    if (awaits_command)
+        collect_command(watch);
+}
+
+static void show_waiting(const Watch *watch)
+{
+    static bool has_said;
+
+    if (watch->arguments.pid != 0 && !session_has_process(&watch->session, watch->pid))
+        die(EXIT_FAILURE, "there is no server process %d", watch->pid);
+    if (!has_said && watch->command == NULL)
+        terminal_say("Waiting for a fit to start.");
+    has_said = true;
+    terminal_erase();
+    page_show_status(NULL);
+}
+
+/* Returns whether to go on. */
+static bool look(Watch *watch)
+{
+    Status status;
+
+    if (watch->command == NULL && watch->arguments.pid == 0 && !watch->has_seen_fit)
+        watch->pid = session_find_fit(&watch->session);
+
+    bool found = watch->pid != 0 && session_status(&watch->session, watch->pid, &status);
+
+    if (watch->command == NULL && watch->has_seen_fit &&
+        (!found || strcmp(status.started, watch->status.started) != 0))
+        return false;
+    if (!found) {
+        show_waiting(watch);
+        return true;
+    }
+    if (!watch->has_seen_fit)
+        terminal_say("Watching process %d.", watch->pid);
+    watch->has_seen_fit = true;
+    watch->status = status;
+    terminal_show(&status, watch->command != NULL
+                               ? "f: finish with what it has   Ctrl-C: cancel"
+                               : "f: finish with what it has   q: quit and leave it running");
+    page_show_status(&status);
+    if (has_page(watch))
+        painter_ask(&watch->painter, watch->pid, &status);
+    return true;
+}
+
+/* The first model in the only row that the command returned, or NULL. */
+static const char *model_of_command(const Watch *watch)
+{
+    const PGresult *outcome = watch->outcome;
+
+    for (int i = 0; PQntuples(outcome) == 1 && i < PQnfields(outcome); i++) {
+        if (PQftype(outcome, i) == watch->session.model_type && !PQgetisnull(outcome, 0, i))
+            return PQgetvalue(outcome, 0, i);
+    }
+    return NULL;
+}
+
+static void conclude_command(Watch *watch)
+{
+    const char *model = has_page(watch) ? model_of_command(watch) : NULL;
+
+    if (PQresultStatus(watch->outcome) == PGRES_FATAL_ERROR) {
+        page_close("The command failed. This is the last picture of its fit.");
+        die(EXIT_FAILURE, "%s", PQresultErrorMessage(watch->outcome));
+    }
+    terminal_say("The command has ended: %s", PQcmdStatus(watch->outcome));
+    if (model != NULL && painter_paint_model(&watch->painter, model)) {
+        page_close(NULL);
+        terminal_say("The page shows its result.");
+    }
+}
+
+int main(int count, char **words)
+{
+    static Watch watch;
+
+    watch.arguments = parse_arguments(count, words);
+    watch.session = session_open(&watch.arguments);
+    watch.pid = watch.arguments.pid;
+    terminal_open();
+    if (has_page(&watch))
+        watch.painter = painter_open(&watch.arguments);
+    catch_signals_once(note_signal);
+    if (has_page(&watch))
+        terminal_say("Open in a browser: %s", page_open(watch.arguments.output));
+    if (watch.arguments.command != NULL)
+        start_command(&watch);
+
+    while (!watch.command_ended && look(&watch)) {
+        const double next_look = clock_now() + SECONDS_BETWEEN_LOOKS;
+
+        while (!watch.command_ended && clock_now() < next_look)
+            wait_until(&watch, next_look);
+    }
+    while (watch.painter.busy)
+        wait_until(&watch, clock_now() + SECONDS_BETWEEN_LOOKS);
+
+    if (watch.command != NULL)
+        conclude_command(&watch);
+    else
+        terminal_say("The fit has ended. Last seen: %s.", watch.status.details);
+    page_close(ENDED);
+    return EXIT_SUCCESS;
+}

@@ -1,0 +1,149 @@
+/*
+ * page.c: replaces the page and its script whole, so that a browser never reads half of either.
+ */
+#include "watch/page.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#define SECONDS_BETWEEN_STATUSES 0.25
+#define BODY "<body>"
+
+extern const char banner_markup[], banner_script[];
+
+static const char no_report[] =
+    "<!DOCTYPE html>\n<html lang=\"en\">\n<head><meta charset=\"utf-8\"><title>" PROGRAM "</title>"
+    "<link rel=\"icon\" href=\"data:,\"></head>\n" BODY
+    "\n<p id=\"watch-empty\">No clusters to show."
+    "</p>\n</body>\n</html>\n";
+
+static char *page_path, *script_path; /* NULL unless the page is open */
+static char *shown;                   /* the last report, or NULL */
+static char version[48];              /* sorts after that of each page before */
+
+/* parts ends with NULL. If it fails, errno says why. */
+static bool replace_file(const char *path, const char *const *parts)
+{
+    char *draft = text_of("%s.%ld.tmp", path, (long)getpid());
+    FILE *file = fopen(draft, "wx");
+    bool done = file != NULL;
+
+    for (; done && *parts != NULL; parts++)
+        done = fputs(*parts, file) >= 0;
+    if (file != NULL && !(fclose(file) == 0 && done && rename(draft, path) == 0)) {
+        int cause = errno;
+
+        unlink(draft);
+        errno = cause;
+        done = false;
+    }
+    free(draft);
+    return done;
+}
+
+static void check_written(bool written, const char *path)
+{
+    static bool warned;
+
+    if (!written && !warned)
+        warn_user("could not write \"%s\": %s", path, strerror(errno));
+    warned |= !written;
+}
+
+/* With a banner, if it is live or has a message. */
+static bool write_page(const char *message, bool live)
+{
+    static int count;
+    const char *report = shown != NULL ? shown : no_report, *body = strstr(report, BODY);
+
+    if (body == NULL || (message == NULL && !live))
+        return replace_file(page_path, (const char *[]){report, NULL});
+    body += strlen(BODY);
+    (void)snprintf(version, sizeof(version), "%lld-%010d", (long long)time(NULL), ++count);
+
+    char *head = text_of("%.*s\n", (int)(body - report), report);
+    char *banner =
+        live ? text_of("<div id=\"watch\" data-version=\"%s\"></div>\n<script>\n%s</script>",
+                       version, banner_script)
+             : text_of("<div id=\"watch\">%s</div>", message);
+    bool written =
+        replace_file(page_path, (const char *[]){head, banner_markup, banner, body, NULL});
+
+    free(head);
+    free(banner);
+    return written;
+}
+
+static bool write_script(const Status *status)
+{
+    char *script = text_of("ringkmWatch('%s', %lld, %s);\n", version, (long long)time(NULL),
+                           status != NULL ? status->json : "null");
+    bool written = replace_file(script_path, (const char *[]){script, NULL});
+
+    free(script);
+    return written;
+}
+
+/* Renaming over a link or a device would replace it, not write to it. */
+static void check_replaceable(const char *path)
+{
+    struct stat file;
+
+    if (lstat(path, &file) == 0 && !S_ISREG(file.st_mode))
+        die(EXIT_FAILURE, "\"%s\" exists and is not a plain file", path);
+}
+
+static void close_at_exit(void)
+{
+    page_close("The fit is no longer being watched. This is the last picture of it.");
+}
+
+const char *page_open(const char *path)
+{
+    page_path = text_of("%s", path);
+    script_path = text_of("%s.live.js", path);
+    check_replaceable(page_path);
+    check_replaceable(script_path);
+    if (!write_page(NULL, true))
+        die(EXIT_FAILURE, "could not write \"%s\": %s", path, strerror(errno));
+    (void)atexit(close_at_exit);
+    page_show_status(NULL);
+
+    const char *full_path = realpath(path, NULL);
+
+    return full_path != NULL ? full_path : path;
+}
+
+void page_show_report(const char *report)
+{
+    if (page_path == NULL || (shown != NULL && strcmp(shown, report) == 0))
+        return;
+    free(shown);
+    shown = text_of("%s", report);
+    check_written(write_page(NULL, true), page_path);
+}
+
+void page_show_status(const Status *status)
+{
+    static double due;
+
+    if (page_path == NULL || clock_now() < due)
+        return;
+    due = clock_now() + SECONDS_BETWEEN_STATUSES;
+    check_written(write_script(status), script_path);
+}
+
+void page_close(const char *message)
+{
+    if (page_path == NULL)
+        return;
+    check_written(write_page(message, false), page_path);
+    unlink(script_path);
+    free(page_path);
+    page_path = NULL;
+}
