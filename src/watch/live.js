@@ -50,9 +50,9 @@
     }
     phase.textContent = status ? status.phase : 'waiting';
     details.textContent = status ? status.details : 'No fit is running.';
-    if (status?.finishing) details.textContent += ' (finishing)';
+    if (status && status.finishing) details.textContent += ' (finishing)';
     bar.hidden = false;
-    if (typeof status?.share === 'number') bar.value = status.share;
+    if (status && status.share !== null) bar.value = status.share;
     else bar.removeAttribute('value');
 
     // The script is written after the page, so it may still name the version before.

@@ -60,10 +60,14 @@ static void send_request(Painter *painter, const char *subject, bool is_model, i
 
 void painter_ask(Painter *painter, int pid, const Status *status)
 {
+    /* The last picture should not lag, so it is worth one request out of turn. */
+    bool is_last_chance = !painter->has_asked_at_rest && (strcmp(status->phase, "settling") == 0 ||
+                                                          strcmp(status->phase, "counting") == 0);
     char subject[16];
 
-    if (painter->busy || painter->refused || clock_now() < painter->due)
+    if (painter->busy || painter->refused || (clock_now() < painter->due && !is_last_chance))
         return;
+    painter->has_asked_at_rest |= is_last_chance;
     if (status->fits_done != painter->fit.fits_done ||
         strcmp(status->started, painter->fit.started) != 0)
         drop_anchor(painter);

@@ -13,6 +13,7 @@ typedef struct Painter {
     bool busy;
     bool refused; /* it may not peek */
     double asked_at, due;
+    bool has_asked_at_rest; /* since the centers stopped moving */
 
     Status fit;       /* as of the last request */
     PGresult *anchor; /* holds the model that the map is kept like, or NULL */

@@ -1,79 +1,36 @@
 """ringkm_progress, ringkm_peek and ringkm_finish, from a second connection."""
 
 import json
+import os
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 
 import numpy as np
 import psycopg
 import pytest
 from psycopg import errors
-from psycopg.rows import dict_row
 
 from database import Database, literal
-from support import generate, wait_for
-
-ROWS = 20_000
-ENDLESS = literal({"restarts": 1000, "init": "kmeans++"})
-# Under these, a gate holds the rows of a fit after the 100th, until the test opens it.
-GATE = "SELECT pg_advisory_lock(7)"
-OPEN_GATE = "SELECT pg_advisory_unlock(7)"
-GATED = (
-    "(SELECT * FROM public.watched"
-    " WHERE CASE WHEN id = 101 THEN pg_advisory_xact_lock_shared(7)::text = '' ELSE true END) t"
+from support import run_as_server, wait_for
+from watching import (
+    ENDLESS,
+    GATE,
+    GATED,
+    OPEN_GATE,
+    ROWS,
+    await_peek,
+    await_row,
+    finish,
+    progress,
+    running,
+    tables,
 )
 
 
 @pytest.fixture(scope="module", autouse=True)
-def tables():
-    """watched has clusters. In lonely, a few tight ones lie among rows that each found their own."""
-    database = Database()
-    rng = np.random.default_rng(0)
-    lonely = rng.random((40_000, 48))
-    lonely[::4] = rng.choice(rng.random((20, 48)), 10_000) + 0.001 * rng.random((10_000, 48))
-    database.load("watched", [generate("dense", ROWS, 16)])
-    database.load("lonely", [lonely])
-    database.rows("GRANT SELECT ON watched TO PUBLIC")
-    yield
-    database.rows("DROP TABLE watched, lonely")
-    database.connection.close()
-
-
-def progress(watcher, db):
-    cursor = watcher.connection.cursor(row_factory=dict_row)
-    return cursor.execute("SELECT * FROM ringkm_progress WHERE pid = %s", [db.pid]).fetchone()
-
-
-def await_row(watcher, db, condition=lambda row: True):
-    seen = []
-    wait_for(lambda: (row := progress(watcher, db)) and condition(row) and not seen.append(row))
-    return seen[0]
-
-
-def await_peek(watcher, db):
-    """The model as JSON, after a round trip through its text."""
-    seen = []
-    query = "SELECT ringkm_peek(%s)::text::ringkm_model::text"
-    wait_for(lambda: (text := watcher.value(query, db.pid)) and not seen.append(text))
-    return json.loads(seen[0])
-
-
-def finish(watcher, db):
-    return watcher.value("SELECT ringkm_finish(%s)", db.pid)
-
-
-@contextmanager
-def running(db, query):
-    """A fit that is still going at the end is cancelled."""
-    db.set({"statement_timeout": "40s", "jit": "off", "max_parallel_workers_per_gather": 0})
-    with ThreadPoolExecutor(1) as pool:
-        future = pool.submit(db.rows, query)
-        try:
-            yield future
-        finally:
-            if not future.done():
-                db.connection.cancel()
+def _tables():
+    with tables():
+        yield
 
 
 def stored(aggregate, source):
@@ -147,7 +104,7 @@ def test_a_finish_in_any_phase_gives_k_clusters(db, other, phase):
 
 def test_refine_keeps_its_numbers_and_shows_a_cost_without_a_tolerance(db, other):
     db.store_centers("start", np.random.default_rng(1).random((1000, 48)), {})
-    db.set({"ringkm.simd": "portable"})
+    db.set({"ringkm.simd": "portable", "ringkm.threads": 1})
     start = "(SELECT ringkm_keep(model, ARRAY(SELECT generate_series(2, 1000, 2))) FROM start)"
     with running(db, stored(f"ringkm_refine(v, {start}, '{{\"tolerance\": 0}}')", "lonely")) as fit:
         row = await_row(other, db, lambda row: row["cost"])
@@ -161,6 +118,7 @@ def test_refine_keeps_its_numbers_and_shows_a_cost_without_a_tolerance(db, other
 
 @pytest.mark.parametrize("method", ["sequential", "rounds"])
 def test_threshold(db, other, method):
+    db.set({"ringkm.simd": "portable", "ringkm.threads": 2})
     options = literal({"metric": "euclidean", "method": method, "row_order": "input"})
     with running(db, stored(f"ringkm_incremental(v, 0.1, {options})", "lonely")) as fit:
         row = await_row(other, db, lambda row: row["significant"] == 20)
@@ -179,7 +137,8 @@ def test_threshold(db, other, method):
 
 
 def test_extend_keeps_the_old_clusters(db, other):
-    first = "ringkm_incremental(v, 0.1, '{\"metric\": \"euclidean\"}')"
+    db.set({"ringkm.threads": 1})
+    first = 'ringkm_incremental(v, 0.1, \'{"metric": "euclidean"}\')'
     db.store_model("start", f"SELECT {first} FROM lonely WHERE id <= 2000")
     old = db.rows("SELECT cluster, center FROM start, ringkm_centers(model) WHERE size > 10")
     with running(db, stored("ringkm_extend(v, model)", "lonely, start WHERE id > 2000")) as fit:
@@ -210,7 +169,7 @@ def test_fits_that_label(db, other, labels):
 def test_rows_that_match_nothing_have_a_distance_but_no_cluster(db, other):
     other.rows(GATE)
     source = f"$$SELECT id, v FROM {GATED} WHERE id <= 500$$"
-    fit_rows = f"ringkm_incremental_rows({source}, 3, '{{\"metric\": \"euclidean\"}}')"
+    fit_rows = f'ringkm_incremental_rows({source}, 3, \'{{"metric": "euclidean"}}\')'
     with running(db, f"SELECT cluster, distance FROM {fit_rows}") as fit:
         await_row(other, db)
         assert finish(other, db)
@@ -254,9 +213,9 @@ def test_a_finish_is_for_all_fits_of_its_query_and_no_other(db, other, hashed):
 @pytest.mark.parametrize(
     "aggregate",
     [
-        "ringkm_cluster(v, 40, '{\"restarts\": 2, \"tolerance\": 0}')",
+        'ringkm_cluster(v, 40, \'{"restarts": 2, "tolerance": 0}\')',
         "ringkm_incremental(v, 0.2)",
-        "ringkm_incremental(v, 0.2, '{\"method\": \"rounds\"}')",
+        'ringkm_incremental(v, 0.2, \'{"method": "rounds"}\')',
     ],
 )
 def test_peeking_changes_nothing(db, other, aggregate):
@@ -288,7 +247,9 @@ def test_a_stopped_fit_leaves_no_row(db, other, source, ending, before):
         with pytest.raises(psycopg.OperationalError):
             fit.result()
     wait_for(lambda: progress(other, db) is None, seconds=2)
-    assert other.rows("SELECT ringkm_peek(%s), ringkm_finish(%s)", db.pid, db.pid) == [(None, False)]
+    assert other.rows("SELECT ringkm_peek(%s), ringkm_finish(%s)", db.pid, db.pid) == [
+        (None, False)
+    ]
 
 
 def test_a_cursor_shows_no_row_once_its_fit_has_failed_or_ended(db, other):
@@ -402,3 +363,31 @@ def test_a_peek_that_is_cancelled_harms_nobody(db, other):
         assert len(await_peek(other, db)["centers"]) == 300
         assert finish(other, db)
         assert fit.result() == [(True,)]
+
+
+def test_standby(server_directory):
+    data = server_directory / "data"
+    run_as_server("pg_basebackup", "-D", data, "--checkpoint=fast", "--no-sync", "--no-manifest")
+    run_as_server("touch", data / "standby.signal")
+    control = ["pg_ctl", "-D", data, "-l", server_directory / "log"]
+    run_as_server(*control, "start", "-o", f"-k '{server_directory}' -p {os.environ['PGPORT']}")
+    try:
+        fitter, watcher = (Database(host=str(server_directory)) for _ in range(2))
+        assert fitter.value("SELECT pg_is_in_recovery()")
+        rows = "(SELECT ARRAY[sin(i), cos(3 * i)] FROM generate_series(1, 50000) i) t (v)"
+        with running(fitter, FIT.replace("public.watched", rows)) as fit:
+            assert len(await_peek(watcher, fitter)["centers"]) == 40
+            assert finish(watcher, fitter)
+            assert fit.result() == [(False,)]
+        fitter.connection.close()
+        watcher.connection.close()
+    finally:
+        run_as_server(*control, "stop", "--mode=immediate")
+
+
+def test_a_model_larger_than_the_first_guess(db, other):
+    """The names alone take more room than is first offered."""
+    names = [f"{i}" * 10_000 for i in range(16)]
+    options = literal({"restarts": 1000, "dim_names": names})
+    with running(db, f"SELECT ringkm_cluster(v, 12, {options}) FROM watched"):
+        assert await_peek(other, db)["options"]["dim_names"] == names
