@@ -64,6 +64,9 @@ static RkModel *fit(Feed *feed, RkLabels **labels)
     if (feed_rows(feed) == 0)
         return NULL;
 
+    /* A fit that runs queries may have this one inside it. */
+    RkObserver *outer = fit_host.observer;
+
     fit_host.observer =
         progress_begin(feed->progress, &feed->request->options, feed->rules.dims, feed_rows(feed));
 
@@ -71,6 +74,7 @@ static RkModel *fit(Feed *feed, RkLabels **labels)
 
     if (progress_end(feed->progress) && model != NULL)
         model->converged = false;
+    fit_host.observer = outer;
     return model;
 }
 
