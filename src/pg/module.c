@@ -8,6 +8,7 @@
 #include "fmgr.h"
 #include "utils/guc.h"
 
+#include "pg/device.h"
 #include "pg/host.h"
 
 PG_MODULE_MAGIC;
@@ -57,5 +58,6 @@ void _PG_init(void)
                              "Every choice gives the same results.", &simd, RK_SIMD_AUTO,
                              simd_names, PGC_USERSET, 0, NULL, assign_simd, NULL);
 
+    device_define_settings();
     MarkGUCPrefixReserved("ringkm");
 }

@@ -1,7 +1,7 @@
 /*
  * batch.c: gathers a batch of rows, packed for the screen.
  */
-#include "core/search/search.h"
+#include "core/search/offload.h"
 
 RkFinder *rk_finder_open(RkSearch *search, RkTile *tile)
 {
@@ -9,6 +9,7 @@ RkFinder *rk_finder_open(RkSearch *search, RkTile *tile)
 
     finder->tile = tile;
     finder->piece = NULL;
+    finder->answers = search->screen->offload ? rk_offload_answers(search, tile) : NULL;
     return finder;
 }
 
@@ -94,11 +95,15 @@ void rk_finder_load(RkFinder *finder, uint32_t wanted)
 
     finder->batch.wanted = wanted;
     finder->batch.ahead_end = finder->batch.ahead;
-    if (screen->packed)
+    if (finder->answers) {
+        finder->has_lows = false;
+        rk_offload_note_batch(finder);
+    } else if (screen->packed) {
         point_at_packed(finder);
-    else if (screen->kind != RK_SCREEN_ORACLE)
+    } else if (screen->kind != RK_SCREEN_ORACLE) {
         RK_EACH_LANE (lane, wanted)
             pack_lane(finder, (int)lane);
+    }
 }
 
 void rk_finder_load_run(RkFinder *finder, int first, uint32_t wanted)

@@ -1,7 +1,8 @@
 /*
  * choose.c: picks the screen, from estimates of cost and a trial on a few rows.
  */
-#include "core/search/search.h"
+#include "core/device/devices.h"
+#include "core/search/offload.h"
 
 #define PROBE_ROWS 64
 /* Setting up any other screen costs about this many cycles. */
@@ -15,6 +16,8 @@
 #define MEMORY_CYCLES 2.0
 /* And what a word adds in each pass, if keeping it sends rows to the file. */
 #define SPILL_CYCLES 8.0
+/* What a run of iterations is taken to last, in weighing a device against the CPU. */
+#define USUAL_PASSES 20
 
 typedef struct Probe {
     RkStore *store;
@@ -86,7 +89,7 @@ static double screen_cycles(const RkScreen *screen, int centers, RkUse use)
 {
     const double sweep = rk_sweep_cycles(screen, centers);
 
-    if (use == RK_USE_ONCE)
+    if (use != RK_USE_ITERATING)
         return sweep;
     if (!suits_pair_bounds(screen, centers))
         return sweep + MEMORY_CYCLES * screen->words;
@@ -164,12 +167,25 @@ static bool suits_sparse(RkPass *pass, double nonzeros, int centers)
            rk_sweep_cycles(&sparse, centers) < rk_sweep_cycles(&dense, centers) + dense.words;
 }
 
+static void offload(RkArena *arena, const Probe *probe, RkScreen *screen, const RkStore *store,
+                    int count, RkUse use)
+{
+    const double cycles =
+        screen_cycles(screen, count, use) * (use == RK_USE_ITERATING ? USUAL_PASSES : 1);
+
+    screen->offload =
+        rk_offload_create(arena, screen, store, use, cycles, probe->rows, (int)probe->store->rows);
+}
+
 RkScreen *rk_choose_screen(RkArena *arena, RkPass *pass, const RkStore *store,
                            const double *centers, int count, RkUse use)
 {
     const double oracle_cycles = (double)store->rows * count * rk_judge_cycles(pass->space);
+    const RkDevices *devices = use == RK_USE_ONCE ? NULL : pass->host->devices;
+    const bool has_centers = centers != NULL;
 
-    if (oracle_cycles * (use == RK_USE_ONCE ? 1 : 10) < SETUP_CYCLES)
+    if (oracle_cycles * (use == RK_USE_ITERATING ? 10 : 1) < SETUP_CYCLES &&
+        !(devices && devices->choice.mode == RK_MODE_OPENCL))
         return rk_screen_create(arena, pass, RK_SCREEN_ORACLE, NULL, 0);
 
     RkArena *trial = rk_arena_child(arena);
@@ -193,13 +209,17 @@ RkScreen *rk_choose_screen(RkArena *arena, RkPass *pass, const RkStore *store,
     } else if (worth_trying) {
         choose_precision(trial, &probe, screen, centers, count, use);
     }
+    if (devices)
+        offload(arena, &probe, screen, store, count, use);
     rk_arena_destroy(trial);
+    /* Without centers there is seeding to come, which needs a bound for every row and center. */
+    screen->offloads_all = screen->offload && has_centers;
     /* Bounds that spill are rewritten in every pass, so then they must be smaller than the rows. */
-    if (use == RK_USE_ONCE || !suits_pair_bounds(screen, count) ||
+    if (use != RK_USE_ITERATING || screen->offload || !suits_pair_bounds(screen, count) ||
         (count > 4 * pass->space->dims &&
          (double)store->rows * count > (double)pass->host->memory_limit / 2))
         screen->byte_unit = 0;
-    if (use == RK_USE_ITERATING)
+    if (use == RK_USE_ITERATING && !screen->offloads_all)
         rk_screen_pack_store(screen, arena, store);
     return screen;
 }

@@ -1,7 +1,7 @@
 /*
  * finder.c: takes a batch through the screen, and its close calls to the judge.
  */
-#include "core/search/search.h"
+#include "core/search/answers.h"
 
 /* The judge's best so far for one row. */
 typedef struct Verdict {
@@ -25,7 +25,10 @@ static void sweep(RkFinder *finder, float *lows)
 
 void rk_finder_sweep(RkFinder *finder)
 {
-    sweep(finder, finder->lows);
+    if (finder->answers)
+        rk_answers_sweep(finder);
+    else
+        sweep(finder, finder->lows);
 }
 
 void rk_finder_mark_within(RkFinder *finder, uint32_t lanes, const float *reaches)
@@ -34,6 +37,10 @@ void rk_finder_mark_within(RkFinder *finder, uint32_t lanes, const float *reache
     uint32_t *marks = finder->lanes;
     float cutoffs[RK_BATCH] = {0};
 
+    if (finder->answers) {
+        rk_answers_mark_within(finder, lanes, reaches);
+        return;
+    }
     RK_EACH_LANE (lane, lanes)
         cutoffs[lane] = reaches[lane] * reaches[lane];
     if (finder->lows)
@@ -93,11 +100,22 @@ double rk_finder_runner_up(RkFinder *finder, int lane, int except)
     const float *lows = finder->lows;
     int likeliest = except == 0;
 
+    if (finder->answers)
+        rk_answers_fill_lows(finder);
     for (int c = 0; lows && c < finder->search->count; c++)
         if (c != except &&
             lows[(size_t)c * RK_BATCH + lane] < lows[(size_t)likeliest * RK_BATCH + lane])
             likeliest = c;
     return hear_all(finder, lane, likeliest, except).square;
+}
+
+int rk_finder_nearer(RkFinder *finder, int lane, int one, int other)
+{
+    const double *row = rk_tile_dense(finder->tile, finder->rows[lane]);
+    Verdict verdict = hear_first(finder->search, row, one);
+
+    hear(finder->search, row, other, &verdict);
+    return verdict.center;
 }
 
 static Verdict hear_candidates(RkFinder *finder, int lane)
@@ -160,7 +178,10 @@ void rk_finder_settle(RkFinder *finder, uint32_t lanes)
     const uint32_t close = rk_finder_close_calls(finder) & lanes;
     const bool several = (close & (close - 1)) != 0;
 
-    settle(finder, close, finder->lows && several && list_candidates(finder, close));
+    if (finder->answers)
+        rk_answers_settle(finder, lanes);
+    else
+        settle(finder, close, finder->lows && several && list_candidates(finder, close));
 }
 
 void rk_finder_nearest(RkFinder *finder)
@@ -275,7 +296,7 @@ void rk_finder_place(RkFinder *finder, uint16_t *rows, int count, RkStanding *st
     const RkScreen *screen = finder->search->screen;
 
     /* With short rows, keeping every low costs more than sweeping the few close calls twice. */
-    if (screen->kind <= RK_SCREEN_INT16 && screen->words <= 32)
+    if (!finder->answers && screen->kind <= RK_SCREEN_INT16 && screen->words <= 32)
         count = place(finder, rows, count, false, standing);
     place(finder, rows, count, true, standing);
 }

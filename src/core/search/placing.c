@@ -36,7 +36,7 @@ double rk_place_rows(RkArena *parent, RkPass *pass, const RkStore *store, const 
                      int count, RkColumn *placings)
 {
     RkArena *arena = rk_arena_child(parent);
-    RkScreen *screen = rk_choose_screen(arena, pass, store, centers, count, RK_USE_ONCE);
+    RkScreen *screen = rk_choose_screen(arena, pass, store, centers, count, RK_USE_PLACING);
     Placing job = {rk_search_create(arena, screen, centers, count), placings,
                    RK_NEW_ZERO(arena, double, pass->threads)};
     double largest = 0;

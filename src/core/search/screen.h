@@ -16,6 +16,8 @@ typedef enum RkScreenKind {
     RK_SCREEN_ORACLE, /* keeps every center */
 } RkScreenKind;
 
+typedef struct RkOffload RkOffload;
+
 typedef struct RkScreen {
     RkPass *pass;
     const RkSpace *space;
@@ -31,6 +33,10 @@ typedef struct RkScreen {
     RkColumn *packed;
     /* If not 0, iterations keep a bound for each row and center, in this unit of distance. */
     float byte_unit;
+
+    /* The rows on devices, or NULL. The screen itself then sweeps only what those leave open. */
+    RkOffload *offload;
+    bool offloads_all; /* every search goes to them, and not only a tracker's */
 } RkScreen;
 
 /* The frame is fitted to the examples, which are dense, prepared rows or centers. */
@@ -81,7 +87,11 @@ double rk_judge_cycles(const RkSpace *space);
 double rk_sweep_cycles(const RkScreen *screen, int centers); /* for one row of a full batch */
 double rk_pair_cycles(const RkScreen *screen);               /* infinite if it has no pairs */
 
-typedef enum RkUse { RK_USE_ONCE, RK_USE_ITERATING } RkUse;
+typedef enum RkUse {
+    RK_USE_ONCE,    /* one search, which may ask about any center */
+    RK_USE_PLACING, /* one search, for the nearest alone */
+    RK_USE_ITERATING
+} RkUse;
 
 /*
  * The screen that promises to be fastest for these centers, or for as many like the store's rows

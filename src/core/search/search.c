@@ -1,7 +1,7 @@
 /*
  * search.c: a search's packed centers and its threads' scratch.
  */
-#include "core/search/search.h"
+#include "core/search/offload.h"
 
 void rk_search_repack(RkSearch *search, int center, int thread)
 {
@@ -18,6 +18,9 @@ void rk_search_ready(RkSearch *search)
     for (int c = 0; search->relative_errors && c < search->count; c++)
         worst = search->relative_errors[c] > worst ? search->relative_errors[c] : worst;
     search->packed.relative_error = worst;
+    search->moved = true;
+    if (search->screen->offloads_all)
+        rk_offload_search(search);
 }
 
 static void init_finder(RkFinder *finder, RkArena *arena, RkSearch *search)

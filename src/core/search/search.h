@@ -37,6 +37,9 @@ typedef struct RkFinder {
     uint32_t *fresh_values;
     RkSparseRow sparse[RK_BATCH];
     uint32_t *scratch;
+
+    const struct RkAnswer *answers; /* the devices', by row of the tile; or NULL */
+    bool has_lows;                  /* despite those */
 } RkFinder;
 
 struct RkSearch {
@@ -49,6 +52,7 @@ struct RkSearch {
     float *relative_errors;
     int most_pairs; /* in a batch: at least one for each center, and as many as a sweep costs */
     RkFinder *finders;
+    bool moved; /* the centers have, since any devices answered */
 };
 
 /* The centers stay the caller's. */
@@ -92,8 +96,7 @@ void rk_finder_load(RkFinder *finder, uint32_t wanted);
 /* The same for the wanted ones of the rows from first on. Lanes past the tile's end are dropped. */
 void rk_finder_load_run(RkFinder *finder, int first, uint32_t wanted);
 
-/* Fills leaders and lows. A leader is the nearest center only where its upper is below its lower.
- */
+/* Fills leaders, and lows unless devices have answered. A close call's leader may be anything. */
 void rk_finder_sweep(RkFinder *finder);
 
 /* After a sweep: the lanes whose leader may not be the nearest center. */

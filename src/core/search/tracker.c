@@ -12,6 +12,8 @@
  */
 #include "core/search/tracker.h"
 
+#include "core/search/offload.h"
+
 #define ROUND_UP (1 + 0x1p-22F)
 
 struct RkTracker {
@@ -80,6 +82,7 @@ void rk_tracker_start_pass(RkTracker *tracker)
         tracker->unit_fractions[c] = units - tracker->byte_drifts[c];
     }
     tracker->passes++;
+    rk_offload_search(tracker->search);
 }
 
 static RkStanding open_standing(RkTracker *tracker, RkTile *tile, RkAccess access)
@@ -95,7 +98,7 @@ static void update_by_one_bound(const RkTracker *tracker, RkFinder *finder, RkSt
     uint16_t open[RK_BLOCK_ROWS + RK_BATCH];
     int count = 0;
 
-    if (tracker->passes == 1)
+    if (tracker->passes == 1 || finder->answers)
         for (; count < rows; count++)
             open[count] = (uint16_t)count;
     else

@@ -49,15 +49,18 @@ RkIndex *rk_index_create(RkArena *arena, const RkRoster *roster, double drift, c
 {
     const int example_count = count < MOST_EXAMPLES ? count : MOST_EXAMPLES;
     double *examples = take_examples(arena, roster, rows, count, example_count);
-    RkIndex *index = rk_peaks_suit(roster->pass->space, examples, example_count)
-                         ? rk_peak_index_create(arena, roster)
-                         : rk_dense_index_create(arena, roster, examples, example_count);
+    const bool has_peaks = rk_peaks_suit(roster->pass->space, examples, example_count);
+    RkIndex *index = has_peaks ? rk_peak_index_create(arena, roster)
+                               : rk_dense_index_create(arena, roster, examples, example_count);
 
-    rk_free(examples);
     index->arena = arena;
     index->roster = roster;
     index->pass = roster->pass;
     index->drift = drift;
+    if (roster->pass->host->devices)
+        index = rk_device_index_create(index, has_peaks, examples, example_count);
+    else
+        rk_free(examples);
     for (int c = 0; c < roster->count; c++) {
         rk_poll(roster->pass->host);
         index->file(index, c);

@@ -1,8 +1,8 @@
 /*
  * index.h: finds the centers of a roster that lie within reach of a row, without judging them all.
  *
- * An index holds a snapshot of each center, and allows for it having drifted up to a fixed distance
- * since. One that drifts further is filed again. Distances here are the judge's, not squared.
+ * An index holds a snapshot of each center, and allows for its path since then having a fixed
+ * length. One that drifts further is filed again. Distances here are the judge's, not squared.
  */
 #ifndef RINGKM_INDEX_H
 #define RINGKM_INDEX_H
@@ -16,7 +16,7 @@ typedef struct RkQuery RkQuery;
 
 /*
  * Hears a center's squared distance, and may shorten the query's reach. Any thread may call it. A
- * center that has been filed again may be heard twice.
+ * center may be heard twice.
  */
 typedef void RkVisitor(RkQuery *query, int center, double square);
 
@@ -80,6 +80,8 @@ RkIndex *rk_index_fixed(RkArena *arena, const RkRoster *roster);
 RkIndex *rk_dense_index_create(RkArena *arena, const RkRoster *roster, const double *examples,
                                int count);
 RkIndex *rk_peak_index_create(RkArena *arena, const RkRoster *roster);
+/* In front of another, which has no centers yet. The examples must last as long. */
+RkIndex *rk_device_index_create(RkIndex *inner, bool has_peaks, const double *examples, int count);
 bool rk_peaks_suit(const RkSpace *space, const double *examples, int count);
 
 /* Opens the query's record as row 0 of a tile of this thread, which no roster call disturbs. */

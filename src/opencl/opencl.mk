@@ -1,0 +1,31 @@
+# The OpenCL helper, which is built where OpenCL's headers are. WITH_OPENCL=yes or no decides.
+OPENCL_SRC = src
+include src/opencl/sources.make
+
+ifndef WITH_OPENCL
+WITH_OPENCL := $(shell $(CC) $(CPPFLAGS) -E -include CL/cl.h -x c /dev/null >/dev/null 2>&1 \
+	&& echo yes || echo no)
+endif
+
+ifeq ($(WITH_OPENCL),yes)
+all: build/ringkm-opencl
+install: install-opencl
+endif
+uninstall: uninstall-opencl
+clean: clean-opencl
+
+build/opencl_kernels.c: $(KERNEL_SOURCES)
+	mkdir -p build && $(EMBED_KERNELS)
+
+build/ringkm-opencl: $(HELPER_SOURCES) build/opencl_kernels.c $(HELPER_HEADERS)
+	$(CC) $(CFLAGS) $(CPPFLAGS) -o $@ $(filter %.c,$^) $(OPENCL_LIBS) -lm
+
+.PHONY: install-opencl uninstall-opencl clean-opencl
+install-opencl: build/ringkm-opencl installdirs
+	$(INSTALL_PROGRAM) $< '$(DESTDIR)$(pkglibdir)/ringkm-opencl'
+
+uninstall-opencl:
+	rm -f '$(DESTDIR)$(pkglibdir)/ringkm-opencl'
+
+clean-opencl:
+	rm -f build/ringkm-opencl build/opencl_kernels.c

@@ -1,0 +1,92 @@
+/*
+ * self_test.c: a small search whose answers are known, with ragged tiles and more than one step.
+ */
+#include <math.h>
+#include <stdlib.h>
+
+#include "opencl/engine.h"
+
+#define ROWS (RK_SWEEP_TILE + 3)
+#define CENTERS (RK_SWEEP_TILE + 13)
+#define VALUES (2 * RK_DEVICE_STEP)
+#define WIDTH 2
+
+typedef struct Vector {
+    RkVectorHead head;
+    int16_t values[VALUES];
+} Vector;
+
+static int planted_center(int row)
+{
+    return row * 37 % CENTERS;
+}
+
+static void make_vector(Vector *vector, int center, int slot)
+{
+    unsigned short state[3] = {0x5eed, (unsigned short)(center * 7919), (unsigned short)center};
+    double square = 0;
+
+    for (int i = 0; i < VALUES; i++) {
+        vector->values[i] = (int16_t)(jrand48(state) % 2800);
+        square += vector->values[i] * vector->values[i];
+    }
+    vector->head = (RkVectorHead){
+        .terms = {.square = (float)square * (1 - 0x1p-19F), .step = 1, .length = sqrtf(square)},
+        .reach = INFINITY,
+        .slot = (uint32_t)slot};
+}
+
+static bool found_planted(const char *answers)
+{
+    for (int row = 0; row < ROWS; row++) {
+        int32_t shortlist[WIDTH];
+
+        memcpy(shortlist, answers + rk_answer_bytes(WIDTH) * row + sizeof(float), sizeof shortlist);
+        if (shortlist[0] != planted_center(row) || shortlist[1] != RK_NO_MORE)
+            return false;
+    }
+    return true;
+}
+
+static void read_races(const Engine *engine, const RkRequest *request, Trace *trace)
+{
+    trace->bytes = race_bytes(engine, request);
+    trace->races = malloc(trace->bytes);
+    check(trace->races ? clEnqueueReadBuffer(engine->queue, engine->races.memory, CL_TRUE, 0,
+                                             trace->bytes, trace->races, 0, NULL, NULL)
+                       : CL_OUT_OF_HOST_MEMORY,
+          "testing the kernels");
+}
+
+bool self_test(Engine *engine, Trace *trace)
+{
+    static Vector centers[CENTERS], rows[ROWS];
+    const RkRequest sending = {.table = 0, .capacity = CENTERS, .values = VALUES, .sent = CENTERS};
+    const RkRequest searching = {.table = 1,
+                                 .capacity = ROWS,
+                                 .values = VALUES,
+                                 .sent = ROWS,
+                                 .searched = ROWS,
+                                 .centers = CENTERS,
+                                 .width = WIDTH};
+
+    for (int center = 0; center < CENTERS; center++)
+        make_vector(&centers[center], center, center);
+    for (int row = 0; row < ROWS; row++)
+        make_vector(&rows[row], planted_center(row), row);
+    /* So that a sweep that writes nothing cannot pass on what the last one left. */
+    if (engine->races.memory)
+        check(clEnqueueFillBuffer(engine->queue, engine->races.memory, &(cl_uint){0},
+                                  sizeof(cl_uint), 0, engine->races.bytes, 0, NULL, NULL),
+              "testing the kernels");
+
+    const bool passed = run_request(engine, &sending, (char *)centers) == CL_SUCCESS &&
+                        run_request(engine, &searching, (char *)rows) == CL_SUCCESS &&
+                        found_planted((const char *)rows);
+
+    if (passed)
+        read_races(engine, &searching, trace);
+    free_table(&engine->tables[0]);
+    free_table(&engine->tables[1]);
+    return passed;
+}
