@@ -63,7 +63,8 @@ static void write_facts(StringInfo page, Scene *scene)
     else if (options->unit_length)
         write_fact(page, "Unit length", "each row");
     write_fact(page, "Rows left out", label_of_count(model->skipped).markup);
-    write_fact(page, "Cost", label_of_number(model->cost, 7).markup);
+    if (model->cost > 0 || model->converged) /* a snapshot may have none yet */
+        write_fact(page, "Cost", label_of_number(model->cost, 7).markup);
     if (model->threshold == 0)
         write_fact(page, "Iterations", label_of_count(model->iterations).markup);
     write_fact(page, "Seed", psprintf("%lld", (long long)options->seed));

@@ -205,6 +205,7 @@ function start() {
   if (clusters.length > 0) {
     const store = storage();
     one('#selection').hidden = one('#members').hidden = false;
+    one('#members').classList.toggle('unmeasured', clusters.every(({reach}) => reach === 0));
     connect(new ClusterMap(one('#map')));
     connect(new ClusterTree(one('#tree')));
     connectControls();
