@@ -86,9 +86,10 @@ def stress(points: np.ndarray, distances: np.ndarray) -> float:
     return float(np.sum((pdist(points) - distances) ** 2) / np.sum(distances**2))
 
 
-def map_row(bench: Bench, name: str, x: np.ndarray, metric: str, with_peer: bool) -> Row:
-    anchor = ", anchor => model" if "anchored" in name else ""
-    call = f"ringkm_layout(model{anchor})"
+def map_row(
+    bench: Bench, name: str, x: np.ndarray, metric: str, with_peer: bool, anchor: str = "NULL"
+) -> Row:
+    call = f"ringkm_layout(model, anchor => {anchor})"
     ours = statement(bench, "array_agg(ARRAY[x, y] ORDER BY cluster)", call)
     peer = Call(partial(smacof_points, x, metric, bench.arguments.seed)) if with_peer else None
     bench.race(ours, *filter(None, [peer]))
@@ -108,22 +109,17 @@ def maps(bench: Bench) -> Iterator[Row]:
     """
     slow_peer = "smacof" in (bench.arguments.workload or [])
     for metric in METRICS:
-        x = stored_centers(bench, SMACOF_CENTERS, metric)
-        if slow_peer or bench.selected(f"{len(x)} {metric}"):
-            yield map_row(bench, f"{len(x)} {metric}", x, metric, with_peer=True)
-        x = stored_centers(bench, CENTERS, metric)
-        for name, with_peer in (
-            (f"{len(x)} {metric}", slow_peer),
-            (f"{len(x)} {metric} anchored", False),
-        ):
-            if with_peer or bench.selected(name):
-                yield map_row(bench, name, x, metric, with_peer)
+        for count in (SMACOF_CENTERS, CENTERS):
+            x = stored_centers(bench, count, metric)
+            name = f"{len(x)} {metric}"
+            if slow_peer or bench.selected(name):
+                yield map_row(bench, name, x, metric, slow_peer or count == SMACOF_CENTERS)
+        if bench.selected(name := f"{name} anchored"):
+            yield map_row(bench, name, x, metric, with_peer=False, anchor="model")
 
 
 def report(bench: Bench) -> Iterator[Row]:
     """ringkm_report on 5,000 centers of 450 dimensions: its map, its tree and its page."""
-    if not bench.db.value("SELECT count(*) FROM pg_proc WHERE proname = 'ringkm_report'"):
-        return
     x = stored_centers(bench, CENTERS, "pearson")
     ours = statement(bench, "octet_length(called)", "ringkm_report(model)")
     bench.race(ours)

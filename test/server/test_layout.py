@@ -1,4 +1,4 @@
-"""ringkm_layout: its stress against scikit-learn's SMACOF, and how steady it is as a fit goes on."""
+"""ringkm_layout: its stress against scikit-learn's SMACOF, and its steadiness as a fit goes on."""
 
 from itertools import pairwise
 
@@ -13,6 +13,8 @@ from database import MB, Database, literal
 from pictures import SCIPY_METRICS, store
 from support import generate
 from workloads import matrix, particles
+
+pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning:sklearn")
 
 SNAPSHOTS = range(6000, 18_001, 3000)  # rows
 
@@ -162,7 +164,7 @@ def test_steady_as_a_model_grows(db, snapshots, anchor, most):
 
 
 def test_repeatable(db):
-    centers = shapes("sparse", 1200)
+    centers = shapes("sparse", 1100)
     db.store_centers("earlier", centers[:150], {"metric": "cosine"})
     db.store_centers("drawn", centers, {"metric": "cosine"})
     call = "ringkm_layout(drawn.model, NULL, earlier.model)"
@@ -175,7 +177,8 @@ def test_only_selected_centers_are_expanded(db):
         """CREATE TABLE drawn AS SELECT (ringkm_from_centers('{{1,0}}', NULL, 0.3)::jsonb
            || jsonb_build_object('dims', 60000, 'clusters', count(*), 'rows', sum(size), 'centers',
                 jsonb_agg(jsonb_build_object('cluster', i, 'size', size, 'weight', size, 'cost', 0,
-                  'radius', 0, 'center', jsonb_build_object('indices', ARRAY[i], 'values', '{1}'::int[]))
+                  'radius', 0, 'center',
+                  jsonb_build_object('indices', ARRAY[i], 'values', '{1}'::int[]))
                 ORDER BY i)))::ringkm_model AS model
            FROM (SELECT i, CASE i % 1000 WHEN 0 THEN 11 ELSE 10 END AS size
                  FROM generate_series(1, 4000) i) clusters"""

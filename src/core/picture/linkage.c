@@ -15,6 +15,9 @@
 #define MOST_BAND 32
 #define CENTERS_BETWEEN_POLLS 64
 
+/* A slot's gaps to the earlier ones lie far apart, so they are fetched so many slots ahead. */
+#define FETCH_AHEAD 24
+
 #define UNKNOWN (-1)
 
 typedef struct Node {
@@ -138,11 +141,18 @@ static void plant_leaves(RkArena *arena, Forest *forest, const RkSelection *sele
 static void find_nearest(Forest *forest, int at)
 {
     const int slot = forest->live[at];
+    double least = INFINITY;
 
     rk_poll(forest->pass->host);
-    forest->least[slot] = INFINITY;
-    for (int i = at + 1; i < forest->live_count; i++)
-        consider(forest, slot, forest->live[i], *gap_at(forest, slot, forest->live[i]));
+    for (int i = at + 1; i < forest->live_count; i++) {
+        const double gap = *gap_at(forest, slot, forest->live[i]);
+
+        if (gap < least) {
+            least = gap;
+            forest->nearest[slot] = forest->live[i];
+        }
+    }
+    forest->least[slot] = least;
 }
 
 /* The lower slot of the closest pair; among equals, the lowest. */
@@ -209,6 +219,18 @@ static Blend blend_for_ward(double left, double right, double other, double gap)
     return (Blend){(left + other) / total, (right + other) / total, other / total * gap};
 }
 
+/* GCC drops a call that does nothing but prefetch, unless it is inlined first. */
+static inline __attribute__((always_inline)) void fetch_gaps(const Forest *forest, int at, int left,
+                                                             int right)
+{
+    const int other = at < forest->live_count ? forest->live[at] : right;
+
+    if (other < left)
+        __builtin_prefetch(gap_at(forest, other, left));
+    if (other < right)
+        __builtin_prefetch(gap_at(forest, other, right));
+}
+
 /* Gives the left slot the gaps of the two together, and frees the right one. */
 static void merge_slots(Forest *forest, int left, int right, int id)
 {
@@ -225,6 +247,7 @@ static void merge_slots(Forest *forest, int left, int right, int id)
     for (int i = 0; i < forest->live_count; i++) {
         const int other = forest->live[i];
 
+        fetch_gaps(forest, i + FETCH_AHEAD, left, right);
         if (other != right)
             forest->live[kept++] = other;
         if (other == left || other == right)
