@@ -105,7 +105,7 @@ static void run_tiles(RkMember *member, void *argument)
         for (int block; (block = atomic_fetch_add(&share->next, 1)) < share->end;) {
             rk_member_poll(member);
             rk_attend(observer);
-            if (observer && block % TILES_BETWEEN_REPORTS == 0)
+            if (observer && (block + 1) % TILES_BETWEEN_REPORTS == 0)
                 report_rows(job);
             rk_tile_open(tile, job->store, block);
             job->task(tile, job->job);
@@ -131,7 +131,7 @@ void rk_pass_reduce(RkPass *pass, const RkStore *store, RkTileTask *task, void *
     }
     rk_ring_reset(pass->crew);
     rk_crew_run(pass->crew, run_tiles, &tiles);
-    if (store->block_count > 0)
+    if (store->block_count > 1)
         report_rows(&tiles);
 }
 
