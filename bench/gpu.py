@@ -63,8 +63,8 @@ def nearest(x: Tensor, centers: Tensor) -> Tensor:
     return torch.cat([squares.addmm(part, centers.T, alpha=-2).argmin(1) for part in parts])
 
 
-def torch_lloyd(x: Tensor, centers: Tensor) -> Tensor:
-    for _ in range(ITERATIONS):
+def torch_lloyd(x: Tensor, centers: Tensor, iterations: int) -> Tensor:
+    for _ in range(iterations):
         labels = nearest(x, centers)
         sums = centers.new_zeros(centers.shape).index_add_(0, labels, x)
         sizes = labels.bincount(minlength=len(centers))[:, None]
@@ -72,12 +72,12 @@ def torch_lloyd(x: Tensor, centers: Tensor) -> Tensor:
     return centers
 
 
-def flash_lloyd(x: Tensor, centers: Tensor) -> Tensor:
+def flash_lloyd(x: Tensor, centers: Tensor, iterations: int) -> Tensor:
     """In float16, which is what it is built for."""
     _, found, _ = import_module("flash_kmeans").batch_kmeans_Euclid(
         x.half()[None],
         len(centers),
-        max_iters=ITERATIONS,
+        max_iters=iterations,
         tol=0.0,
         init_centroids=centers.half()[None],
     )
@@ -85,7 +85,11 @@ def flash_lloyd(x: Tensor, centers: Tensor) -> Tensor:
 
 
 def time_peer(
-    name: str, lloyd: Callable[[Tensor, Tensor], Tensor], x: np.ndarray, k: int
+    name: str,
+    lloyd: Callable[[Tensor, Tensor, int], Tensor],
+    x: np.ndarray,
+    k: int,
+    iterations: int,
 ) -> Timing:
     """The best of a few runs, of which the first also compiles and warms up."""
     torch = import_module("torch")
@@ -94,12 +98,12 @@ def time_peer(
     for _ in range(1 + REPEATS):
         began = time.perf_counter()
         rows = torch.from_numpy(x).to("cuda" if torch.cuda.is_available() else "cpu")
-        centers = lloyd(rows, rows[:k].clone()).cpu()
+        centers = lloyd(rows, rows[:k].clone(), iterations).cpu()
         seconds.append(time.perf_counter() - began)
     centers = centers.to(rows.device)
     misses = (part - centers[nearest(part, centers)] for part in rows.split(100_000))
     cost = sum(float(miss.double().square().sum()) for miss in misses)
-    return Timing(f"{name}, {rows.device.type}", min(seconds), ITERATIONS, cost)
+    return Timing(f"{name}, {rows.device.type}", min(seconds), iterations, cost)
 
 
 def show(timing: Timing) -> None:
@@ -114,10 +118,11 @@ def compare(path: Path, x: np.ndarray, k: int, device: str) -> None:
     if not find_spec("torch"):
         print("\nPyTorch is not installed.")
         return
-    plain = time_peer("PyTorch float32", torch_lloyd, x, k)
+    # ringkm stops early if no row moves, and then so must the others.
+    plain = time_peer("PyTorch float32", torch_lloyd, x, k, ours.iterations)
     show(plain)
     try:
-        show(time_peer("flash-kmeans float16", flash_lloyd, x, k))
+        show(time_peer("flash-kmeans float16", flash_lloyd, x, k, ours.iterations))
     except Exception as error:  # it is missing, or refuses the shape, in errors of Triton's own
         print(f"| flash-kmeans | did not run: {type(error).__name__}: {str(error)[:60]!r} | | |")
     print(f"\n{plain.seconds / ours.seconds:.2f} times PyTorch's speed; the target is {TARGET}.")
