@@ -50,6 +50,7 @@ void check_spectra(void);
 void check_residence(void);
 void check_tiles(void);
 void check_dealing(void);
+void check_auto_gives_up(void);
 void check_small_fit(void);
 
 void check_readers(void);

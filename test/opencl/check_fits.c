@@ -296,6 +296,25 @@ void check_dealing(void)
     free_table(&table);
 }
 
+/* 16 bits tell no two centers of a blob apart. */
+void check_auto_gives_up(void)
+{
+    Table table = blob_table(8000, 64, 4, 0.001);
+    const Task task = {&table, KMEANS, 500, 1, AMPLE_MEMORY};
+    TestHost test = test_host(1, AMPLE_MEMORY);
+
+    table.options.max_iter = 2;
+    devices.choice.mode = RK_MODE_AUTO;
+    CHECK(rk_devices_engage(&devices, &test.host, INFINITY));
+    CHECK(fit_only(&task) == 2);
+
+    const Traffic traffic = take_traffic(-1);
+
+    CHECK(traffic.searched == table.rows && traffic.declined > table.rows / 2);
+    check_task(&task);
+    free_table(&table);
+}
+
 /* For devices that are simulated: ragged tiles, close calls and reruns, in few rows. */
 void check_small_fit(void)
 {

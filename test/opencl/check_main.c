@@ -71,6 +71,7 @@ static int run_checks(const char *choice, const char *pattern)
                   {"rows stay on the devices, in even shares", check_residence},
                   {"rows that do not fit go through in tiles", check_tiles},
                   {"rows that drop out are dealt no more", check_dealing},
+                  {"auto gives up on devices that decline most rows", check_auto_gives_up},
                   {"bad helpers cost an error, or under auto nothing", check_bad_helpers},
                   {"cancels leave nothing behind", check_cancels}};
     TestHost test = test_host(1, AMPLE_MEMORY);

@@ -13,6 +13,8 @@
 /* Rows are dealt again when this share of them has dropped out, or this share has come back. */
 #define DROPPED_SHARE 0.25
 #define RETURNED_SHARE 0.03
+/* Under auto, devices that leave more than this share of the rows to the CPU are no help. */
+#define DECLINED_SHARE 0.25
 
 typedef struct BlockRows {
     uint64_t dealt[SET_WORDS], asked[SET_WORDS];
@@ -38,6 +40,7 @@ struct RkOffload {
     bool placed; /* the resident shares are on their devices */
     Share resident[RK_MOST_DEVICES], passing;
     const RkSearch *answered;
+    int declined; /* in the latest search */
     double to_search_units;
     RkRun *run; /* that the threads are at */
 };
@@ -256,15 +259,39 @@ static bool prepare_run(RkRun *run, void *argument)
     return true;
 }
 
-static void finish_run(RkRun *run, void *offload)
+static void finish_run(RkRun *run, void *argument)
 {
+    RkOffload *offload = argument;
+
     each_block(offload, run, 20, read_block);
+    offload->declined += run->declined;
 }
 
 static const double *center_of(const void *search, int center, int thread)
 {
     (void)thread;
     return rk_search_center(search, center);
+}
+
+static bool is_of_use(const RkOffload *offload)
+{
+    return !rk_session_is_lost(offload->session) &&
+           (offload->session->devices->choice.mode != RK_MODE_AUTO ||
+            offload->declined <= DECLINED_SHARE * rows_in(offload, 0, offload->store->block_count));
+}
+
+static bool answer(RkOffload *offload, const RkSearch *search)
+{
+    for (int i = 0; i < offload->pass->threads; i++)
+        rk_tile_provide(&offload->pass->tiles[i], offload->pass->arena, offload->store);
+    offload->to_search_units = search->screen->scale / offload->session->screen->scale;
+    offload->declined = 0;
+    follow_interest(offload);
+    offload->placed =
+        rk_session_set_centers(offload->session, search->count, NULL, 0, center_of, search) &&
+        (offload->placed || deal(offload)) && start_shares(offload) &&
+        rk_session_relay(offload->session, prepare_run, finish_run, offload);
+    return offload->placed;
 }
 
 void rk_offload_search(RkSearch *search)
@@ -275,21 +302,11 @@ void rk_offload_search(RkSearch *search)
         return;
     offload->answered = NULL;
     search->moved = false;
-    if (rk_session_is_lost(offload->session))
-        return;
-    for (int i = 0; i < offload->pass->threads; i++)
-        rk_tile_provide(&offload->pass->tiles[i], offload->pass->arena, offload->store);
-    offload->to_search_units = search->screen->scale / offload->session->screen->scale;
-    follow_interest(offload);
-    if (rk_session_set_centers(offload->session, search->count, NULL, 0, center_of, search) &&
-        (offload->placed || deal(offload)) && start_shares(offload) &&
-        rk_session_relay(offload->session, prepare_run, finish_run, offload)) {
-        offload->placed = true;
+    if (is_of_use(offload) && answer(offload, search))
         offload->answered = search;
-    } else if (offload->use == RK_USE_ITERATING && !offload->screen->packed) {
-        /* The CPU goes on alone, and would otherwise pack each row in each pass. */
+    /* The CPU goes on alone, and would otherwise pack each row in each pass. */
+    else if (offload->use == RK_USE_ITERATING && !offload->screen->packed)
         rk_screen_pack_store(offload->screen, offload->arena, offload->store);
-    }
 }
 
 const RkAnswer *rk_offload_answers(const RkSearch *search, RkTile *tile)
