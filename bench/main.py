@@ -11,6 +11,8 @@ from pathlib import Path
 import accuracy
 import interface_suites
 import peers
+import picture_suites
+import progress_suites
 import speed
 import threshold_suites
 from harness import Bench, Row, markdown, report
@@ -32,6 +34,8 @@ SUITES: dict[str, Callable[[Bench], Iterator[Row]]] = {
         threshold_suites.threshold_large,
         threshold_suites.papenhausen,
         threshold_suites.threshold_agreement,
+        *picture_suites.SUITES,
+        *progress_suites.SUITES,
         *interface_suites.SUITES,
     )
 }

@@ -50,7 +50,7 @@ pg_config_is_complete() {
 
 # Everything that scripts/with-server needs. Sets PG_CONFIG if it has to choose a PostgreSQL.
 need_build_packages() {
-    need_packages gcc libc6-dev make libxxhash-dev
+    need_packages gcc libc6-dev make libpq-dev libxxhash-dev
     if [[ -n ${PG_CONFIG:-} ]] || pg_config_is_complete || ! command -v apt-get >/dev/null; then
         return
     fi
