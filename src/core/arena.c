@@ -77,7 +77,7 @@ RkArena *rk_arena_create(RkHost *host, void *owner)
 
 RkArena *rk_arena_child(RkArena *parent)
 {
-    RkArena *arena = rk_arena_create(parent->host, parent->owner);
+    RkArena *arena = rk_arena_create(parent->host, NULL);
 
     arena->parent = parent;
     arena->sibling = parent->children;

@@ -11,7 +11,7 @@
 
 typedef struct RkArena RkArena;
 
-/* owner is passed on to the host's allocate. */
+/* owner is passed on to the host's allocate. A child has none. */
 RkArena *rk_arena_create(RkHost *host, void *owner);
 RkArena *rk_arena_child(RkArena *parent);
 

@@ -46,8 +46,9 @@ typedef struct RkLedger {
 typedef struct RkHost RkHost;
 struct RkHost {
     /*
-     * owner is the arena's. Below RK_HUGE_PAGE any alignment will do; from there on, the result
-     * is aligned to RK_ALIGNMENT or better. Never returns NULL.
+     * owner is the arena's, or NULL for the working memory of a call. Below RK_HUGE_PAGE any
+     * alignment will do; from there on, the result is aligned to RK_ALIGNMENT or better. Never
+     * returns NULL.
      */
     void *(*allocate)(RkHost *host, void *owner, size_t bytes);
     void (*release)(RkHost *host, void *memory, size_t bytes);

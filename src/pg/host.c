@@ -22,10 +22,16 @@
 /* Memory */
 
 #define BYTES_BETWEEN_TRIMS ((size_t)16 << 20)
+/* Enough for a tiny fit, of which there may be millions. */
+#define FIRST_BLOCK_BYTES ((size_t)128 << 10)
 
 /* A fit that spills frees one huge page for each that it fills; reuse saves the page faults. */
 static void *spare_pages[4];
 static int spare_count;
+
+/* A context keeps the small chunks that are freed, so this one is reset when it has no others. */
+static MemoryContext working_memory;
+static size_t working_chunks;
 
 static size_t mapped_size(size_t bytes)
 {
@@ -56,29 +62,54 @@ static void *map_huge_pages(size_t bytes)
     return memory;
 }
 
+static void *allocate_working(size_t bytes)
+{
+    if (working_memory == NULL)
+        working_memory = AllocSetContextCreate(TopMemoryContext, "ringkm work", FIRST_BLOCK_BYTES,
+                                               FIRST_BLOCK_BYTES, ALLOCSET_DEFAULT_MAXSIZE);
+
+    void *memory = MemoryContextAlloc(working_memory, bytes);
+
+    working_chunks++;
+    return memory;
+}
+
 static void *allocate(RkHost *host, void *owner, size_t bytes)
 {
-    /* Hash aggregation sees these, and so puts further groups aside before memory runs short. */
+    /* Hash aggregation sees an owner's, and so puts further groups aside before memory runs short.
+     */
     if (bytes < RK_HUGE_PAGE)
-        return MemoryContextAlloc(owner, bytes);
+        return owner != NULL ? MemoryContextAlloc(owner, bytes) : allocate_working(bytes);
     if (bytes == RK_HUGE_PAGE && spare_count > 0)
         return spare_pages[--spare_count];
     return map_huge_pages(bytes);
 }
 
 /* malloc keeps what is freed, where it would stay resident beside the mappings that replace it. */
-static void free_small(void *memory, size_t bytes)
+static void note_freed(size_t bytes)
 {
     static size_t untrimmed;
 
-    pfree(memory);
-    untrimmed += bytes > ALLOCSET_SEPARATE_THRESHOLD ? bytes : 0;
+    untrimmed += bytes;
     if (untrimmed < BYTES_BETWEEN_TRIMS)
         return;
     untrimmed = 0;
 #ifdef __GLIBC__
     malloc_trim(0);
 #endif
+}
+
+static void free_small(void *memory, size_t bytes)
+{
+    bool was_working = GetMemoryChunkContext(memory) == working_memory;
+    size_t freed = bytes > ALLOCSET_SEPARATE_THRESHOLD ? bytes : 0;
+
+    pfree(memory);
+    if (was_working && --working_chunks == 0) {
+        freed += MemoryContextMemAllocated(working_memory, false) - FIRST_BLOCK_BYTES;
+        MemoryContextReset(working_memory);
+    }
+    note_freed(freed);
 }
 
 static void release(RkHost *host, void *memory, size_t bytes)

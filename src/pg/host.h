@@ -1,5 +1,5 @@
 /*
- * host.h: PostgreSQL as the core's host. An arena's owner is a MemoryContext.
+ * host.h: PostgreSQL as the core's host. A top arena's owner is a MemoryContext.
  */
 #ifndef RINGKM_PG_HOST_H
 #define RINGKM_PG_HOST_H

@@ -46,12 +46,6 @@ static FitQuery *shown;
 static FitQuery *loading; /* shown, in the phase of loading */
 static RunningFit running;
 
-/* What does a fit's searches. */
-static const char *device_name(void)
-{
-    return "cpu";
-}
-
 /* Gives the slot to a query, or to none. The caller holds the lock. */
 static void hand_over(FitQuery *query)
 {
@@ -80,11 +74,10 @@ static void show(FitQuery *query, const Options *options, RkPhase phase, int dim
                        .database = MyDatabaseId,
                        .started = query->started,
                        .fits_done = query->fits_done,
-                       .dims = dims};
+                       .dims = dims,
+                       .device = "cpu"};
 
     strlcpy(posting.method, options_method_name(options), sizeof(posting.method));
-    strlcpy(posting.device, phase == RK_PHASE_LOADING ? "cpu" : device_name(),
-            sizeof(posting.device));
 
     SpinLockAcquire(&slot->lock);
     if (shown != query)
@@ -208,6 +201,15 @@ void progress_set_rows(Progress *progress, int64 rows)
 {
     if (running.progress == progress)
         RK_SET_GAUGE(slot, rows_loaded, rows);
+}
+
+void progress_show_device(const char *name)
+{
+    if (running.progress == NULL)
+        return;
+    SpinLockAcquire(&slot->lock);
+    strlcpy(slot->posting.device, name != NULL ? name : "cpu", sizeof(slot->posting.device));
+    SpinLockRelease(&slot->lock);
 }
 
 bool progress_end(Progress *progress)

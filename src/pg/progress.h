@@ -39,6 +39,9 @@ void progress_set_rows(Progress *progress, int64 rows);
  */
 bool progress_end(Progress *progress);
 
+/* What searches for the running fit, if there is one. NULL is the CPU. */
+void progress_show_device(const char *name);
+
 #pragma GCC visibility pop
 
 #endif
