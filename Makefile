@@ -32,6 +32,12 @@ $(OBJS): flags.mk | have-xxhash
 build/ringkm--1.0.sql: ringkm--1.0.sql $(wildcard src/pending/*.sql)
 	mkdir -p build && cat $^ >$@
 
+DIST = ringkm-$(shell sed -n 's/^  "version": "\(.*\)",$$/\1/p' META.json)
+
+.PHONY: dist
+dist:
+	git archive --prefix=$(DIST)/ --output=$(DIST).tar.gz HEAD
+
 .PHONY: have-xxhash
 have-xxhash:
 	@$(CC) $(CPPFLAGS) -E -include xxhash.h -x c /dev/null >/dev/null 2>&1 || { \
