@@ -13,6 +13,7 @@ import interface_suites
 import peers
 import picture_suites
 import progress_suites
+import shard_suites
 import speed
 import threshold_suites
 from harness import Bench, Row, markdown, report
@@ -36,6 +37,7 @@ SUITES: dict[str, Callable[[Bench], Iterator[Row]]] = {
         threshold_suites.threshold_agreement,
         *picture_suites.SUITES,
         *progress_suites.SUITES,
+        *shard_suites.SUITES,
         *interface_suites.SUITES,
     )
 }

@@ -72,6 +72,21 @@ need_build_packages() {
     export PG_CONFIG=/usr/lib/postgresql/$major/bin/pg_config
 }
 
+# Usage: need_test_packages SUITE...
+need_test_packages() {
+    local suite opencl=(ocl-icd-opencl-dev pocl-opencl-icd)
+    for suite; do
+        case $suite in
+        core) need_packages libsimde-dev ;;
+        opencl) need_packages "${opencl[@]}" oclgrind ;;
+        server)
+            need_packages "${opencl[@]}" python3-{numpy,psycopg,pytest,scipy,selenium,sklearn} \
+                chromium chromium-driver fonts-liberation clang libclang-rt-dev
+            ;;
+        esac
+    done
+}
+
 # Usage: need_venv DIRECTORY REQUIREMENTS_FILE
 need_venv() {
     cmp -s "$2" "$1/requirements.txt" && return

@@ -15,6 +15,7 @@
 #include "core/device/devices.h"
 #include "pg/device.h"
 #include "pg/host.h"
+#include "pg/progress.h"
 
 /* Base backups, pg_rewind and pg_checksums pass over names that start with pgsql_tmp. */
 #define CACHE_DIRECTORY "pgsql_tmp.ringkm_kernels"
@@ -75,8 +76,11 @@ static void before_spawning(RkDevices *devices)
     prepared = true;
 }
 
-static RkDevices devices = {
-    .program = program, .cache = cache, .before_spawning = before_spawning, .report = report};
+static RkDevices devices = {.program = program,
+                            .cache = cache,
+                            .before_spawning = before_spawning,
+                            .show_use = progress_show_device,
+                            .report = report};
 
 static bool check_device(char **value, void **extra, GucSource source)
 {

@@ -188,10 +188,14 @@ def test_a_hung_helper_costs_one_statement(db, expected):
 
 
 def test_cancel_ends_a_running_kernel(db, other, endless, expected):
+    shown = []
+
     def cancel(_):
+        shown.extend(other.rows("SELECT device FROM ringkm_progress WHERE pid = %s", db.pid))
         other.rows("SELECT pg_cancel_backend(%s)", db.pid)
 
     disturb(db, endless, cancel, errors.QueryCanceled)
+    assert shown == [("opencl:0",)]
     assert db.value(SHORT) == expected
     assert_holds_nothing(db)
 
