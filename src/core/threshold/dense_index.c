@@ -92,6 +92,7 @@ static void hear_lane(const DenseIndex *dense, const Sweeper *sweeper, RkQuery *
     RkTile *tile = rk_query_open(&dense->index, query, thread);
     const int leader = sweeper->leaders.center[lane];
 
+    rk_member_poll(tile->member);
     rk_query_hear(&dense->index, query, tile, first + leader);
 
     const float limit = cutoff(dense, query);

@@ -219,6 +219,7 @@ static void want_list(RkHubs *hubs, int hub, RkListKind kind, RkProber *prober, 
 
     if (!lacks(&hubs->hubs[hub], kind) || !rk_can_spare(index->pass->host, 0.25))
         return;
+    rk_poll(index->pass->host);
     if (wanted->count == wanted->capacity)
         RK_GROW(index->arena, wanted->queries, wanted->capacity);
 
