@@ -143,3 +143,13 @@ def test_tolerance_and_max_iter_govern_the_passes(db):
         assert db.rows(info) == [(most, False)]
     db.store_model("fitted", fit.format(literal({"tolerance": 0})))
     assert db.value("SELECT (ringkm_info(ringkm_step(v, model))).converged FROM t, fitted")
+
+
+def test_many_groups_take_bounded_memory(db):
+    db.load("t", [generate("dense", 6_000, 100)])
+    db.store_model("start", "SELECT ringkm_cluster(v, 10) FROM t WHERE id <= 50")
+    steps = "SELECT ringkm_step(v, model) AS step FROM t, start GROUP BY id % 3000"
+    query = f"SELECT ringkm_combine(step) = (SELECT ringkm_step(v, model) FROM t, start) FROM ({steps}) s"
+    with db.using({"enable_sort": "off", "ringkm.memory_limit": "1MB", "jit": "off"}):
+        assert db.value(query)
+    assert_holds_nothing(db)

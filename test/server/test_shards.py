@@ -133,7 +133,9 @@ def test_steps_equal_refine(cluster, db):
     db.store_model("refined", f"SELECT {refine} FROM plain, start")
     assert np.array_equal(db.centers("stepped"), db.centers("refined"))
 
+    query = step_over_shards(cluster, "(TABLE start)")
     plan = "\n".join(db.column(f"EXPLAIN (VERBOSE, COSTS OFF) {query}"))
+    assert cluster.citus or plan.count("Async Foreign Scan") == 2
     shipped = "worker_partial_agg" if cluster.citus else "Remote SQL: SELECT public.ringkm_step("
     assert shipped in plan
 
@@ -166,6 +168,22 @@ def test_vector_types(cluster, db, name, setup, cast):
     [[scored, cost]] = db.rows(f"{score} GROUP BY model")
     assert scored == cost
     assert db.value("SELECT (ringkm_info(ringkm_step(v, model))).cost FROM here, fitted") == cost
+
+
+def test_threshold_clustering_runs_on_each_shard(cluster, db):
+    """The manual's recipe: one fit for each value of the sharding column, then one recount."""
+    options = literal({"metric": "euclidean"})
+    query = f"SELECT part, ringkm_incremental(v, 30, {options})::text FROM {{}} GROUP BY part"
+    db.set({"enable_partitionwise_aggregate": "on"})
+    assert sorted(db.rows(query.format("spread"))) == sorted(db.rows(query.format("plain")))
+    plan = "\n".join(db.column(f"EXPLAIN (VERBOSE, COSTS OFF) {query.format('spread')}"))
+    assert re.search(r"(Remote SQL|Query): SELECT part, .*ringkm_incremental\(", plan)
+
+    db.store_model("types", f"SELECT ringkm_incremental(v, 30, {options}) FROM plain WHERE part = 1")
+    db.store_model("counted", step_over_shards(cluster, "(TABLE types)"))
+    db.store_model("expected", "SELECT ringkm_refine(v, model) FROM plain, types")
+    centers = "SELECT c.* FROM {}, ringkm_centers(model) c"
+    assert db.rows(centers.format("counted")) == db.rows(centers.format("expected"))
 
 
 def test_bad_rows_on_a_shard(cluster, db):

@@ -8,8 +8,18 @@
 
 /* As in kmeans/start.c, a few scouts show which rows are far from the crowd. */
 #define SCOUTS 16
+
+/* Where rows have little structure, a smaller sample costs several more passes over them all. */
+#define SAMPLE_PER_CLUSTER 2048
 #define LEAST_SAMPLE 32768
-#define SAMPLE_PER_CLUSTER 128
+#define MOST_SAMPLE 262144
+
+/* Small fits differ most from one optimum to the next, and cost little beside a pass. */
+#define SMALL_FIT_RESTARTS 3
+#define SMALL_FIT_WORK 0x1p32
+
+/* A row takes the room and time of so many values besides its own. */
+#define ROW_OVERHEAD 32
 
 typedef void Stage(RkCampaign *campaign, RkPartial *result);
 
@@ -238,10 +248,23 @@ static RkObserver *observer_of_sample(const RkCampaign *campaign)
     return deaf;
 }
 
+static RkOptions options_of_sample(const RkCampaign *campaign, const RkStore *sample)
+{
+    const double work =
+        (double)sample->rows * (double)campaign->k * (sample->space.dims + ROW_OVERHEAD);
+    RkOptions options = campaign->options;
+
+    if (options.init == RK_INIT_AUTO && options.max_k == 0 && sample->rows < campaign->rows &&
+        work < SMALL_FIT_WORK && options.restarts < SMALL_FIT_RESTARTS)
+        options.restarts = SMALL_FIT_RESTARTS;
+    return options;
+}
+
 static void start_polishing(RkCampaign *campaign, RkStore *sample, bool has_all_rows)
 {
     const RkModel *model =
-        fit_sample(campaign, sample, campaign->k, campaign->options, observer_of_sample(campaign));
+        fit_sample(campaign, sample, campaign->k, options_of_sample(campaign, sample),
+                   observer_of_sample(campaign));
     const int wanted = (int)(campaign->k < campaign->rows ? campaign->k : campaign->rows);
     RkTrial *trials = RK_NEW(campaign->arena, RkTrial, model->trial_count + 1);
 
@@ -352,8 +375,8 @@ static int64_t sample_size(const RkCampaign *campaign, int dims)
                 "%.0f centers of %d dimensions are more than the %d values that a model can hold",
                 k, dims, RK_MAX_CENTER_VALUES);
 
-    /* A row takes the room of some 32 values besides its own. */
-    const double affordable = (double)RK_MAX_CENTER_VALUES / (dims + 32);
+    const double affordable =
+        fmin(MOST_SAMPLE, (double)RK_MAX_CENTER_VALUES / (dims + ROW_OVERHEAD));
 
     return (int64_t)fmax(fmin(fmax(LEAST_SAMPLE, SAMPLE_PER_CLUSTER * k), affordable), 2 * k);
 }
