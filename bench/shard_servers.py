@@ -156,7 +156,7 @@ def watching_passes(db: Database, count_rows: bool = True) -> Iterator[list[Pass
             passes.append(Pass(float(heading.split()[1]) / 1000, json.loads(text)["Plan"]))
 
     settings = {"level": "notice", "format": "json", "nested_statements": "on", "timing": "off"}
-    settings |= {"analyze": str(count_rows), "min_duration": "0"}
+    settings |= {"analyze": str(count_rows), "verbose": "on", "min_duration": "0"}
     db.rows("LOAD 'auto_explain'")
     db.connection.add_notice_handler(note)
     try:

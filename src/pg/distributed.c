@@ -83,23 +83,12 @@ static void warn_of_slow_plan(const ShardQuery *query)
                         "enable_async_append on."));
 }
 
-/* Citus plans only with constants. postgres_fdw would quote one in full in any error message. */
-static ParamListInfo errand_parameter(const ShardQuery *query, Partial *partial)
-{
-    ParamListInfo parameters = makeParamList(1);
-
-    parameters->params[0] =
-        (ParamExternData){.value = PointerGetDatum(PG_DETOAST_DATUM(partial_datum(partial))),
-                          .pflags = query->leaves == NIL ? PARAM_FLAG_CONST : 0,
-                          .ptype = query->partial_type};
-    return parameters;
-}
-
 /* Merges the shards' results into the partial, which comes in with no rows. */
 static void run_pass(Fit *fit, Partial *partial)
 {
-    ParamListInfo parameters = errand_parameter(&fit->query, partial);
-    PlannedStmt *plan = shard_query_plan(&fit->query, parameters);
+    ParamListInfo parameters;
+    PlannedStmt *plan = shard_query_plan(
+        &fit->query, PointerGetDatum(PG_DETOAST_DATUM(partial_datum(partial))), &parameters);
     Receiver receiver = {
         {receive_result, start_results, do_nothing, do_nothing, DestTuplestore},
         partial,

@@ -27,7 +27,7 @@ _Noreturn void model_reject(const char *detail, ...) pg_attribute_printf(1, 2);
 int64 model_dump_size(const Model *model, int64 limit);
 
 /* The binary forms, with their text in the given encoding. */
-void model_send(StringInfo message, const Model *model, int encoding);
+void model_send(StringInfo message, const Model *opened, int encoding);
 StoredModel *model_receive(StringInfo message, int encoding);
 void model_send_options(StringInfo message, const Options *options, int encoding);
 Options model_receive_options(StringInfo message, double threshold, int encoding);

@@ -9,6 +9,7 @@
 #include "access/attmap.h"
 #include "access/relation.h"
 #include "catalog/pg_inherits.h"
+#include "commands/extension.h"
 #include "nodes/makefuncs.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/paths.h"
@@ -108,6 +109,14 @@ ShardQuery shard_query_create(Oid table, const char *column, Oid schema)
     return query;
 }
 
+/* The branch's call of ringkm_pass_row. */
+static FuncExpr *row_call(const Query *branch)
+{
+    Aggref *pass = castNode(Aggref, linitial_node(TargetEntry, branch->targetList)->expr);
+
+    return castNode(FuncExpr, linitial_node(TargetEntry, pass->args)->expr);
+}
+
 /* Turning a branch to its leaf */
 
 /* The parent's entry stays in the range table, where its permissions are still checked. */
@@ -198,8 +207,7 @@ static void turn_to_leaf(Query *branch, Oid parent_id, Oid leaf_id)
  */
 static void make_shippable(Query *branch)
 {
-    Aggref *call = castNode(Aggref, linitial_node(TargetEntry, branch->targetList)->expr);
-    Var *column = linitial(pull_var_clause((Node *)call->args, 0));
+    Var *column = linitial(pull_var_clause((Node *)row_call(branch), 0));
     RangeTblEntry *entry = rt_fetch(column->varno, branch->rtable);
     PlannerInfo *planner = makeNode(PlannerInfo);
 
@@ -250,10 +258,27 @@ static void discourage_fetching(PlannerInfo *planner, RelOptInfo *table, Index p
     }
 }
 
-static PlannedStmt *plan_once(const ShardQuery *query, ParamListInfo parameters)
+/*
+ * The errand stays a parameter, since postgres_fdw quotes constants in its errors and parallel
+ * workers get them as text. But Citus cannot explain a query with one, which auto_explain asks for.
+ */
+static ParamListInfo bind_errand(const ShardQuery *query, Query *tree, Datum errand)
+{
+    if (query->leaves == NIL && OidIsValid(get_extension_oid("citus", true))) {
+        lsecond(row_call(tree)->args) =
+            makeConst(query->partial_type, -1, InvalidOid, -1, errand, false, false);
+        return NULL;
+    }
+
+    ParamListInfo parameters = makeParamList(1);
+
+    parameters->params[0] = (ParamExternData){.value = errand, .ptype = query->partial_type};
+    return parameters;
+}
+
+static PlannedStmt *plan_once(const ShardQuery *query, Query *tree, ParamListInfo parameters)
 {
     static bool hooked;
-    Query *tree = query_on_leaves(query);
     bool was_planning = planning_a_pass;
     PlannedStmt *plan;
 
@@ -303,14 +328,17 @@ static void find_foreign_scans(ShardQuery *query, const PlannedStmt *statement, 
 }
 
 /* A branch that was made shippable in vain cannot run here, so it is planned again as it was. */
-PlannedStmt *shard_query_plan(ShardQuery *query, ParamListInfo parameters)
+PlannedStmt *shard_query_plan(ShardQuery *query, Datum errand, ParamListInfo *parameters)
 {
     PlannedStmt *plan;
     int known;
 
     do {
+        Query *tree = query_on_leaves(query);
+
         known = list_length(query->unshipped);
-        plan = plan_once(query, parameters);
+        *parameters = bind_errand(query, tree, errand);
+        plan = plan_once(query, tree, *parameters);
         query->shipped = query->synchronous = 0;
         find_foreign_scans(query, plan, plan->planTree);
     } while (list_length(query->unshipped) > known);

@@ -27,8 +27,11 @@ typedef struct ShardQuery {
 /* Locks the table and checks the column. ringkm's objects are in the given schema. */
 ShardQuery shard_query_create(Oid table, const char *column, Oid schema);
 
-/* Any new entries of unshipped are in the memory context of the query's text. */
-PlannedStmt *shard_query_plan(ShardQuery *query, ParamListInfo parameters);
+/*
+ * The errand is a flat ringkm_partial. The plan is to run once, with the parameters that this sets.
+ * Any new entries of unshipped are in the memory context of the query's text.
+ */
+PlannedStmt *shard_query_plan(ShardQuery *query, Datum errand, ParamListInfo *parameters);
 
 #pragma GCC visibility pop
 

@@ -44,7 +44,8 @@ def test_a_step_is_an_iteration(db, kind, options):
 
 
 @pytest.mark.parametrize(
-    ("metric", "scale"), [("euclidean", 1), ("euclidean", 1e-200), ("euclidean", 1e90), ("cosine", 1)]
+    ("metric", "scale"),
+    [("euclidean", 1), ("euclidean", 1e-200), ("euclidean", 1e90), ("cosine", 1)],
 )
 def test_empty_clusters_take_the_same_rows(db, metric, scale):
     """Among the farthest rows are copies, and under cosine multiples."""
@@ -94,7 +95,9 @@ def test_damaged_totals_give_an_error_or_a_valid_model(db):
         damaged = totals[:at] + bytes([totals[at] ^ 0xC3]) + totals[at + 1 :]
         text = json.dumps(model | {"totals": [base64.b64encode(damaged).decode()]})
         refused += 1
-        with suppress(psycopg.DataError, psycopg.NotSupportedError, psycopg.errors.ProtocolViolation):
+        with suppress(
+            psycopg.DataError, psycopg.NotSupportedError, psycopg.errors.ProtocolViolation
+        ):
             db.value("SELECT ringkm_combine(%s::ringkm_model)::text::ringkm_model IS NULL", text)
             refused -= 1
     assert 0 < refused < len(totals)
@@ -149,7 +152,20 @@ def test_many_groups_take_bounded_memory(db):
     db.load("t", [generate("dense", 6_000, 100)])
     db.store_model("start", "SELECT ringkm_cluster(v, 10) FROM t WHERE id <= 50")
     steps = "SELECT ringkm_step(v, model) AS step FROM t, start GROUP BY id % 3000"
-    query = f"SELECT ringkm_combine(step) = (SELECT ringkm_step(v, model) FROM t, start) FROM ({steps}) s"
+    whole = "SELECT ringkm_step(v, model) FROM t, start"
+    query = f"SELECT ringkm_combine(step) = ({whole}) FROM ({steps}) steps"
     with db.using({"enable_sort": "off", "ringkm.memory_limit": "1MB", "jit": "off"}):
         assert db.value(query)
     assert_holds_nothing(db)
+
+
+@pytest.mark.parametrize("strays", [0, 2])
+def test_rows_that_differ_only_in_scale_share_a_cluster(db, strays):
+    """There are too many for the sample to hold, so only the steps can tell how few differ."""
+    x = np.vstack([np.outer(np.arange(1, 50_001), [1, 2]), np.eye(2)[:strays]])
+    db.load("t", [x])
+    fit = f"ringkm_cluster_distributed('t', 'v', 5, {literal({'metric': 'cosine'})})"
+    db.store_model("fitted", f"SELECT {fit}")
+    sizes = db.column("SELECT size FROM fitted, ringkm_centers(model)").tolist()
+    assert sizes == [50_000] + [1] * strays
+    assert db.value("SELECT iterations FROM fitted, ringkm_info(model)") <= 3

@@ -68,31 +68,22 @@ def fit(db, table, k=K, options="{}"):
     return db.value(FIT, table, k, options)
 
 
-def passes_on_citus(db, table, k):
-    """Citus cannot explain these from auto_explain, but it lists what it sends to the workers."""
-    sent = []
-    db.connection.add_notice_handler(lambda notice: sent.append(notice.message_primary))
-    with db.using({"citus.log_remote_commands": "on"}):
-        model = fit(db, table, k)
-    scans = [command for command in sent if f"{table}_" in command]
-    assert all(re.match(r"issuing SELECT worker_partial_agg\(.* WHERE true$", s) for s in scans)
-    return model, len(scans) / 4
-
-
-def passes_on_postgres_fdw(db, table, k):
-    with watching_passes(db) as passes:
-        model = fit(db, table, k)
-    for one_pass in passes:
-        scans = one_pass.nodes("Foreign Scan")
-        assert [(s["Actual Rows"], s["Async Capable"]) for s in scans] == [(1, True)] * 2
-        assert all(s["Relations"].startswith("Aggregate on") for s in scans)
-    return model, len(passes)
-
-
 def assert_pushed_down(cluster, db, table, k=K):
     """Returns the model. One row comes from each shard in each of a few passes."""
-    model, passes = (passes_on_citus if cluster.citus else passes_on_postgres_fdw)(db, table, k)
-    assert passes in range(2, 11)
+    # Citus cannot run EXPLAIN ANALYZE on any aggregate that it ships through its wrapper.
+    with watching_passes(db, count_rows=not cluster.citus) as passes:
+        model = fit(db, table, k)
+    assert 2 <= len(passes) <= 10
+    for one_pass in passes:
+        if cluster.citus:
+            [scan] = one_pass.nodes("Custom Scan")
+            job = scan["Distributed Query"]["Job"]
+            assert job["Task Count"] == 4
+            assert re.match(r"SELECT worker_partial_agg\(.* WHERE true$", job["Tasks"][0]["Query"])
+        else:
+            scans = one_pass.nodes("Foreign Scan")
+            assert [(s["Actual Rows"], s["Async Capable"]) for s in scans] == [(1, True)] * 2
+            assert all(s["Relations"].startswith("Aggregate on") for s in scans)
     assert db.warnings == []
     return model
 
@@ -173,17 +164,32 @@ def test_vector_types(cluster, db, name, setup, cast):
 def test_threshold_clustering_runs_on_each_shard(cluster, db):
     """The manual's recipe: one fit for each value of the sharding column, then one recount."""
     options = literal({"metric": "euclidean"})
-    query = f"SELECT part, ringkm_incremental(v, 30, {options})::text FROM {{}} GROUP BY part"
+    query = f"SELECT part, ringkm_incremental(v, 30, {options})::text FROM spread GROUP BY part"
     db.set({"enable_partitionwise_aggregate": "on"})
-    assert sorted(db.rows(query.format("spread"))) == sorted(db.rows(query.format("plain")))
-    plan = "\n".join(db.column(f"EXPLAIN (VERBOSE, COSTS OFF) {query.format('spread')}"))
+    assert sorted(db.rows(query)) == sorted(db.rows(query.replace("spread", "plain")))
+    plan = "\n".join(db.column(f"EXPLAIN (VERBOSE, COSTS OFF) {query}"))
     assert re.search(r"(Remote SQL|Query): SELECT part, .*ringkm_incremental\(", plan)
 
-    db.store_model("types", f"SELECT ringkm_incremental(v, 30, {options}) FROM plain WHERE part = 1")
+    db.store_model(
+        "types", f"SELECT ringkm_incremental(v, 30, {options}) FROM plain WHERE part = 1"
+    )
     db.store_model("counted", step_over_shards(cluster, "(TABLE types)"))
     db.store_model("expected", "SELECT ringkm_refine(v, model) FROM plain, types")
     centers = "SELECT c.* FROM {}, ringkm_centers(model) c"
     assert db.rows(centers.format("counted")) == db.rows(centers.format("expected"))
+
+
+def test_the_extension_in_another_schema(cluster, db):
+    expected = fit(db, "plain", 2)
+    servers = [cluster.coordinator, *([] if cluster.citus else cluster.shards)]
+    for server in servers:
+        server.execute('CREATE SCHEMA "Else where"; ALTER EXTENSION ringkm SET SCHEMA "Else where"')
+    try:
+        assert db.value(FIT.replace("ringkm", '"Else where".ringkm'), "spread", 2, "{}") == expected
+        assert db.warnings == []
+    finally:
+        for server in servers:
+            server.execute("ALTER EXTENSION ringkm SET SCHEMA public")
 
 
 def test_bad_rows_on_a_shard(cluster, db):
@@ -228,7 +234,8 @@ def test_the_callers_rights_and_policies(cluster, db):
     if not cluster.citus:
         db.rows(
             "CREATE TABLE allowed AS SELECT generate_series(1, 500) AS id;"
-            "ALTER POLICY few ON private USING (EXISTS (SELECT FROM allowed WHERE id = private.id));"
+            "ALTER POLICY few ON private"
+            " USING (EXISTS (SELECT FROM allowed WHERE id = private.id));"
             "SET ROLE guest"
         )
         with pytest.raises(psycopg.errors.InsufficientPrivilege, match="allowed"):
@@ -243,9 +250,11 @@ def test_nested_partitions_with_odd_names_and_stale_statistics(fdw, db):
         shard.execute('CREATE TABLE "far; away" (v real[], id int, part int)')
     db.rows(
         """CREATE SCHEMA "Odd one";
-        CREATE TABLE "Odd one"."a'b" (gone int, id int, part int, v real[]) PARTITION BY LIST (part);
+        CREATE TABLE "Odd one"."a'b" (gone int, id int, part int, v real[])
+            PARTITION BY LIST (part);
         ALTER TABLE "Odd one"."a'b" DROP gone;
-        CREATE TABLE middle PARTITION OF "Odd one"."a'b" FOR VALUES IN (0, 1) PARTITION BY LIST (part);
+        CREATE TABLE middle PARTITION OF "Odd one"."a'b" FOR VALUES IN (0, 1)
+            PARTITION BY LIST (part);
         CREATE FOREIGN TABLE "x""0" PARTITION OF middle FOR VALUES IN (0)
             SERVER shard0 OPTIONS (table_name 'far; away');
         CREATE TABLE turned (v real[], part int, id int);
@@ -281,7 +290,9 @@ def held_in_a_pass(cluster, db):
     elif not db.value("SELECT to_regclass('gated')"):
         cluster.create_table("gated", COLUMNS)
         for i, shard in enumerate(cluster.shards):
-            shard.execute(f"DROP TABLE gated_{i}; CREATE VIEW gated_{i} AS SELECT * FROM spread_{i} {gate}")
+            shard.execute(
+                f"DROP TABLE gated_{i}; CREATE VIEW gated_{i} AS SELECT * FROM spread_{i} {gate}"
+            )
     with ThreadPoolExecutor(1) as pool, ExitStack() as stack:
         keepers = [shard.connect() for shard in cluster.shards]
         for keeper in keepers:

@@ -64,30 +64,32 @@ static void send(RkCampaign *campaign, RkErrandKind kind, const RkModel *model, 
 
 /* Models */
 
-/*
- * Makes a copy of the model the current one, with its clusters numbered largest first unless their
- * order is to be kept. Returns whether that changed the order.
- */
-static bool adopt(RkCampaign *campaign, const RkModel *model, int count, bool keep_order)
+typedef struct Adoption {
+    int kept;  /* of the model's clusters; empty ones come last */
+    int count; /* any further centers repeat the first, so they stay empty and take far rows */
+    bool keep_order; /* or else the largest comes first */
+} Adoption;
+
+/* Makes a copy of the model the current one. Returns whether its clusters changed order. */
+static bool adopt(RkCampaign *campaign, const RkModel *model, Adoption how)
 {
     RkArena *arena = rk_arena_child(campaign->arena);
     RkModel *copy = RK_NEW(arena, RkModel, 1);
-    RkCluster *clusters = RK_NEW_ZERO(arena, RkCluster, count);
-    double *values = RK_NEW(arena, double, (size_t)count * model->dims);
+    RkCluster *clusters = RK_NEW_ZERO(arena, RkCluster, how.count);
+    double *values = RK_NEW(arena, double, (size_t)how.count * model->dims);
     RkTop order = rk_top_create(arena, model->cluster_count);
     bool reordered = false;
 
     for (int c = 0; c < model->cluster_count; c++) {
         const double weight = model->clusters[c].weight;
 
-        rk_top_offer(&order, (RkRanked){keep_order ? weight > 0 : weight, ~(uint64_t)c, 0, c});
+        rk_top_offer(&order, (RkRanked){how.keep_order ? weight > 0 : weight, ~(uint64_t)c, 0, c});
     }
     rk_top_sort(&order, rk_arena_host(arena));
-    for (int c = 0; c < count; c++) {
-        /* Any further centers repeat the first, so they start empty and take far rows. */
-        const int from = order.items[c < order.count ? c : 0].row;
+    for (int c = 0; c < how.count; c++) {
+        const int from = order.items[c < how.kept ? c : 0].row;
 
-        if (c < order.count) {
+        if (c < how.kept) {
             clusters[c] = model->clusters[from];
             reordered |= from != c;
         }
@@ -99,7 +101,7 @@ static bool adopt(RkCampaign *campaign, const RkModel *model, int count, bool ke
     }
     *copy = (RkModel){.options = campaign->options,
                       .dims = model->dims,
-                      .cluster_count = count,
+                      .cluster_count = how.count,
                       .trial_count = campaign->trial_count,
                       .iterations = campaign->iterations,
                       .converged = campaign->converged,
@@ -128,20 +130,25 @@ static int clusters_with_rows(const RkModel *model)
     return count;
 }
 
+static bool adopt_counted(RkCampaign *campaign, const RkModel *counted, bool keep_order)
+{
+    const int count = clusters_with_rows(counted);
+
+    return adopt(campaign, counted, (Adoption){count, count, keep_order});
+}
+
 /* Polishing */
 
 static void after_last_count(RkCampaign *campaign, RkPartial *result)
 {
-    const RkModel *counted = rk_partial_counts(result->arena, result);
-
-    adopt(campaign, counted, clusters_with_rows(counted), true);
+    adopt_counted(campaign, rk_partial_counts(result->arena, result), true);
     campaign->stage = NULL;
 }
 
 /* A tie goes to the lower number, so the rows are counted again if the numbers change. */
 static void conclude(RkCampaign *campaign, const RkModel *counted)
 {
-    if (adopt(campaign, counted, clusters_with_rows(counted), false))
+    if (adopt_counted(campaign, counted, false))
         send(campaign, RK_COUNT, campaign->model, after_last_count);
     else
         campaign->stage = NULL;
@@ -177,7 +184,10 @@ static void after_step(RkCampaign *campaign, RkPartial *result)
         return;
     }
     campaign->iterations++;
-    adopt(campaign, moved, moved->cluster_count, false);
+    /* Left where it is, an empty center could win rows that differ from theirs only by rounding. */
+    adopt(campaign, moved,
+          (Adoption){.kept = clusters_with_rows(moved) + movement.repaired,
+                     .count = moved->cluster_count});
     send_step(campaign);
 }
 
@@ -265,6 +275,7 @@ static void start_polishing(RkCampaign *campaign, RkStore *sample, bool has_all_
     const RkModel *model =
         fit_sample(campaign, sample, campaign->k, options_of_sample(campaign, sample),
                    observer_of_sample(campaign));
+    const int found = model->cluster_count;
     const int wanted = (int)(campaign->k < campaign->rows ? campaign->k : campaign->rows);
     RkTrial *trials = RK_NEW(campaign->arena, RkTrial, model->trial_count + 1);
 
@@ -278,7 +289,7 @@ static void start_polishing(RkCampaign *campaign, RkStore *sample, bool has_all_
         campaign->settled = true;
     }
     adopt(campaign, model,
-          has_all_rows || model->cluster_count > wanted ? model->cluster_count : wanted, false);
+          (Adoption){.kept = found, .count = has_all_rows || found > wanted ? found : wanted});
     rk_arena_destroy(sample->arena);
     send_step(campaign);
 }

@@ -121,7 +121,7 @@ RkMovement rk_partial_move(RkArena *arena, RkPartial *partial, RkModel *model)
     RkCluster *clusters = (RkCluster *)model->clusters;
     double *centers = RK_NEW_ZERO(arena, double, stride *count);
     const Repair repair = take_far_rows(arena, partial);
-    RkMovement movement = {.repaired = repair.taken > 0};
+    RkMovement movement = {.repaired = repair.taken};
 
     for (int c = 0, given = 0; c < count; c++) {
         const RkGroup *group = &partial->groups[c];

@@ -98,9 +98,9 @@ bool rk_partial_merge(RkPartial *partial, RkReader *reader);
 RkModel *rk_partial_counts(RkArena *arena, const RkPartial *partial);
 
 typedef struct RkMovement {
-    bool moved;    /* some center has */
-    bool repaired; /* an empty cluster took a row */
-    double fall;   /* in cost, were all rows to stay in their clusters */
+    bool moved;   /* some center has */
+    int repaired; /* the first so many empty clusters took a row */
+    double fall;  /* in cost, were all rows to stay in their clusters */
 } RkMovement;
 
 /* For RK_STEP: moves the centers of that model, as one iteration does. Uses the partial up. */
