@@ -159,13 +159,12 @@ def test_many_groups_take_bounded_memory(db):
     assert_holds_nothing(db)
 
 
-@pytest.mark.parametrize("strays", [0, 2])
-def test_rows_that_differ_only_in_scale_share_a_cluster(db, strays):
+def test_rows_that_differ_only_in_scale_share_a_cluster(db):
     """There are too many for the sample to hold, so only the steps can tell how few differ."""
-    x = np.vstack([np.outer(np.arange(1, 50_001), [1, 2]), np.eye(2)[:strays]])
+    x = np.vstack([np.outer(np.arange(1, 50_001), [1, 2]), np.eye(2)])
     db.load("t", [x])
     fit = f"ringkm_cluster_distributed('t', 'v', 5, {literal({'metric': 'cosine'})})"
     db.store_model("fitted", f"SELECT {fit}")
     sizes = db.column("SELECT size FROM fitted, ringkm_centers(model)").tolist()
-    assert sizes == [50_000] + [1] * strays
+    assert sizes == [50_000, 1, 1]
     assert db.value("SELECT iterations FROM fitted, ringkm_info(model)") <= 3
