@@ -2,7 +2,7 @@
 -- Sharded tables
 --
 -- Citus ships an aggregate only if its state and arguments have concrete types. As the preferred
--- array type, ringkm_vector wins over "any" for the types that cast to it, and no call is ambiguous.
+-- array type, ringkm_vector wins over "any" for the types that cast to it, so no call is unclear.
 
 CREATE TYPE ringkm_vector;
 
