@@ -5,10 +5,9 @@
 
 #include <math.h>
 
+#include "common/cryptohash.h"
+#include "common/sha2.h"
 #include "miscadmin.h"
-
-#define XXH_INLINE_ALL
-#include <xxhash.h>
 
 #include "pg/model_io.h"
 
@@ -231,24 +230,25 @@ static StoredModel header_of(const RkModel *model, const Options *options)
     return header;
 }
 
+/* Half a SHA-256. Caches trust it, so nobody may be able to make one model pass for another. */
 static ModelDigest compute_digest(const StoredModel *stored)
 {
-    const char *end = (const char *)stored + VARSIZE(stored);
-    XXH3_state_t state;
+    const uint8 *end = (const uint8 *)stored + VARSIZE(stored);
+    pg_cryptohash_ctx *hash = pg_cryptohash_create(PG_SHA256);
+    ModelDigest halves[PG_SHA256_DIGEST_LENGTH / sizeof(ModelDigest)];
+    bool failed = pg_cryptohash_init(hash) < 0;
 
-    XXH3_INITSTATE(&state);
-    XXH3_128bits_reset(&state);
-    for (const char *at = (const char *)(&stored->digest + 1); at < end;) {
+    for (const uint8 *at = (const uint8 *)(&stored->digest + 1); at < end && !failed;) {
         size_t step = Min(BYTES_BETWEEN_POLLS, (size_t)(end - at));
 
         CHECK_FOR_INTERRUPTS();
-        XXH3_128bits_update(&state, at, step);
+        failed = pg_cryptohash_update(hash, at, step) < 0;
         at += step;
     }
-
-    XXH128_hash_t hash = XXH3_128bits_digest(&state);
-
-    return (ModelDigest){hash.low64, hash.high64};
+    if (failed || pg_cryptohash_final(hash, (uint8 *)halves, sizeof(halves)) < 0)
+        elog(ERROR, "could not compute a model's digest: %s", pg_cryptohash_error(hash));
+    pg_cryptohash_free(hash);
+    return halves[0];
 }
 
 static void check_size(const RkModel *model, int64 bytes)

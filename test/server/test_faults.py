@@ -36,10 +36,15 @@ FITS = {
     "rounds": "SELECT ringkm_incremental(v, 0.7, ringkm_options(method => 'rounds',"
     " max_iter => 1))::text FROM t",
     "extend": "SELECT ringkm_extend(v, types)::text FROM t, models",
+    "step": "SELECT ringkm_step(v, means)::text FROM t, models",
+    "distributed": "SELECT ringkm_cluster_distributed('few', 'v', 2,"
+    " ringkm_options(init => 'random', max_iter => 1))::text",
+    "report": "SELECT ringkm_report(means) FROM models",
     "assign": "SELECT ringkm_assign(v, means), ringkm_assign(v, types) FROM t, models WHERE id < 9",
     "assign_rows": "SELECT r.* FROM models, ringkm_assign_rows('SELECT id, v FROM t', means) r",
     "score": "SELECT ringkm_score(v, types)::text FROM t, models",
 }
+NEVER_SPILL = {"step", "distributed", "report", "assign", "assign_rows"}
 
 
 @pytest.fixture(scope="module")
@@ -53,6 +58,7 @@ def database():
     db = Database(dbname="faults")
     db.rows("CREATE EXTENSION ringkm")
     db.load("t", [generate("dense", 300, 80)])
+    db.load("few", [generate("dense", 20, 3)])
     db.load("spectra", [generate("sparse", 100, 400) ** 3])
     db.rows(
         "CREATE TABLE models AS"
@@ -122,4 +128,4 @@ def test_every_fault(faulty, fit):
     assert temporary_files() == open_temporary_files(faulty) == []
     assert calls["allocation"] > 0
     assert calls["poll"] > 0
-    assert fit.startswith("assign") or min(calls.values()) > 0, calls
+    assert fit in NEVER_SPILL or min(calls.values()) > 0, calls

@@ -14,6 +14,7 @@ READERS = {
     "typed key": f"SELECT count(*) FROM ringkm_cluster_rows(NULL::int, {QUERY}, 2)",
     "incremental_rows": f"SELECT count(*) FROM ringkm_incremental_rows({QUERY}, 0.3)",
     "assign_rows": f"SELECT count(*) FROM ringkm_assign_rows({QUERY}, {MODEL})",
+    "distributed": "SELECT rows FROM ringkm_info(ringkm_cluster_distributed('scratch.t', 'v', 2))",
 }
 each_reader = pytest.mark.parametrize("reader", READERS.values(), ids=READERS)
 

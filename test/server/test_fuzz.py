@@ -1,0 +1,61 @@
+"""Fuzzes the text and binary readers of models, starting from those in models/.
+
+By default it is a short run with a fixed seed. FUZZ_SECONDS makes it a long one with a new seed.
+"""
+
+import os
+import platform
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from support import as_server, build_with, run_as_server
+
+HERE = Path(__file__).parent
+SECONDS = os.environ.get("FUZZ_SECONDS")
+EXTENT = [f"-max_total_time={SECONDS}"] if SECONDS else ["-runs=100000", "-seed=1"]
+SANITIZERS = "-fsanitize=address,undefined -fno-sanitize-recover=all"
+
+
+@pytest.mark.parametrize("form", ["json", "binary"])
+def test_reader(server_directory, form):
+    library, data, corpus = (server_directory / name for name in ("fuzzer.so", "data", "corpus"))
+    build_with(HERE.parent / "fuzz/models.mk", "fuzzer", library, "CC=clang", copt=SANITIZERS)
+    run_as_server("initdb", "-D", data, "-EUTF8", "--locale=C", "--no-sync")
+    run_as_server("mkdir", corpus)
+    for model in HERE.glob(f"models/*.{form}"):
+        shutil.copy(model, corpus)
+
+    words = ["fuzzer", *EXTENT, "-max_len=4096", "-timeout=20", "-verbosity=0"]
+    words += ["-print_final_stats=1", f"-artifact_prefix={server_directory}/", str(corpus)]
+    script = (
+        f"CREATE FUNCTION fuzz_models(bool, text[]) RETURNS int AS '{library}' LANGUAGE C\n"
+        f"SELECT fuzz_models({form == 'binary'}, ARRAY{words})\n"
+    )
+    # Left to the first malloc, the sanitizer would start under one of gettext's locks, and hang.
+    starter = server_directory / "starter.so"
+    compile_nothing = ["clang", "-xc", "/dev/null", "-shared", "-fPIC", "-fsanitize=address"]
+    subprocess.run([*compile_nothing, "-Wl,-z,initfirst", "-o", starter], check=True, umask=0o022)
+    runtime = ["clang", f"-print-file-name=libclang_rt.asan-{platform.machine()}.so"]
+    sanitized = {
+        "LD_PRELOAD": f"{subprocess.check_output(runtime, text=True).strip()} {starter}",
+        # The stack must be the real one, since PostgreSQL measures its depth.
+        "ASAN_OPTIONS": "detect_leaks=0:detect_stack_use_after_return=0",
+    }
+    result = subprocess.run(
+        ["postgres", "--single", "-D", data, "postgres"],
+        input=script,
+        env=os.environ | sanitized,
+        capture_output=True,
+        text=True,
+        errors="replace",
+        timeout=300 + int(SECONDS or 0),
+        **as_server(),
+    )
+
+    print(result.stderr[-5000:])
+    failing = [path.read_bytes() for path in server_directory.glob("*-*")]
+    assert (result.returncode, failing) == (0, [])
+    assert "stat::number_of_executed_units" in result.stderr
