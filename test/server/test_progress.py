@@ -1,7 +1,6 @@
 """ringkm_progress, ringkm_peek and ringkm_finish, from a second connection."""
 
 import json
-import os
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -11,7 +10,7 @@ import pytest
 from psycopg import errors
 
 from database import Database, literal
-from support import run_as_server, wait_for
+from support import own_server, run_as_server, wait_for
 from watching import (
     ENDLESS,
     GATE,
@@ -100,6 +99,22 @@ def test_a_finish_in_any_phase_gives_k_clusters(db, other, phase):
         fit.result()
     assert (info(db, "clusters"), info(db, "converged")) == (k, False)
     assert assert_one_label(db, "lonely") == 0
+
+
+@pytest.mark.parametrize("weight", ["3", "1e-300 * (id % 7)", "1e99 * (id % 7)"])
+def test_a_peek_at_the_search_estimates_weights_and_cost(db, other, weight):
+    db.set({"ringkm.simd": "portable", "ringkm.threads": 1})
+    with running(db, f"SELECT ringkm_cluster(v, 300, NULL, {weight}) FROM lonely"):
+        await_row(other, db, lambda row: row["phase"] == "searching")
+        peeked = await_peek(other, db)
+    assert peeked["iterations"] == 0
+    db.store_centers("fit", np.array([center["center"] for center in peeked["centers"]]), {})
+    sums = f"sum({weight}), sum({weight} * ringkm_distance(v, model) ^ 2)"
+    [(total, cost)] = db.rows(f"SELECT {sums} FROM lonely, fit")
+    assert sum(center["weight"] for center in peeked["centers"]) / float(total) == pytest.approx(
+        1, rel=0.05
+    )
+    assert peeked["cost"] / cost == pytest.approx(1, rel=0.1)
 
 
 def test_refine_keeps_its_numbers_and_shows_a_cost_without_a_tolerance(db, other):
@@ -369,10 +384,8 @@ def test_standby(server_directory):
     data = server_directory / "data"
     run_as_server("pg_basebackup", "-D", data, "--checkpoint=fast", "--no-sync", "--no-manifest")
     run_as_server("touch", data / "standby.signal")
-    control = ["pg_ctl", "-D", data, "-l", server_directory / "log"]
-    run_as_server(*control, "start", "-o", f"-k '{server_directory}' -p {os.environ['PGPORT']}")
-    try:
-        fitter, watcher = (Database(host=str(server_directory)) for _ in range(2))
+    with own_server(server_directory) as host:
+        fitter, watcher = (Database(host=host) for _ in range(2))
         assert fitter.value("SELECT pg_is_in_recovery()")
         rows = "(SELECT ARRAY[sin(i), cos(3 * i)] FROM generate_series(1, 50000) i) t (v)"
         with running(fitter, FIT.replace("public.watched", rows)) as fit:
@@ -381,8 +394,6 @@ def test_standby(server_directory):
             assert fit.result() == [(False,)]
         fitter.connection.close()
         watcher.connection.close()
-    finally:
-        run_as_server(*control, "stop", "--mode=immediate")
 
 
 def test_a_model_larger_than_the_first_guess(db, other):

@@ -138,7 +138,7 @@ static double coarse(double weight)
 }
 
 RkStore *rk_sample(RkArena *arena, RkPass *pass, const RkStore *store, RkColumn *keys,
-                   RkColumn *placings, int size, RkRandom *random)
+                   RkColumn *placings, int size, RkRandom *random, double *whole)
 {
     const RkKernels *kernels = pass->space->kernels;
     RkArena *work = rk_arena_child(arena);
@@ -159,6 +159,7 @@ RkStore *rk_sample(RkArena *arena, RkPass *pass, const RkStore *store, RkColumn 
     const int count = job.top.count > size ? size : job.top.count;
     int32_t *rows = RK_NEW(work, int32_t, count);
     double *weights = RK_NEW(work, double, count);
+    double sum = 0;
     bool weighted = false;
 
     for (int i = 0; i < count; i++) {
@@ -173,7 +174,10 @@ RkStore *rk_sample(RkArena *arena, RkPass *pass, const RkStore *store, RkColumn 
         }
         weights[i] = fmax(weights[i], coarse(cutoff / job.top.items[i].value));
         weighted |= weights[i] != weights[0];
+        sum += weights[i];
     }
+    if (whole)
+        *whole = sum;
 
     RkStore *sample = rk_store_in_space(arena, &store->space, weighted);
 

@@ -80,6 +80,7 @@ void rk_sketch_estimate(RkSketch *sketch, const RkTally *tally, const double *ce
         return;
 
     const RkStore *store = sketch->store;
+    const double whole = store->weighted ? sketch->sampled_weight : (double)store->rows;
     double total = 0;
 
     for (int c = 0; c < count; c++)
@@ -88,10 +89,9 @@ void rk_sketch_estimate(RkSketch *sketch, const RkTally *tally, const double *ce
         RkCluster *cluster = &sketch->clusters[c];
 
         cluster->size = (int64_t)(cluster->weight * (double)store->rows / total);
-        cluster->weight = ldexp((double)cluster->size, store->weight_exponent);
+        cluster->weight = store->weighted ? cluster->weight / total * whole : (double)cluster->size;
     }
-    /* A sample does not tell how much the rows weigh in all. */
-    rk_sketch_note(sketch, 0, store->weighted ? RK_UNKNOWN : cost / total * (double)store->rows);
+    rk_sketch_note(sketch, 0, cost / total * whole);
     show(sketch, centers, count);
 }
 

@@ -13,6 +13,7 @@ typedef struct RkSketch {
     const double *deviations;
     const RkCluster *names; /* the clusters whose numbers to use; NULL to count from 1 */
     bool hidden;            /* its gauges show, but another sketch is on offer */
+    double sampled_weight;  /* of all rows, as the run's sample puts it */
 
     const double *centers; /* [count][stride] */
     int count;

@@ -20,7 +20,7 @@ static RkColumn *scout(RkArena *parent, RkPass *pass, const RkStore *store, RkCo
 {
     RkColumn *placings = rk_placings_create(parent, pass, store);
     RkArena *arena = rk_arena_child(parent);
-    RkStore *sample = rk_sample(arena, pass, store, keys, NULL, SCOUTING_ROWS, random);
+    RkStore *sample = rk_sample(arena, pass, store, keys, NULL, SCOUTING_ROWS, random, NULL);
     double *scouts = RK_NEW(arena, double, (size_t)count * pass->space->stride);
 
     count = rk_seed_by_cost(arena, rk_screen_create(arena, pass, RK_SCREEN_ORACLE, NULL, 0), sample,
@@ -45,7 +45,8 @@ int rk_start_centers(RkArena *parent, RkPass *pass, const RkStore *store, RkColu
         init != RK_INIT_RANDOM && store->rows > rk_seeding_rows(count)
             ? scout(scouting, pass, store, keys, count < SCOUTS ? count : SCOUTS, random)
             : NULL;
-    RkStore *sample = rk_sample(arena, pass, store, keys, placings, size, random);
+    RkStore *sample = rk_sample(arena, pass, store, keys, placings, size, random,
+                                sketch ? &sketch->sampled_weight : NULL);
 
     rk_arena_destroy(scouting);
     count = count < sample->rows ? count : (int)sample->rows;
