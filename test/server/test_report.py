@@ -13,7 +13,7 @@ from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.common.actions.wheel_input import ScrollOrigin
 
 from browser import Page, numbers, start_chromium
-from database import MB, literal
+from database import MB, PARALLEL_SCAN, literal
 from support import assert_holds_nothing, wait_for
 from workloads import particles
 
@@ -435,3 +435,12 @@ def test_366000_clusters_are_cut_to_the_largest_and_can_be_cancelled(db):
         report(db)
     assert time.monotonic() - began < 2
     assert_holds_nothing(db)
+
+
+@pytest.mark.parametrize("call", ["ringkm_report(model)", "ringkm_plot(model, 'tree')"])
+def test_parallel_workers_draw_nothing(db, call):
+    """Each would have threads and a memory limit of its own."""
+    db.store_model("fit", "SELECT ringkm_from_centers('{{1},{2}}') FROM generate_series(1, 1000)")
+    db.set(PARALLEL_SCAN)
+    [top] = db.value(f"EXPLAIN (VERBOSE, FORMAT json) SELECT {call} FROM fit")
+    assert "ringkm_" not in json.dumps(top["Plan"].get("Plans"))
