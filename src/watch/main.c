@@ -57,20 +57,6 @@ static bool has_page(const Watch *watch)
     return watch->arguments.output != NULL;
 }
 
-static _Noreturn void leave(Watch *watch, int status)
-{
-    if (watch->painter.busy)
-        server_cancel(watch->painter.session.connection);
-    if (watch->command != NULL && !watch->command_ended) {
-        server_cancel(watch->command);
-        page_close("The command was cancelled. This is the last picture of its fit.");
-        terminal_say("The command was cancelled.");
-    } else if (watch->has_seen_fit && watch->command == NULL && status != 128 + SIGPIPE) {
-        terminal_say("No longer watching process %d. Its fit was not stopped.", watch->pid);
-    }
-    exit(status);
-}
-
 static void start_command(Watch *watch)
 {
     watch->command = server_connect(&watch->arguments);
@@ -96,6 +82,44 @@ static void collect_command(Watch *watch)
             watch->outcome = result;
         }
     }
+}
+
+/* Exits if the command failed. */
+static void tell_outcome(const Watch *watch)
+{
+    if (PQresultStatus(watch->outcome) == PGRES_FATAL_ERROR) {
+        page_close("The command failed. This is the last picture of its fit.");
+        die(EXIT_FAILURE, "%s", PQresultErrorMessage(watch->outcome));
+    }
+    terminal_say("The command has ended: %s", PQcmdStatus(watch->outcome));
+}
+
+/* A cancel can come too late, and only the server can tell whether the command took effect. */
+static void cancel_command(Watch *watch)
+{
+    if (!watch->command_ended)
+        server_cancel(watch->command);
+    while (!watch->command_ended) {
+        poll(&(struct pollfd){PQsocket(watch->command), POLLIN, 0}, 1, -1);
+        collect_command(watch);
+    }
+    if (!server_said(watch->outcome, QUERY_CANCELED)) {
+        tell_outcome(watch);
+        return;
+    }
+    page_close("The command was cancelled. This is the last picture of its fit.");
+    terminal_say("The command was cancelled.");
+}
+
+static _Noreturn void leave(Watch *watch, int status)
+{
+    if (watch->painter.busy)
+        server_cancel(watch->painter.session.connection);
+    if (watch->command != NULL)
+        cancel_command(watch);
+    else if (watch->has_seen_fit && status != 128 + SIGPIPE)
+        terminal_say("No longer watching process %d. Its fit was not stopped.", watch->pid);
+    exit(status);
 }
 
 static void obey_key(Watch *watch, int keyboard)
@@ -143,6 +167,20 @@ static void show_waiting(const Watch *watch)
     page_show_status(NULL);
 }
 
+/* A command may run its fit as another role, and must still be seen to its end. */
+static void refuse(const Watch *watch)
+{
+    static bool has_said;
+
+    if (!has_said)
+        warn_user("permission denied to watch the fit of process %d\n"
+                  "It takes the privileges of the role that runs the fit, or of pg_read_all_stats.",
+                  watch->pid);
+    has_said = true;
+    if (watch->command == NULL)
+        exit(EXIT_FAILURE);
+}
+
 /* Returns whether to go on. */
 static bool look(Watch *watch)
 {
@@ -156,7 +194,9 @@ static bool look(Watch *watch)
     if (watch->command == NULL && watch->has_seen_fit &&
         (!found || strcmp(status.started, watch->status.started) != 0))
         return false;
-    if (!found) {
+    if (found && status.is_hidden)
+        refuse(watch);
+    if (!found || status.is_hidden) {
         show_waiting(watch);
         return true;
     }
@@ -189,11 +229,7 @@ static void conclude_command(Watch *watch)
 {
     const char *model = has_page(watch) ? model_of_command(watch) : NULL;
 
-    if (PQresultStatus(watch->outcome) == PGRES_FATAL_ERROR) {
-        page_close("The command failed. This is the last picture of its fit.");
-        die(EXIT_FAILURE, "%s", PQresultErrorMessage(watch->outcome));
-    }
-    terminal_say("The command has ended: %s", PQcmdStatus(watch->outcome));
+    tell_outcome(watch);
     if (model != NULL && painter_paint_model(&watch->painter, model)) {
         page_close(NULL);
         terminal_say("The page shows its result.");

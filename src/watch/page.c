@@ -4,6 +4,7 @@
 #include "watch/page.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -26,11 +27,22 @@ static char *page_path, *script_path; /* NULL unless the page is open */
 static char *shown;                   /* the last report, or NULL */
 static char version[48];              /* sorts after that of each page before */
 
+/* The page holds table data, so no draft of it is open to more people than the page is. */
+static FILE *create_draft(const char *draft)
+{
+    struct stat page;
+    const bool exists = stat(page_path, &page) == 0;
+    const int descriptor =
+        open(draft, O_WRONLY | O_CREAT | O_EXCL, exists ? page.st_mode & 0666 : 0666);
+
+    return descriptor >= 0 ? fdopen(descriptor, "w") : NULL;
+}
+
 /* parts ends with NULL. If it fails, errno says why. */
 static bool replace_file(const char *path, const char *const *parts)
 {
     char *draft = text_of("%s.%ld.tmp", path, (long)getpid());
-    FILE *file = fopen(draft, "wx");
+    FILE *file = create_draft(draft);
     bool done = file != NULL;
 
     for (; done && *parts != NULL; parts++)

@@ -89,7 +89,7 @@ static void note_error(Painter *painter, const PGresult *result)
         return;
     }
     state = state != NULL ? state : "";
-    painter->refused = strcmp(state, "42501") == 0; /* insufficient_privilege */
+    painter->refused = server_said(result, INSUFFICIENT_PRIVILEGE);
     if (painter->last_error != NULL && strcmp(state, painter->last_error) == 0)
         return;
     warn_user("no picture: %s", PQresultErrorMessage(result));

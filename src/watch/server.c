@@ -66,6 +66,13 @@ void server_check(const PGconn *connection)
         die(EXIT_NO_CONNECTION, "%s", PQerrorMessage(connection));
 }
 
+bool server_said(const PGresult *result, const char *state)
+{
+    const char *said = PQresultErrorField(result, PG_DIAG_SQLSTATE);
+
+    return said != NULL && strcmp(said, state) == 0;
+}
+
 void server_cancel(PGconn *connection)
 {
     PGcancel *cancel = PQgetCancel(connection);
@@ -100,7 +107,7 @@ Session session_open(const Arguments *arguments)
     /* A picture is drawn on one thread, to leave the others to the fit. */
     PGresult *result = rows_of(
         &session, PQexec(session.connection,
-                         "SET search_path = pg_catalog, pg_temp; SET client_encoding = 'UTF8';"
+                         "SET search_path = pg_catalog, pg_temp;"
                          "SET jit = off; SET ringkm.threads = 1; SET extra_float_digits = 1;"
                          "SELECT extnamespace::regnamespace, t.oid FROM pg_extension, pg_type t"
                          " WHERE extname = 'ringkm' AND (typnamespace, typname) = (extnamespace, "
@@ -173,13 +180,9 @@ bool session_status(const Session *session, int pid, Status *status)
                 session->schema, pid)));
     bool found = PQntuples(result) > 0;
 
-    if (found && PQgetisnull(result, 0, PHASE))
-        die(EXIT_FAILURE,
-            "permission denied to watch the fit of process %d\n"
-            "It takes the privileges of the role that runs the fit, or of pg_read_all_stats.",
-            pid);
     if (found) {
-        *status = (Status){.fits_done = strtoll(PQgetvalue(result, 0, FITS_DONE), NULL, 10),
+        *status = (Status){.is_hidden = PQgetisnull(result, 0, PHASE),
+                           .fits_done = strtoll(PQgetvalue(result, 0, FITS_DONE), NULL, 10),
                            .seconds = (int)strtol(PQgetvalue(result, 0, SECONDS), NULL, 10),
                            .share = strtod(PQgetvalue(result, 0, SHARE), NULL),
                            .finishing = *PQgetvalue(result, 0, FINISHING) == 't'};

@@ -9,7 +9,7 @@
 #include "watch/arguments.h"
 #include "watch/common.h"
 
-/* A connection that looks nothing up by the user's search_path, and speaks UTF-8. */
+/* A connection that looks nothing up by the user's search_path. */
 typedef struct Session {
     PGconn *connection;
     char *schema; /* the extension's, quoted */
@@ -24,10 +24,17 @@ Session session_open(const Arguments *arguments);
 /* Exits if the connection is lost. */
 void server_check(const PGconn *connection);
 
+#define INSUFFICIENT_PRIVILEGE "42501"
+#define QUERY_CANCELED "57014"
+
+/* Whether the result is an error with this SQLSTATE. */
+bool server_said(const PGresult *result, const char *state);
+
 /* Asks the server to cancel what the connection is running. */
 void server_cancel(PGconn *connection);
 
 typedef struct Status {
+    bool is_hidden;   /* from this role, so that nothing else is known */
     char started[48]; /* tells one query's fits from the next one's */
     long long fits_done;
     int seconds;

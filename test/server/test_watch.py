@@ -182,8 +182,59 @@ def test_a_command_that_fails_or_is_interrupted(other):
     with watching("-c", FIT) as watch:
         await_picture()
         watch.send_signal(signal.SIGTERM)
-        assert watch.wait(10) == 128 + signal.SIGTERM
-    wait_for(lambda: other.rows("TABLE ringkm_progress") == [], seconds=2)
+        assert watch.communicate(timeout=10)[0].endswith("The command was cancelled.\n")
+    assert watch.returncode == 128 + signal.SIGTERM
+    assert other.rows("TABLE ringkm_progress") == []
+
+
+def test_a_command_that_outlives_its_cancel_is_not_called_cancelled(db):
+    command = f"""DO $$ BEGIN PERFORM ({FIT});
+        EXCEPTION WHEN query_canceled THEN CREATE TABLE scratch.done (); END $$"""
+    with watching("-c", command) as watch:
+        await_picture()
+        watch.send_signal(signal.SIGTERM)
+        assert watch.communicate(timeout=10)[0].endswith("The command has ended: DO\n")
+    assert db.rows("TABLE done") == []
+    assert "was cancelled" not in page_text()
+
+
+def test_a_command_whose_fit_is_another_roles_runs_to_its_end(db, other):
+    other.rows(GATE)
+    other.rows(f"""CREATE ROLE caller_ LOGIN;
+        CREATE FUNCTION public.secret() RETURNS ringkm_model LANGUAGE sql SECURITY DEFINER
+        AS $$SELECT ringkm_cluster(v, 2) FROM {GATED}$$""")
+    try:
+        with watching("-U", "caller_", "-c", "SELECT secret()") as watch:
+            watch.stdout.readline()
+            assert "permission denied to watch" in watch.stdout.readline()
+            pid = other.value("SELECT pid FROM ringkm_progress")
+            assert run("-U", "caller_", "--no-page", "--pid", pid).returncode == 1
+            other.rows(OPEN_GATE)
+            assert watch.wait(20) == 0
+    finally:
+        other.rows("DROP FUNCTION secret; DROP ROLE caller_")
+    assert 'id="map"' in page_text()
+
+
+def test_a_private_page_stays_private():
+    page = Path("ringkm-watch.html")
+    page.touch(0o600)
+    assert run("-c", "SELECT ringkm_from_centers('{{1},{2}}')", umask=0o022).returncode == 0
+    assert 'id="map"' in page_text()
+    assert page.stat().st_mode & 0o777 == 0o600
+
+
+def test_the_title_and_the_command_are_in_the_clients_encoding():
+    command = "SELECT ringkm_from_centers('{{1},{2}}', ringkm_options(dim_names => '{Größe}'))"
+    arguments = ["ringkm-watch", "--title", "Müller", "-c", command]
+    subprocess.run(
+        [argument.encode("latin1") for argument in arguments],
+        env=os.environ | {"PGCLIENTENCODING": "LATIN1"},
+        check=True,
+        timeout=30,
+    )
+    assert "<h1>Müller</h1>" in html.unescape(page_text())
+    assert "<li>Größe</li>" in html.unescape(page_text())
 
 
 def test_several_fits_need_a_pid(db, other):
