@@ -13,6 +13,7 @@ COMMENT ON FUNCTION ringkm_running_fits IS 'the rows of ringkm_progress';
 
 CREATE VIEW ringkm_progress AS SELECT * FROM ringkm_running_fits();
 COMMENT ON VIEW ringkm_progress IS 'the fits that are running on this server';
+COMMENT ON TYPE ringkm_progress IS 'a running fit';
 GRANT SELECT ON ringkm_progress TO PUBLIC;
 
 CREATE FUNCTION ringkm_peek(pid integer) RETURNS ringkm_model
