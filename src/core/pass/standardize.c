@@ -7,11 +7,32 @@
 
 #include "core/pass/tally.h"
 
+void rk_column_units(const RkSpace *space, const double *means, const double *lowest,
+                     const double *highest, double *units)
+{
+    for (int j = 0; j < space->stride; j++) {
+        const double range = highest[j] - lowest[j];
+        /* Scaling to unit length leaves rounding in a column that is really constant. */
+        const double rounding = space->unit_length ? 0x1p-46 * fabs(means[j]) : 0;
+
+        units[j] = range > rounding ? ldexp(1, ilogb(range)) : INFINITY;
+    }
+}
+
+void rk_finish_deviations(int stride, const double *units, double *deviations)
+{
+    for (int j = 0; j < stride; j++) {
+        const double deviation = deviations[j] > 0 ? sqrt(deviations[j]) * units[j] : 0;
+
+        deviations[j] = deviation > 0 ? deviation : 1;
+    }
+}
+
 typedef struct Moments {
     RkTally *tally;
     int stride;
     double *mean;
-    double *ranges; /* the squares are of differences over this, so that none underflows */
+    double *units;
     double *lowest, *highest, *squares; /* each [thread][stride] */
 } Moments;
 
@@ -28,10 +49,7 @@ static void add_rows(RkTile *tile, void *argument)
         if (weight == 0)
             continue;
         rk_tally_move(job->tally, tile, summand, weight, RK_NO_CLUSTER, 0);
-        for (int j = 0; j < job->stride; j++) {
-            lowest[j] = values[j] < lowest[j] ? values[j] : lowest[j];
-            highest[j] = values[j] > highest[j] ? values[j] : highest[j];
-        }
+        rk_widen_extremes(job->stride, values, lowest, highest);
     }
 }
 
@@ -46,11 +64,7 @@ static void add_squares(RkTile *tile, void *argument)
 
         if (weight == 0)
             continue;
-        for (int j = 0; j < job->stride; j++) {
-            const double share = (values[j] - job->mean[j]) / job->ranges[j];
-
-            squares.values[j] = share * share;
-        }
+        rk_square_differences(job->stride, values, job->mean, job->units, squares.values);
         rk_tally_move(job->tally, tile, &squares, weight, RK_NO_CLUSTER, 0);
     }
 }
@@ -71,7 +85,7 @@ double *rk_column_deviations(RkArena *arena, RkPass *pass, const RkStore *store)
     RkArena *work = rk_arena_child(arena);
     Moments job = {.stride = stride,
                    .mean = RK_NEW(work, double, stride),
-                   .ranges = RK_NEW(work, double, stride),
+                   .units = RK_NEW(work, double, stride),
                    .lowest = RK_NEW(work, double, all),
                    .highest = RK_NEW(work, double, all),
                    .squares = RK_NEW(work, double, all)};
@@ -85,19 +99,9 @@ double *rk_column_deviations(RkArena *arena, RkPass *pass, const RkStore *store)
         job.lowest[i % stride] = fmin(job.lowest[i % stride], job.lowest[i]);
         job.highest[i % stride] = fmax(job.highest[i % stride], job.highest[i]);
     }
-    for (int j = 0; j < stride; j++) {
-        const double range = job.highest[j] - job.lowest[j];
-        /* Scaling to unit length leaves rounding in a column that is really constant. */
-        const double rounding = store->space.unit_length ? 0x1p-46 * fabs(job.mean[j]) : 0;
-
-        job.ranges[j] = range > rounding ? ldexp(1, ilogb(range)) : INFINITY;
-    }
+    rk_column_units(&store->space, job.mean, job.lowest, job.highest, job.units);
     average(work, pass, store, add_squares, &job, deviations);
-    for (int j = 0; j < stride; j++) {
-        const double deviation = deviations[j] > 0 ? sqrt(deviations[j]) * job.ranges[j] : 0;
-
-        deviations[j] = deviation > 0 ? deviation : 1;
-    }
+    rk_finish_deviations(stride, job.units, deviations);
     rk_arena_destroy(work);
     return deviations;
 }

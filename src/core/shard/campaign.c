@@ -4,22 +4,11 @@
 #include "core/shard/campaign.h"
 
 #include "core/observe/observer.h"
-#include "core/store/store.h"
+#include "core/pass/standardize.h"
+#include "core/shard/drawn.h"
 
 /* As in kmeans/start.c, a few scouts show which rows are far from the crowd. */
 #define SCOUTS 16
-
-/* Where rows have little structure, a smaller sample costs several more passes over them all. */
-#define SAMPLE_PER_CLUSTER 2048
-#define LEAST_SAMPLE 32768
-#define MOST_SAMPLE 262144
-
-/* Small fits differ most from one optimum to the next, and cost little beside a pass. */
-#define SMALL_FIT_RESTARTS 3
-#define SMALL_FIT_WORK 0x1p32
-
-/* A row takes the room and time of so many values besides its own. */
-#define ROW_OVERHEAD 32
 
 typedef void Stage(RkCampaign *campaign, RkPartial *result);
 
@@ -34,7 +23,7 @@ struct RkCampaign {
     int64_t rows;
     RkStore *surveyed; /* the survey's sample */
     double distinct;   /* rows, by its estimate */
-    double *columns, *deviations;
+    double *deviations;
 
     RkModel *model;
     RkArena *model_arena;
@@ -193,52 +182,6 @@ static void after_step(RkCampaign *campaign, RkPartial *result)
 
 /* Sampling */
 
-/* Each row stands for its copies, and for more if it needed luck to beat the cutoff. */
-static RkStore *store_sample(RkCampaign *campaign, RkPartial *result, double *cutoff)
-{
-    RkPicks *picks = &result->picks;
-    const RkSpace *space = &result->space;
-    RkArena *arena = rk_arena_child(campaign->arena);
-    RkStore *sample = rk_store_create(arena, &campaign->options, space->dims, true);
-    double *row = RK_NEW(arena, double, 2 * space->stride);
-
-    rk_picks_settle(picks);
-    if (picks->count == picks->capacity)
-        *cutoff = picks->items[picks->count - 1].score;
-    for (int i = 0; i < picks->count && i < picks->capacity - 1; i++) {
-        const RkPicked *pick = &picks->items[i];
-        /* Few significant bits make a weight's products with rows cheaper to add up. */
-        const float share = (float)fmin(fmax(*cutoff / pick->value, 1), 0x1p60);
-
-        rk_store_add(sample, rk_record_vector(space, pick->record, row),
-                     (double)pick->copies * share);
-        rk_poll(sample->host);
-    }
-    if (sample->rows == 0)
-        rk_fail(sample->host, RK_FAIL_RANGE, "Run the fit while nothing deletes from the table.",
-                "the shards sent an empty sample");
-    return sample;
-}
-
-/* In the space of all rows, whose deviations are not quite the sample's. */
-static RkModel *fit_sample(RkCampaign *campaign, RkStore *sample, int64_t k, RkOptions options,
-                           RkObserver *observer)
-{
-    RkObserver *outer = observer_of(campaign);
-
-    options.standardize = false;
-    if (campaign->deviations) {
-        rk_space_scale(&sample->space, sample->arena, campaign->deviations, false);
-        sample->tiny = false;
-    }
-    sample->host->observer = observer;
-
-    RkModel *model = rk_cluster(sample->arena, sample, k, &options, NULL);
-
-    sample->host->observer = outer;
-    return model;
-}
-
 static void leave_waiting(RkObserver *observer)
 {
     (void)observer;
@@ -258,23 +201,12 @@ static RkObserver *observer_of_sample(const RkCampaign *campaign)
     return deaf;
 }
 
-static RkOptions options_of_sample(const RkCampaign *campaign, const RkStore *sample)
-{
-    const double work =
-        (double)sample->rows * (double)campaign->k * (sample->space.dims + ROW_OVERHEAD);
-    RkOptions options = campaign->options;
-
-    if (options.init == RK_INIT_AUTO && options.max_k == 0 && sample->rows < campaign->rows &&
-        work < SMALL_FIT_WORK && options.restarts < SMALL_FIT_RESTARTS)
-        options.restarts = SMALL_FIT_RESTARTS;
-    return options;
-}
-
 static void start_polishing(RkCampaign *campaign, RkStore *sample, bool has_all_rows)
 {
-    const RkModel *model =
-        fit_sample(campaign, sample, campaign->k, options_of_sample(campaign, sample),
-                   observer_of_sample(campaign));
+    const RkOptions options =
+        rk_drawn_options(campaign->options, sample, campaign->k, campaign->rows);
+    const RkModel *model = rk_drawn_fit(sample, campaign->deviations, campaign->k, options,
+                                        observer_of_sample(campaign));
     const int found = model->cluster_count;
     const int wanted = (int)(campaign->k < campaign->rows ? campaign->k : campaign->rows);
     RkTrial *trials = RK_NEW(campaign->arena, RkTrial, model->trial_count + 1);
@@ -297,7 +229,7 @@ static void start_polishing(RkCampaign *campaign, RkStore *sample, bool has_all_
 static void after_draw(RkCampaign *campaign, RkPartial *result)
 {
     double cutoff = campaign->errand.draw.least_score;
-    RkStore *sample = store_sample(campaign, result, &cutoff);
+    RkStore *sample = rk_drawn_store(campaign->arena, result, &cutoff);
 
     start_polishing(campaign, sample, cutoff == 0);
 }
@@ -325,8 +257,8 @@ static void start_sampling(RkCampaign *campaign)
     scouting.restarts = 1;
     scouting.max_k = scouting.max_iter = 0;
 
-    RkModel *scouts = fit_sample(campaign, campaign->surveyed,
-                                 campaign->k < SCOUTS ? campaign->k : SCOUTS, scouting, NULL);
+    RkModel *scouts = rk_drawn_fit(campaign->surveyed, campaign->deviations,
+                                   campaign->k < SCOUTS ? campaign->k : SCOUTS, scouting, NULL);
 
     scouts->options = campaign->options;
     scouts->deviations = campaign->deviations;
@@ -336,7 +268,7 @@ static void start_sampling(RkCampaign *campaign)
         send(campaign, RK_COUNT, scouts, after_scouting);
 }
 
-/* Standardizing, with the arithmetic of pass/standardize.c */
+/* Standardizing */
 
 static void mean_of_all(const RkPartial *result, double *mean)
 {
@@ -346,15 +278,10 @@ static void mean_of_all(const RkPartial *result, double *mean)
 static void after_spread(RkCampaign *campaign, RkPartial *result)
 {
     const int stride = result->space.stride;
-    const double *units = campaign->columns + stride;
-    double *deviations = campaign->deviations = RK_NEW(campaign->arena, double, stride);
 
-    mean_of_all(result, deviations);
-    for (int j = 0; j < stride; j++) {
-        const double deviation = deviations[j] > 0 ? sqrt(deviations[j]) * units[j] : 0;
-
-        deviations[j] = deviation > 0 ? deviation : 1;
-    }
+    campaign->deviations = RK_NEW(campaign->arena, double, stride);
+    mean_of_all(result, campaign->deviations);
+    rk_finish_deviations(stride, campaign->errand.columns + stride, campaign->deviations);
     start_sampling(campaign);
 }
 
@@ -364,46 +291,12 @@ static void start_spread(RkCampaign *campaign, const RkPartial *survey)
     double *means = RK_NEW(campaign->arena, double, 2 * stride), *units = means + stride;
 
     mean_of_all(survey, means);
-    for (int j = 0; j < stride; j++) {
-        const double range = survey->extremes[stride + j] - survey->extremes[j];
-        const double rounding = survey->space.unit_length ? 0x1p-46 * fabs(means[j]) : 0;
-
-        units[j] = range > rounding ? ldexp(1, ilogb(range)) : INFINITY;
-    }
-    campaign->errand.columns = campaign->columns = means;
+    rk_column_units(&survey->space, means, survey->extremes, survey->extremes + stride, units);
+    campaign->errand.columns = means;
     send(campaign, RK_SPREAD, NULL, after_spread);
 }
 
 /* Surveying */
-
-static int64_t sample_size(const RkCampaign *campaign, int dims)
-{
-    const double k =
-        fmin(fmax((double)campaign->k, campaign->options.max_k), (double)campaign->rows);
-
-    if (k * dims > RK_MAX_CENTER_VALUES)
-        rk_fail(rk_arena_host(campaign->arena), RK_FAIL_LIMIT, "Ask for fewer clusters.",
-                "%.0f centers of %d dimensions are more than the %d values that a model can hold",
-                k, dims, RK_MAX_CENTER_VALUES);
-
-    const double affordable =
-        fmin(MOST_SAMPLE, (double)RK_MAX_CENTER_VALUES / (dims + ROW_OVERHEAD));
-
-    return (int64_t)fmax(fmin(fmax(LEAST_SAMPLE, SAMPLE_PER_CLUSTER * k), affordable), 2 * k);
-}
-
-static double usual_copies(const RkPicks *picks, const RkCopies *sketch)
-{
-    double copies = 1, rows = 1;
-
-    for (const RkPicked *pick = picks->items; pick < picks->items + picks->count; pick++) {
-        if (!sketch || rk_copies_estimate(sketch, pick->hash) == 0) {
-            copies += (double)pick->copies;
-            rows++;
-        }
-    }
-    return copies / rows;
-}
 
 static void after_survey(RkCampaign *campaign, RkPartial *survey)
 {
@@ -412,13 +305,14 @@ static void after_survey(RkCampaign *campaign, RkPartial *survey)
 
     campaign->rows = survey->rows;
     errand->dims = survey->space.dims;
-    errand->draw.rows = sample_size(campaign, errand->dims);
-    campaign->surveyed = store_sample(campaign, survey, &cutoff);
+    errand->draw.rows = rk_drawn_size(rk_arena_host(campaign->arena), &campaign->options,
+                                      campaign->k, campaign->rows, errand->dims);
+    campaign->surveyed = rk_drawn_store(campaign->arena, survey, &cutoff);
     campaign->distinct = cutoff * (double)campaign->surveyed->rows;
     if (rk_copies_sharpen(survey->sketch))
         errand->sketch =
             memcpy(RK_NEW(campaign->arena, RkCopies, 1), survey->sketch, sizeof(RkCopies));
-    errand->draw.usual_copies = usual_copies(&survey->picks, errand->sketch);
+    errand->draw.usual_copies = rk_usual_copies(&survey->picks, errand->sketch);
     if (campaign->options.standardize)
         start_spread(campaign, survey);
     else

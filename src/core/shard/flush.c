@@ -3,6 +3,7 @@
  */
 #include "core/apply/centers.h"
 #include "core/hash.h"
+#include "core/pass/standardize.h"
 #include "core/pass/tally.h"
 #include "core/shard/partial.h"
 
@@ -136,14 +137,8 @@ static void find_extremes(RkTile *tile, void *argument)
     const int stride = tile->space->stride;
     double *lowest = argument, *highest = lowest + stride;
 
-    for (int row = 0; row < tile->rows; row++) {
-        const double *values = rk_tile_dense(tile, row);
-
-        for (int j = 0; j < stride; j++) {
-            lowest[j] = values[j] < lowest[j] ? values[j] : lowest[j];
-            highest[j] = values[j] > highest[j] ? values[j] : highest[j];
-        }
-    }
+    for (int row = 0; row < tile->rows; row++)
+        rk_widen_extremes(stride, rk_tile_dense(tile, row), lowest, highest);
 }
 
 static void sum_rows(RkTile *tile, void *argument)
@@ -166,14 +161,7 @@ static void sum_squares(RkTile *tile, void *argument)
                            .count = stride};
 
     for (int row = 0; row < tile->rows; row++) {
-        const double *values = rk_tile_dense(tile, row);
-
-        for (int j = 0; j < stride; j++) {
-            const double share = (values[j] - means[j]) / units[j];
-
-            /* Only a row that came after the survey can reach the limit. */
-            squares.values[j] = share * share < RK_MAX_SQUARE ? share * share : RK_MAX_SQUARE;
-        }
+        rk_square_differences(stride, rk_tile_dense(tile, row), means, units, squares.values);
         rk_tally_move(batch->tally, tile, &squares, 1, RK_NO_CLUSTER, 0);
     }
 }
