@@ -1,5 +1,5 @@
 /*
- * shard_query.c: builds and plans the query of a pass.
+ * shard_query.c: builds the query of a pass.
  *
  * A query on a parent table obeys the parent's grants and policies, and not its leaves'. So each
  * branch is written for the parent, and turned to its leaf only after the rewriter has run.
@@ -9,17 +9,16 @@
 #include "access/attmap.h"
 #include "access/relation.h"
 #include "catalog/pg_inherits.h"
-#include "commands/extension.h"
-#include "nodes/makefuncs.h"
+#include "catalog/pg_proc.h"
+#include "nodes/pathnodes.h"
 #include "optimizer/optimizer.h"
-#include "optimizer/paths.h"
+#include "parser/analyze.h"
 #include "parser/parse_relation.h"
 #include "parser/parsetree.h"
 #include "rewrite/rewriteManip.h"
 #include "tcop/tcopprot.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
-#include "utils/memutils.h"
 #include "utils/rel.h"
 #include "utils/syscache.h"
 #include "utils/varlena.h"
@@ -84,6 +83,57 @@ static char *write_query(Relation table, const char *column, Oid schema, int lea
     return text.data;
 }
 
+static Query *branch_at(Query *tree, int position)
+{
+    return tree->setOperations ? rt_fetch(position + 1, tree->rtable)->subquery : tree;
+}
+
+FuncExpr *shard_row_call(const Query *branch)
+{
+    Expr *pass = linitial_node(TargetEntry, branch->targetList)->expr;
+
+    if (!IsA(pass, Aggref))
+        return NULL;
+
+    Expr *row = linitial_node(TargetEntry, ((Aggref *)pass)->args)->expr;
+
+    return IsA(row, FuncExpr) ? (FuncExpr *)row : NULL;
+}
+
+static Oid our_type(const char *name, Oid schema)
+{
+    return GetSysCacheOid2(TYPENAMENSP, Anum_pg_type_oid, CStringGetDatum(name),
+                           ObjectIdGetDatum(schema));
+}
+
+/*
+ * Whoever may create in ringkm's schema can add a ringkm_pass_row that fits the column better, and
+ * it would run with the caller's rights. Once that function is ours, ringkm_pass matches exactly.
+ * A schema can also be renamed at any time, since the table's lock does not cover it.
+ */
+static void check_names(const ShardQuery *query, Query *tree, Oid schema)
+{
+    Oid arguments[] = {ANYOID, query->partial_type};
+    Oid ours = GetSysCacheOid3(
+        PROCNAMEARGSNSP, Anum_pg_proc_oid, CStringGetDatum("ringkm_pass_row"),
+        PointerGetDatum(buildoidvector(arguments, lengthof(arguments))), ObjectIdGetDatum(schema));
+
+    for (int i = 0; i < Max(list_length(query->leaves), 1); i++) {
+        const Query *branch = branch_at(tree, i);
+        const FuncExpr *call = shard_row_call(branch);
+
+        if (call == NULL || call->funcid != ours)
+            ereport(ERROR, errcode(ERRCODE_AMBIGUOUS_FUNCTION),
+                    errmsg("another function in schema \"%s\" hides ringkm_pass_row",
+                           get_namespace_name(schema)),
+                    errhint("Drop or rename the function of that name that is not ringkm's."));
+        if (rt_fetch(1, branch->rtable)->relid != query->table)
+            ereport(ERROR, errcode(ERRCODE_OBJECT_IN_USE),
+                    errmsg("the schema of relation \"%s\" was renamed during the call",
+                           get_rel_name(query->table)));
+    }
+}
+
 ShardQuery shard_query_create(Oid table, const char *column, Oid schema)
 {
     Relation relation = try_relation_open(table, AccessShareLock);
@@ -95,26 +145,20 @@ ShardQuery shard_query_create(Oid table, const char *column, Oid schema)
     Form_pg_attribute vector =
         TupleDescAttr(RelationGetDescr(relation), find_column(relation, column) - 1);
     ShardQuery query = {.table = table,
-                        .partial_type = GetSysCacheOid2(TYPENAMENSP, Anum_pg_type_oid,
-                                                        CStringGetDatum("ringkm_partial"),
-                                                        ObjectIdGetDatum(schema)),
+                        .partial_type = our_type("ringkm_partial", schema),
                         .leaves = leaves_if_any_is_foreign(table)};
     Reader check;
 
     reader_init(&check, vector->atttypid);
     query.text = write_query(relation, NameStr(vector->attname), schema, list_length(query.leaves));
-    query.tree = linitial(pg_analyze_and_rewrite_fixedparams(
-        linitial(pg_parse_query(query.text)), query.text, &query.partial_type, 1, NULL));
+
+    Query *tree = parse_analyze_fixedparams(linitial(pg_parse_query(query.text)), query.text,
+                                            &query.partial_type, 1, NULL);
+
+    check_names(&query, tree, schema);
+    query.tree = linitial(pg_rewrite_query(tree));
     relation_close(relation, NoLock);
     return query;
-}
-
-/* The branch's call of ringkm_pass_row. */
-static FuncExpr *row_call(const Query *branch)
-{
-    Aggref *pass = castNode(Aggref, linitial_node(TargetEntry, branch->targetList)->expr);
-
-    return castNode(FuncExpr, linitial_node(TargetEntry, pass->args)->expr);
 }
 
 /* Turning a branch to its leaf */
@@ -140,30 +184,6 @@ static RangeTblEntry *add_unchecked_entry(Query *branch, Relation leaf)
     item->p_rte->requiredPerms = 0;
 #endif
     return item->p_rte;
-}
-
-/* From version 16, the planner wants a record for each table, but the executor no empty one. */
-static void drop_empty_permissions(PlannedStmt *plan)
-{
-#if PG_VERSION_NUM >= 160000
-    List *kept = NIL;
-    ListCell *cell;
-
-    foreach(cell, plan->rtable)
-    {
-        RangeTblEntry *entry = lfirst(cell);
-
-        if (entry->perminfoindex == 0)
-            continue;
-
-        RTEPermissionInfo *record = getRTEPermissionInfo(plan->permInfos, entry);
-
-        if (record->requiredPerms != 0)
-            kept = lappend(kept, record);
-        entry->perminfoindex = record->requiredPerms != 0 ? list_length(kept) : 0;
-    }
-    plan->permInfos = kept;
-#endif
 }
 
 /* The expressions are about the first entry of the range table, and become about the given one. */
@@ -207,7 +227,7 @@ static void turn_to_leaf(Query *branch, Oid parent_id, Oid leaf_id)
  */
 static void make_shippable(Query *branch)
 {
-    Var *column = linitial(pull_var_clause((Node *)row_call(branch), 0));
+    Var *column = linitial(pull_var_clause((Node *)shard_row_call(branch), 0));
     RangeTblEntry *entry = rt_fetch(column->varno, branch->rtable);
     PlannerInfo *planner = makeNode(PlannerInfo);
 
@@ -218,13 +238,13 @@ static void make_shippable(Query *branch)
     entry->securityQuals = (List *)estimate_expression_value(planner, (Node *)entry->securityQuals);
 }
 
-static Query *query_on_leaves(const ShardQuery *query)
+Query *shard_query_tree(const ShardQuery *query)
 {
     Query *tree = copyObjectImpl(query->tree);
 
     for (int i = 0; i < list_length(query->leaves); i++) {
         Oid leaf = list_nth_oid(query->leaves, i);
-        Query *branch = tree->setOperations ? rt_fetch(i + 1, tree->rtable)->subquery : tree;
+        Query *branch = branch_at(tree, i);
 
         if (leaf != query->table)
             turn_to_leaf(branch, query->table, leaf);
@@ -232,115 +252,4 @@ static Query *query_on_leaves(const ShardQuery *query)
             make_shippable(branch);
     }
     return tree;
-}
-
-/* Planning it */
-
-static set_rel_pathlist_hook_type next_pathlist_hook;
-static bool planning_a_pass;
-
-/* Statistics from when a shard was nearly empty would make fetching its rows look as cheap. */
-static void discourage_fetching(PlannerInfo *planner, RelOptInfo *table, Index position,
-                                RangeTblEntry *entry)
-{
-    ListCell *cell;
-
-    if (next_pathlist_hook != NULL)
-        next_pathlist_hook(planner, table, position, entry);
-    if (!planning_a_pass)
-        return;
-    foreach(cell, table->pathlist)
-    {
-        Path *path = lfirst(cell);
-
-        if (IsA(path, ForeignPath))
-            path->total_cost *= 2;
-    }
-}
-
-/*
- * The errand stays a parameter, since postgres_fdw quotes constants in its errors and parallel
- * workers get them as text. But Citus cannot explain a query with one, which auto_explain asks for.
- */
-static ParamListInfo bind_errand(const ShardQuery *query, Query *tree, Datum errand)
-{
-    if (query->leaves == NIL && OidIsValid(get_extension_oid("citus", true))) {
-        lsecond(row_call(tree)->args) =
-            makeConst(query->partial_type, -1, InvalidOid, -1, errand, false, false);
-        return NULL;
-    }
-
-    ParamListInfo parameters = makeParamList(1);
-
-    parameters->params[0] = (ParamExternData){.value = errand, .ptype = query->partial_type};
-    return parameters;
-}
-
-static PlannedStmt *plan_once(const ShardQuery *query, Query *tree, ParamListInfo parameters)
-{
-    static bool hooked;
-    bool was_planning = planning_a_pass;
-    PlannedStmt *plan;
-
-    if (!hooked) {
-        next_pathlist_hook = set_rel_pathlist_hook;
-        set_rel_pathlist_hook = discourage_fetching;
-        hooked = true;
-    }
-    planning_a_pass = true;
-    PG_TRY();
-    {
-        plan = pg_plan_query(tree, query->text, CURSOR_OPT_PARALLEL_OK, parameters);
-    }
-    PG_FINALLY();
-    {
-        planning_a_pass = was_planning;
-    }
-    PG_END_TRY();
-    if (query->leaves != NIL)
-        drop_empty_permissions(plan);
-    return plan;
-}
-
-static void find_foreign_scans(ShardQuery *query, const PlannedStmt *statement, const Plan *plan)
-{
-    ListCell *cell;
-
-    if (plan == NULL)
-        return;
-    if (IsA(plan, ForeignScan) && ((const Scan *)plan)->scanrelid == 0) {
-        query->shipped++;
-        query->synchronous += !plan->async_capable;
-    } else if (IsA(plan, ForeignScan)) {
-        MemoryContext caller = MemoryContextSwitchTo(GetMemoryChunkContext(query->text));
-
-        query->unshipped = list_append_unique_oid(
-            query->unshipped, rt_fetch(((const Scan *)plan)->scanrelid, statement->rtable)->relid);
-        MemoryContextSwitchTo(caller);
-    } else if (IsA(plan, Append)) {
-        foreach(cell, ((const Append *)plan)->appendplans)
-            find_foreign_scans(query, statement, lfirst(cell));
-    } else if (IsA(plan, SubqueryScan)) {
-        find_foreign_scans(query, statement, ((const SubqueryScan *)plan)->subplan);
-    }
-    find_foreign_scans(query, statement, plan->lefttree);
-    find_foreign_scans(query, statement, plan->righttree);
-}
-
-/* A branch that was made shippable in vain cannot run here, so it is planned again as it was. */
-PlannedStmt *shard_query_plan(ShardQuery *query, Datum errand, ParamListInfo *parameters)
-{
-    PlannedStmt *plan;
-    int known;
-
-    do {
-        Query *tree = query_on_leaves(query);
-
-        known = list_length(query->unshipped);
-        *parameters = bind_errand(query, tree, errand);
-        plan = plan_once(query, tree, *parameters);
-        query->shipped = query->synchronous = 0;
-        find_foreign_scans(query, plan, plan->planTree);
-    } while (list_length(query->unshipped) > known);
-    return plan;
 }

@@ -27,6 +27,12 @@ typedef struct ShardQuery {
 /* Locks the table and checks the column. ringkm's objects are in the given schema. */
 ShardQuery shard_query_create(Oid table, const char *column, Oid schema);
 
+/* A copy to plan, with each branch on its leaf. */
+Query *shard_query_tree(const ShardQuery *query);
+
+/* The branch's call of ringkm_pass_row, or NULL if it is no aggregate of a function. */
+FuncExpr *shard_row_call(const Query *branch);
+
 /*
  * The errand is a flat ringkm_partial. The plan is to run once, with the parameters that this sets.
  * Any new entries of unshipped are in the memory context of the query's text.

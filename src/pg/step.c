@@ -35,6 +35,9 @@ static pg_noinline void start_reader(Partial *partial, Oid type)
 {
     MemoryContext caller = MemoryContextSwitchTo(partial->header.eoh_context);
 
+    /* The type of a ringkm_vector's elements can change with every row. */
+    if (partial->reader.buffer != NULL)
+        pfree(partial->reader.buffer);
     reader_init(&partial->reader, type);
     MemoryContextSwitchTo(caller);
 }
@@ -116,7 +119,7 @@ Datum ringkm_step_final(PG_FUNCTION_ARGS)
 
     if (partial->brief.size == 0)
         PG_RETURN_NULL();
-    if (partial->errand.model == NULL)
+    if (partial->errand.kind != RK_STEP && partial->errand.kind != RK_COUNT)
         partial_reject();
     partial_report(partial);
 

@@ -37,21 +37,45 @@ static Datum copy_as_array(RkVector vector)
     return PointerGetDatum(array);
 }
 
+/* Nothing records that a stored value names a domain, so that could be dropped from under it. */
+static Datum with_element_type(Datum datum, Oid type)
+{
+    ArrayType *array = DatumGetArrayTypePCopy(datum);
+
+    ARR_ELEMTYPE(array) = type;
+    return PointerGetDatum(array);
+}
+
+typedef struct Conversion {
+    Reader reader;
+    bool has_domain_elements;
+} Conversion;
+
+static pg_noinline void start_conversion(FmgrInfo *function)
+{
+    MemoryContext caller = MemoryContextSwitchTo(function->fn_mcxt);
+    Conversion *conversion = palloc(sizeof(Conversion));
+    Oid type = get_fn_expr_argtype(function, 0);
+
+    reader_init(&conversion->reader, type);
+    conversion->has_domain_elements =
+        get_base_element_type(type) != conversion->reader.element_type;
+    function->fn_extra = conversion;
+    MemoryContextSwitchTo(caller);
+}
+
 static Datum convert_first_argument(FunctionCallInfo fcinfo)
 {
-    FmgrInfo *function = fcinfo->flinfo;
-    Reader *reader = function->fn_extra;
+    if (unlikely(fcinfo->flinfo->fn_extra == NULL))
+        start_conversion(fcinfo->flinfo);
 
-    if (unlikely(reader == NULL)) {
-        MemoryContext caller = MemoryContextSwitchTo(function->fn_mcxt);
+    Conversion *conversion = fcinfo->flinfo->fn_extra;
+    Reader *reader = &conversion->reader;
 
-        reader = palloc(sizeof(Reader));
-        reader_init(reader, get_fn_expr_argtype(function, 0));
-        function->fn_extra = reader;
-        MemoryContextSwitchTo(caller);
-    }
     if (likely(reader->is_array))
-        return PG_GETARG_DATUM(0);
+        return conversion->has_domain_elements
+                   ? with_element_type(PG_GETARG_DATUM(0), reader->element_type)
+                   : PG_GETARG_DATUM(0);
 
     Row row = reader->read(reader, PG_GETARG_DATUM(0));
 

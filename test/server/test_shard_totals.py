@@ -168,3 +168,25 @@ def test_rows_that_differ_only_in_scale_share_a_cluster(db):
     sizes = db.column("SELECT size FROM fitted, ringkm_centers(model)").tolist()
     assert sizes == [50_000, 1, 1]
     assert db.value("SELECT iterations FROM fitted, ringkm_info(model)") <= 3
+
+
+@each("options", [{}, {"standardize": True}])
+@pytest.mark.parametrize(
+    "change",
+    [
+        "v FROM t, pass WHERE id <= 3000 / n ^ 3 + 1",
+        "v FROM t, pass WHERE id <= 1100 * n",
+        "ARRAY[v[1] * 1e9 ^ n, n] AS v FROM t, pass",
+    ],
+)
+def test_rows_that_change_between_passes_are_counted_as_last_seen(db, change, options):
+    """Citus takes a new snapshot for each pass. Here a sequence tells which pass it is."""
+    db.load("t", [generate("dense", 3000, 2)])
+    view = "CREATE VIEW {} AS WITH pass AS MATERIALIZED (SELECT {}('passes') AS n) SELECT {}"
+    db.rows("CREATE SEQUENCE passes")
+    db.rows(view.format("changing", "nextval", change))
+    db.rows(view.format("last_seen", "currval", change))
+    fit = f"ringkm_cluster_distributed('changing', 'v', 4, {literal(options)})"
+    db.store_model("fitted", f"SELECT {fit}")
+    counted = db.rows("SELECT ringkm_assign(v, model), count(*) FROM last_seen, fitted GROUP BY 1")
+    assert sorted(counted) == db.rows("SELECT cluster, size FROM fitted, ringkm_centers(model)")

@@ -232,6 +232,15 @@ def test_the_callers_rights_and_policies(cluster, db):
     assert db.warnings == []
 
     if not cluster.citus:
+        db.rows("ALTER TABLE private_2 ENABLE ROW LEVEL SECURITY")
+        with db.using({"role": "guest"}):
+            assert fit(db, "private") == expected
+            with pytest.raises(psycopg.errors.InsufficientPrivilege, match="private_0"):
+                fit(db, "private_0")
+        db.rows("GRANT SELECT ON private_2 TO guest")
+        with db.using({"role": "guest"}):
+            assert fit(db, "private_2") is None
+
         db.rows(
             "CREATE TABLE allowed AS SELECT generate_series(1, 500) AS id;"
             "ALTER POLICY few ON private"

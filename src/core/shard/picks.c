@@ -4,6 +4,7 @@
 #include "core/shard/picks.h"
 
 #define LEAST_ROOM 16
+#define ITEMS_BETWEEN_POLLS 64
 #define MOST_COPIES ((int64_t)1 << 53)
 
 RkPicks rk_picks(RkArena *arena, int capacity)
@@ -37,8 +38,12 @@ static void replace_items(RkPicks *picks, RkPicked *items, int count, int room)
     picks->count = count;
     picks->room = room;
     picks->slots = RK_NEW_ZERO(picks->arena, int32_t, 2 * (size_t)room);
-    for (int i = 0; i < count; i++)
+    for (int i = 0; i < count; i++) {
         *slot_of(picks, items[i].hash) = i + 1;
+        /* Hashes that were typed can all fall into one run of slots. */
+        if (i % ITEMS_BETWEEN_POLLS == 0)
+            rk_poll(rk_arena_host(picks->arena));
+    }
 }
 
 static void grow(RkPicks *picks)
