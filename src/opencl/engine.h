@@ -44,6 +44,7 @@ void check(cl_int error, const char *doing);
 /* platform.c */
 int find_devices(cl_device_id devices[RK_MOST_DEVICES]);
 RkDeviceInfo describe_device(cl_device_id device);
+void check_work_groups(cl_device_id device);
 bool has_extension(cl_device_id device, const char *name);
 
 /* program.c: builds the fastest kind of kernel that passes the self-test. */
@@ -58,6 +59,7 @@ void free_table(Table *table);
 typedef struct Trace {
     char *races;
     size_t bytes;
+    cl_int error; /* of a launch */
 } Trace;
 
 bool self_test(Engine *engine, Trace *trace);

@@ -3,6 +3,7 @@
  *
  * Usage: ringkm-opencl CACHE_DIRECTORY, with the descriptors that core/device/protocol.h names.
  */
+#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <stdarg.h>
@@ -16,10 +17,16 @@
 
 #include "opencl/engine.h"
 
+/* A driver may install signal handlers that interrupt calls. False once the backend has gone. */
+static bool receive(RkRequest *request)
+{
+    return TEMP_FAILURE_RETRY(recv(RK_HELPER_SOCKET, request, sizeof *request, 0)) > 0;
+}
+
 static void reply(RkReply packet)
 {
     packet.protocol = RK_PROTOCOL;
-    if (send(RK_HELPER_SOCKET, &packet, sizeof packet, MSG_NOSIGNAL) < 0)
+    if (TEMP_FAILURE_RETRY(send(RK_HELPER_SOCKET, &packet, sizeof packet, MSG_NOSIGNAL)) < 0)
         _exit(EXIT_FAILURE);
 }
 
@@ -34,7 +41,7 @@ void give_up(RkReplyStatus status, const char *format, ...)
     va_end(arguments);
     reply(packet);
     /* Were the socket closed now, the backend could meet that before it has read the reason. */
-    while (recv(RK_HELPER_SOCKET, &ignored, sizeof ignored, 0) > 0)
+    while (receive(&ignored))
         ;
     _exit(EXIT_FAILURE);
 }
@@ -129,7 +136,7 @@ int main(int argc, char **argv)
     }
     detach_from_backend();
     cache_kernels_in(argv[1]);
-    while (recv(RK_HELPER_SOCKET, &request, sizeof request, 0) > 0)
+    while (receive(&request))
         serve(&engine, &request, window);
     /* A driver's exit handlers could only delay the end. */
     _exit(EXIT_SUCCESS);

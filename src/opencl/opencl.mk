@@ -1,10 +1,12 @@
-# The OpenCL helper, which is built where OpenCL's headers are. WITH_OPENCL=yes or no decides.
+# The OpenCL helper, which is built where it can be. WITH_OPENCL=yes or no decides.
 OPENCL_SRC = src
 include src/opencl/sources.make
 
 ifndef WITH_OPENCL
-WITH_OPENCL := $(shell $(CC) $(CPPFLAGS) -E -include CL/cl.h -x c /dev/null >/dev/null 2>&1 \
-	&& echo yes || echo no)
+# It takes OpenCL's headers, its loader, and the closefrom of glibc 2.34.
+WITH_OPENCL := $(shell echo 'int main(void) { closefrom(clFinish(0)); }' | \
+	$(CC) $(CPPFLAGS) -D_GNU_SOURCE -include CL/cl.h -include unistd.h -x c - -x none \
+	-o /dev/null $(OPENCL_LIBS) >/dev/null 2>&1 && echo yes || echo no)
 endif
 
 ifeq ($(WITH_OPENCL),yes)

@@ -56,6 +56,16 @@ RkDeviceInfo describe_device(cl_device_id device)
     return info;
 }
 
+void check_work_groups(cl_device_id device)
+{
+    size_t items;
+
+    ask(device, CL_DEVICE_MAX_WORK_GROUP_SIZE, sizeof items, &items);
+    if (items < RK_SWEEP_ITEMS)
+        give_up(RK_REPLY_FAILED, "%s has work-groups of %zu items, and ringkm needs %d",
+                describe_device(device).name, items, RK_SWEEP_ITEMS);
+}
+
 bool has_extension(cl_device_id device, const char *name)
 {
     size_t size;

@@ -93,13 +93,17 @@ RkKernelKind open_engine(Engine *engine, cl_device_id device)
 
     engine->device = device;
     engine->info = describe_device(device);
+    check_work_groups(device);
     engine->context = clCreateContext(NULL, 1, &device, NULL, NULL, &error);
     check(error, "opening the device");
     engine->queue = clCreateCommandQueue(engine->context, device, 0, &error);
     check(error, "opening the device");
     check(build(engine, RK_KERNEL_PORTABLE), "building the kernels");
-    if (!self_test(engine, &expected))
+    if (!self_test(engine, &expected)) {
+        /* Many drivers allocate at a buffer's first use, so a full device shows only here. */
+        check(expected.error, "testing the kernels");
         give_up(RK_REPLY_FAILED, "%s fails the self-test", engine->info.name);
+    }
     while (kind > RK_KERNEL_PORTABLE &&
            !(is_worth_trying(device, kind) && adopt(engine, kind, &expected)))
         kind--;

@@ -80,9 +80,11 @@ bool self_test(Engine *engine, Trace *trace)
                                   sizeof(cl_uint), 0, engine->races.bytes, 0, NULL, NULL),
               "testing the kernels");
 
-    const bool passed = run_request(engine, &sending, (char *)centers) == CL_SUCCESS &&
-                        run_request(engine, &searching, (char *)rows) == CL_SUCCESS &&
-                        found_planted((const char *)rows);
+    trace->error = run_request(engine, &sending, (char *)centers);
+    if (trace->error == CL_SUCCESS)
+        trace->error = run_request(engine, &searching, (char *)rows);
+
+    const bool passed = trace->error == CL_SUCCESS && found_planted((const char *)rows);
 
     if (passed)
         read_races(engine, &searching, trace);
