@@ -4,6 +4,7 @@
 #include "postgres.h"
 
 #include <limits.h>
+#include <sys/prctl.h>
 
 #include "funcapi.h"
 #include "miscadmin.h"
@@ -70,6 +71,9 @@ static void before_spawning(RkDevices *devices)
 
     if (prepared)
         return;
+    /* The same goes for a compiler that a driver is running when its helper is killed. */
+    if (PostmasterPid == 1)
+        prctl(PR_SET_CHILD_SUBREAPER, 1);
     on_proc_exit(stop_helpers, PointerGetDatum(devices));
     join_path_components(program, pkglib_path, "ringkm-opencl");
     join_path_components(cache, DataDir, CACHE_DIRECTORY);

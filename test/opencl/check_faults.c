@@ -4,7 +4,9 @@
 #include <errno.h>
 #include <signal.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -87,8 +89,10 @@ void act_as_helper(const char *flaw)
     char *window = mmap(NULL, RK_PANES * RK_PANE_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED,
                         RK_HELPER_WINDOW, 0);
     RkRequest request;
+    struct stat file;
 
     CHECK(window != MAP_FAILED && ftruncate(RK_HELPER_WINDOW, 0) != 0);
+    CHECK(fstat(RK_HELPER_WINDOW, &file) == 0 && file.st_blocks * 512 >= file.st_size);
     for (int searches = 0; recv(RK_HELPER_SOCKET, &request, sizeof request, 0) > 0;) {
         const char *now = request.searched > 0 && ++searches == 2 ? flaw : "";
         RkReply reply = {RK_PROTOCOL, .value = request.operation == RK_OP_LIST};
@@ -100,7 +104,8 @@ void act_as_helper(const char *flaw)
                    strcmp(now, "range") == 0 ? (int32_t)request.centers : RK_TOO_MANY);
         if (strcmp(now, "crash") == 0)
             (void)raise(SIGKILL);
-        if (strcmp(now, "hang") == 0)
+        /* With a child, like a driver that waits for its compiler. */
+        if (strcmp(now, "hang") == 0 && fork() >= 0)
             pause();
         reply.status = strcmp(now, "memory") == 0 ? RK_REPLY_NO_MEMORY : RK_REPLY_DONE;
         if (request.operation != RK_OP_FREE)
@@ -179,6 +184,8 @@ void check_bad_helpers(void)
 
     const RkDevices real = devices;
 
+    /* As in a backend whose postmaster is process 1. */
+    CHECK(prctl(PR_SET_CHILD_SUBREAPER, 1) == 0);
     for (int i = 0; i < COUNT(flaws) * METHODS; i++) {
         const Method method = (Method)(i % METHODS);
         const int flaw = i / METHODS;

@@ -15,6 +15,7 @@ import numpy as np
 import pytest
 from psycopg import errors
 
+import watching
 from database import Database, literal
 from support import assert_holds_nothing, data_directory, generate, wait_for
 
@@ -208,6 +209,60 @@ def test_cancel_ends_a_running_kernel(db, other, endless, expected):
         db.rows(SHORT)
     assert time.monotonic() - began < 0.3 + PROMPTLY
     wait_for(lambda: has_ended(pid))
+
+
+def test_peek_and_finish_while_the_device_is_at_work(db, other, endless, expected):
+    pid = helper(db)
+    query = f"SELECT i.converged, i.rows FROM ({endless}) fit(m), ringkm_info(m) i"
+    query = query.replace("public.noise", "(SELECT v FROM public.noise WHERE id <= 8000) rows")
+    with watching.running(db, query) as fit:
+        watching.await_row(other, db, lambda row: row["device"] and row["phase"] == "iterating")
+        os.kill(pid, signal.SIGSTOP)
+        try:
+            with other.using({"statement_timeout": "10s"}):
+                for _ in range(3):
+                    watching.await_peek(other, db)
+            assert watching.finish(other, db)
+        finally:
+            os.kill(pid, signal.SIGCONT)
+        assert fit.result() == [(False, 8000)]
+    assert db.value(SHORT) == expected
+    assert helper(db) == pid
+
+
+def test_fits_within_fits_cursors_and_failed_subtransactions(db, expected):
+    inner = f"SELECT ringkm_assign(p.v, {KMEANS}) FROM points WHERE id > p.id"
+    nested = f"SELECT {KMEANS}::text FROM points p WHERE id % 1000 <> 1 OR ({inner}) > 10"
+    db.store_model("fit", f"SELECT {KMEANS} FROM points")
+    labels = "SELECT r.* FROM fit, ringkm_assign_rows('SELECT id, v FROM points', model) r"
+    with db.using({"ringkm.device": "cpu"}):
+        model, rows = db.value(nested), db.rows(labels)
+    with db.connection.transaction():
+        db.rows(f"DECLARE open CURSOR FOR {labels}")
+        first = db.rows("FETCH 10 FROM open")
+        assert db.value(nested) == model
+        os.kill(helper(db), signal.SIGSTOP)
+        hurried = db.using({"ringkm.device_timeout": "100ms"})
+        with hurried, pytest.raises(errors.ExternalRoutineException), db.connection.transaction():
+            db.rows(SHORT)
+        assert first + db.rows("FETCH ALL FROM open") == rows
+        assert db.value(SHORT) == expected
+    assert_holds_nothing(db)
+
+
+def test_a_parallel_worker_has_a_helper_of_its_own(db, expected):
+    forcing = "SELECT name FROM pg_settings WHERE name ~ 'force_parallel_mode|debug_parallel_query'"
+    db.store_model("fit", f"SELECT {KMEANS} FROM points")
+    step = "SELECT ringkm_step(v, model)::text FROM points, fit"
+    with db.using({"ringkm.device": "cpu"}):
+        text = db.value(step)
+    db.set({db.value(forcing): "on"})
+    before = traffic(db)
+    assert db.value(step) == text
+    assert (traffic(db) == before).all()
+    db.set({"ringkm.device": "opencl:15"})
+    with pytest.raises(errors.UndefinedObject, match="parallel worker"):
+        db.rows(step)
 
 
 def test_terminate_ends_the_helper(db, other, endless):

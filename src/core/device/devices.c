@@ -61,7 +61,7 @@ bool rk_parse_device_choice(const char *text, RkDeviceChoice *choice)
 
 static void stop_device(RkDevice *device)
 {
-    rk_helper_stop(&device->helper);
+    rk_helper_kill(&device->helper);
     device->open = false;
     device->tables = 0;
     device->held = 0;
@@ -69,9 +69,10 @@ static void stop_device(RkDevice *device)
 
 void rk_devices_stop(RkDevices *devices)
 {
-    rk_helper_stop(&devices->lister);
+    rk_helper_kill(&devices->lister);
     for (int i = 0; i < RK_MOST_DEVICES; i++)
         stop_device(&devices->all[i]);
+    rk_helpers_reap(RK_REAP_SECONDS);
     devices->generation++;
     devices->sessions = 0;
 }

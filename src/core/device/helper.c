@@ -18,11 +18,11 @@
 
 #include "core/arena.h"
 #include "core/device/reply.h"
+#include "core/observe/observer.h"
 
 #define WINDOW_BYTES (RK_PANES * RK_PANE_BYTES)
+#define RESERVING_STEP (1 << 20)
 #define POLL_MILLISECONDS 10
-/* A driver can hold up even a killed process, and a cancel must not wait for that. */
-#define REAP_SECONDS 0.02
 #define MOST_UNREAPED (4 * RK_MOST_DEVICES)
 /* The dynamic loader's status when a library is missing. */
 #define LOADER_FAILED 127
@@ -49,25 +49,47 @@ double rk_seconds(void)
     return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
 }
 
+static bool reap_group(pid_t leader)
+{
+    pid_t ended;
+
+    while ((ended = waitpid(-leader, NULL, WNOHANG)) > 0)
+        ;
+    return ended < 0;
+}
+
 void rk_helpers_reap(double seconds)
 {
     for (const double deadline = rk_seconds() + seconds;; usleep(500)) {
         for (int i = unreaped_count - 1; i >= 0; i--)
-            if (waitpid(unreaped[i], NULL, WNOHANG) != 0)
+            if (reap_group(unreaped[i]))
                 unreaped[i] = unreaped[--unreaped_count];
         if (unreaped_count == 0 || rk_seconds() >= deadline)
             return;
     }
 }
 
-/* Sealed, since a window that the helper could shorten would be a SIGBUS in the backend. */
+/* In steps, since a signal undoes the one that it interrupts. */
+static bool reserve_window(int file)
+{
+    for (size_t at = 0; at < WINDOW_BYTES; at += RESERVING_STEP)
+        while (fallocate(file, 0, (off_t)at, RESERVING_STEP) != 0)
+            if (errno != EINTR)
+                return false;
+    return true;
+}
+
+/*
+ * Reserved and sealed. A page that the kernel refuses at first touch, as it may under strict
+ * overcommit, or that the helper has cut off, would be a SIGBUS in the backend.
+ */
 static int create_window(char **window)
 {
     const int file = memfd_create("ringkm-window", MFD_CLOEXEC | MFD_ALLOW_SEALING);
 
     if (file < 0)
         return -1;
-    if (ftruncate(file, WINDOW_BYTES) == 0 && fcntl(file, F_ADD_SEALS, F_SEAL_SHRINK) == 0) {
+    if (reserve_window(file) && fcntl(file, F_ADD_SEALS, F_SEAL_SHRINK) == 0) {
         *window = mmap(NULL, WINDOW_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
         if (*window != MAP_FAILED)
             return file;
@@ -147,7 +169,7 @@ bool rk_helper_start(RkHelper *helper, const char *program, const char *cache, R
                       "Could not start \"%s\": %m.", program);
 }
 
-void rk_helper_stop(RkHelper *helper)
+void rk_helper_kill(RkHelper *helper)
 {
     if (helper->pid == 0)
         return;
@@ -157,13 +179,20 @@ void rk_helper_stop(RkHelper *helper)
     close(helper->socket);
     munmap(helper->window, WINDOW_BYTES);
     *helper = (RkHelper){0};
-    rk_helpers_reap(REAP_SECONDS);
+}
+
+void rk_helper_stop(RkHelper *helper)
+{
+    if (helper->pid == 0)
+        return;
+    rk_helper_kill(helper);
+    rk_helpers_reap(RK_REAP_SECONDS);
 }
 
 /* Leaves it unreaped, so that its process ID stays ours until rk_helper_stop. */
 static bool explain_end(const RkHelper *helper, RkTrouble *trouble)
 {
-    const double deadline = rk_seconds() + 5 * REAP_SECONDS;
+    const double deadline = rk_seconds() + 5 * RK_REAP_SECONDS;
     siginfo_t end = {0};
 
     while (waitid(P_PID, (id_t)helper->pid, &end, WEXITED | WNOHANG | WNOWAIT) == 0 &&
@@ -206,8 +235,10 @@ bool rk_helper_await(RkHelper *helper, RkHost *host, int timeout_ms, uint32_t la
     char packet[sizeof(RkReply) + 1];
     RkReply reply;
 
+    rk_attend(host->observer);
     while (!has_news(helper, POLL_MILLISECONDS)) {
         rk_poll(host);
+        rk_attend(host->observer);
         if (timeout_ms > 0 && rk_seconds() > deadline)
             return rk_trouble(trouble, RK_DEVICE_HUNG, "The helper gave no answer within %d ms.",
                               timeout_ms);

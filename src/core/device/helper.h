@@ -39,17 +39,21 @@ bool rk_helper_start(RkHelper *helper, const char *program, const char *cache, R
 /* Never waits. */
 bool rk_helper_send(RkHelper *helper, RkRequest request, RkTrouble *trouble);
 
-/* Polls the host while it waits for the oldest reply that is due. A timeout of 0 is none. */
+/* Waits for the oldest reply that is due, polling and answering peeks. A timeout of 0 is none. */
 bool rk_helper_await(RkHelper *helper, RkHost *host, int timeout_ms, uint32_t largest_value,
                      uint32_t *value, RkTrouble *trouble);
 
 /* Whether it is running, and waits for a request. */
 bool rk_helper_is_idle(const RkHelper *helper);
 
-/* Kills it, if it runs. Never fails, and waits only briefly. */
+/* A driver can hold up even a killed process, and a cancel must not wait for that. */
+#define RK_REAP_SECONDS 0.02
+
+/* Each kills it, if it runs, and never fails. The second also waits briefly for its end. */
+void rk_helper_kill(RkHelper *helper);
 void rk_helper_stop(RkHelper *helper);
 
-/* Waits up to this long for the killed helpers that were slow to end. */
+/* Waits up to this long for the killed helpers that were slow to end, and their children. */
 void rk_helpers_reap(double seconds);
 
 #endif

@@ -24,7 +24,7 @@ bool rk_read_reply(const void *packet, size_t bytes, uint32_t largest_value, RkR
 
 bool rk_read_device_info(const void *from, RkDeviceInfo *info)
 {
-    memcpy(info, from, sizeof *info);
+    rk_copy_from_window(info, from, sizeof *info);
     make_printable(info->name, sizeof info->name);
     make_printable(info->platform, sizeof info->platform);
     return info->type <= RK_DEVICE_OTHER && info->compute_units >= 1 &&
