@@ -6,6 +6,7 @@
 #   make check-emulated          the dot and tensor kernels on PoCL, their instructions emulated
 #   make check-oclgrind          the portable kernels under Oclgrind; or KINDS="dot tensor"
 #   make check-ptx               assembles the NVIDIA kernels; needs clang, libclc and ptxas
+#   make fuzz [FUZZ_SECONDS=n]   fuzzes the reading of helpers' messages; needs clang, not OpenCL
 #   make program                 only builds; bench/gpu.py times fits with it
 
 TOP = ../..
@@ -23,7 +24,7 @@ endif
 FOLDERS = $(TOP)/src/kernels/ $(TOP)/src/core/ $(wildcard $(TOP)/src/core/*/)
 vpath %.c $(FOLDERS)
 vpath test_%.c ../core
-SOURCES = $(notdir $(wildcard *.c $(FOLDERS:%=%*.c))) test_host.c test_tables.c
+SOURCES = $(notdir $(wildcard check_*.c $(FOLDERS:%=%*.c))) test_host.c test_tables.c
 OBJECTS = $(SOURCES:%.c=$(BUILD)/%.o)
 
 # Other drivers ignore this. Under PoCL it presents the CPU as two devices.
@@ -32,7 +33,7 @@ DEVICE = opencl
 RUN = $(BUILD)/ringkm-check
 EMULATED = $(RUN) $(BUILD)/ringkm-opencl-emulated
 
-.PHONY: check check-emulated check-oclgrind check-ptx list program
+.PHONY: check check-emulated check-oclgrind check-ptx fuzz list program
 check: program
 	$(RUN) $(BUILD)/ringkm-opencl check $(DEVICE) "$(ONLY)" $(SEED)
 
@@ -43,6 +44,8 @@ check-emulated: program $(BUILD)/ringkm-opencl-emulated
 	RINGKM_OPENCL_KERNEL=dot $(EMULATED) kernel dot
 	RINGKM_OPENCL_KERNEL=tensor $(EMULATED) kernel tensor
 	RINGKM_OPENCL_KERNEL=dot POCL_EXTRA_BUILD_FLAGS=-DFLAWED $(EMULATED) kernel portable
+	POCL_EXTRA_BUILD_FLAGS="-DSLOPPY -cl-denorms-are-zero" $(EMULATED) check opencl:0 "near ties"
+	POCL_MAX_WORK_GROUP_SIZE=128 $(EMULATED) list | grep "work-groups of 128 items"
 
 KINDS = portable
 # Oclgrind reports to its log, and leaves the exit status alone.
@@ -66,6 +69,26 @@ check-ptx: $(KERNEL_SOURCES)
 	done
 	grep -q dp4a $(BUILD)/DOT.ptx && grep -q mma.sync $(BUILD)/TENSOR.ptx
 
+# The SIMD kernels read nothing of a helper's, and take long to compile with sanitizers.
+FUZZ = $(BUILD)/fuzz
+SIMD_OBJECTS = $(patsubst $(TOP)/src/kernels/%.c,$(BUILD)/%.o,$(wildcard $(TOP)/src/kernels/*.c))
+FUZZED = $(filter-out $(SIMD_OBJECTS) $(BUILD)/check_%,$(OBJECTS))
+FUZZ_OBJECTS = $(addprefix $(FUZZ)/,$(notdir $(FUZZED)) check_fits.o fuzz_replies.o)
+FUZZ_FLAGS = $(FLAGS) -O1 -Wno-missing-field-initializers -fsanitize=fuzzer,address,undefined \
+	-fno-sanitize-recover=all -fno-sanitize-coverage=trace-cmp
+MOCKED = fallocate posix_spawn kill poll send recv
+fuzz: $(FUZZ)/fuzz-replies
+	$< $(if $(FUZZ_SECONDS),-max_total_time=$(FUZZ_SECONDS),-seed=1 -runs=2000) -max_len=2048 \
+		-len_control=0 -timeout=60 -verbosity=0 -print_funcs=0 -print_final_stats=1 \
+		-artifact_prefix=$(FUZZ)/
+
+$(FUZZ)/fuzz-replies: $(FUZZ_OBJECTS) $(SIMD_OBJECTS)
+	$(CLANG) $(FUZZ_FLAGS) $(foreach name,$(MOCKED),-Xlinker --wrap=$(name)) -o $@ $^ -lm
+
+$(FUZZ)/%.o: %.c
+	@mkdir -p $(FUZZ)
+	$(CLANG) $(FUZZ_FLAGS) -MMD -MP -c -o $@ $<
+
 program: $(RUN) $(BUILD)/ringkm-opencl
 
 $(RUN): $(OBJECTS)
@@ -88,4 +111,4 @@ $(BUILD)/ringkm-opencl: $(HELPER_SOURCES) $(BUILD)/kernels.c $(HELPER_HEADERS)
 $(BUILD)/ringkm-opencl-emulated: $(HELPER_SOURCES) $(BUILD)/kernels-emulated.c $(HELPER_HEADERS)
 	$(LINK_HELPER)
 
--include $(OBJECTS:.o=.d)
+-include $(OBJECTS:.o=.d) $(FUZZ_OBJECTS:.o=.d)

@@ -44,6 +44,7 @@ typedef struct Traffic {
 Traffic take_traffic(int device);
 
 void check_random_fits(void);
+void check_near_ties(void);
 void check_many_centers(void);
 void check_long_rows(void);
 void check_spectra(void);

@@ -163,6 +163,36 @@ void check_random_fits(void)
     CHECK(traffic.declined > 0 && traffic.declined < traffic.searched / 2);
 }
 
+/*
+ * In few dimensions the bounds are tight. Rows on a shaken lattice are all but equally far from
+ * several others, and a third of them lie on one so small or large that floats barely hold it.
+ */
+void check_near_ties(void)
+{
+    static const int exponents[] = {0, -20, -48, -52, -63, -75, -130, 20, 38, 41, 44, 46, 70};
+
+    for (int trial = 0; trial < 4 * COUNT(exponents); trial++) {
+        RkRandom random = {rk_hash_pair(test_seed, (uint64_t)trial), 0};
+        Table table = blob_table(300, 1 + trial % 4, 1, 0);
+        const double shake = ldexp(1, -4 - random_below(&random, 26));
+        const int exponent = exponents[trial % COUNT(exponents)];
+
+        (void)snprintf(check_context, sizeof check_context, "trial %d", trial);
+        for (int i = 0; i < table.rows * table.dims; i++)
+            table.values[i] = ldexp(random_below(&random, 9) - 4 + shake * random_normal(&random),
+                                    i / table.dims % 3 == 0 ? exponent : 0);
+        table.options.max_iter = trial / 4 % 2;
+        check_task(&(Task){&table, KMEANS, 4 + random_below(&random, 20), 1, AMPLE_MEMORY});
+        check_task(
+            &(Task){&table, SEQUENTIAL, trial % 3 ? 2 : ldexp(2, exponent), 1, AMPLE_MEMORY});
+        free_table(&table);
+    }
+
+    const Traffic traffic = take_traffic(-1);
+
+    CHECK(traffic.declined < traffic.searched / 2);
+}
+
 /* Within a blob 8 bits tell no center from another, so races are run again in 16. */
 void check_many_centers(void)
 {
@@ -172,10 +202,10 @@ void check_many_centers(void)
 
     Traffic traffic = take_traffic(-1);
 
-    CHECK(traffic.searched >= 6 * table.rows && traffic.declined < traffic.searched / 50);
+    CHECK(traffic.searched >= 6L * table.rows && traffic.declined < traffic.searched / 50);
     check_task(&(Task){&table, SEQUENTIAL, 2.8, 2, AMPLE_MEMORY});
     traffic = take_traffic(-1);
-    CHECK(traffic.searched >= 3 * table.rows && traffic.declined < traffic.searched / 5);
+    CHECK(traffic.searched >= 3L * table.rows && traffic.declined < traffic.searched / 5);
     free_table(&table);
 }
 
@@ -209,7 +239,7 @@ void check_spectra(void)
 
         const Traffic traffic = take_traffic(-1);
 
-        CHECK(traffic.searched >= 3 * table.rows && traffic.declined < traffic.searched / 50);
+        CHECK(traffic.searched >= 3L * table.rows && traffic.declined < traffic.searched / 50);
     }
     free_table(&table);
 }
@@ -256,7 +286,7 @@ void check_residence(void)
 
     const Traffic traffic = take_traffic(-1);
 
-    CHECK(traffic.sent == table.rows && traffic.searched == 5 * table.rows);
+    CHECK(traffic.sent == table.rows && traffic.searched == 5L * table.rows);
     free_table(&table);
 }
 
@@ -323,6 +353,6 @@ void check_small_fit(void)
     table.options.max_iter = 0;
     check_task(&(Task){&table, KMEANS, 30, 1, AMPLE_MEMORY});
     check_task(&(Task){&table, SEQUENTIAL, 1.1, 1, AMPLE_MEMORY});
-    CHECK(take_traffic(-1).searched > 4 * table.rows);
+    CHECK(take_traffic(-1).searched > 4L * table.rows);
     free_table(&table);
 }

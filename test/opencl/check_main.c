@@ -65,6 +65,7 @@ static int run_checks(const char *choice, const char *pattern)
     } checks[] = {{"replies are read within range", check_readers},
                   {"choices of devices are read as typed", check_choices},
                   {"random fits equal the CPU's", check_random_fits},
+                  {"near ties at every scale", check_near_ties},
                   {"many centers, some very close", check_many_centers},
                   {"the longest rows", check_long_rows},
                   {"spectra", check_spectra},

@@ -2,7 +2,23 @@
  * emulation.cl: NVIDIA's dp4a and mma in plain OpenCL C, to go before the kernels' source.
  *
  * Under FLAWED, dp4a takes one byte for unsigned, which the helper's self-test must notice.
+ * Under SLOPPY, square roots are as low as OpenCL allows, and fma rounds twice.
  */
+
+#ifdef SLOPPY
+float low_root(float square)
+{
+    const float root = sqrt(square);
+
+    return root > 0 && isfinite(root) ? as_float(as_int(root) - 3) : root;
+}
+
+#undef sqrt
+#undef fma
+#define sqrt low_root
+#define fma(a, b, c) ((a) * (b) + (c))
+#pragma OPENCL FP_CONTRACT OFF
+#endif
 
 int emulated_dot(uint a, uint b, int sum)
 {
