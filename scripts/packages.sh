@@ -78,7 +78,7 @@ need_test_packages() {
     for suite; do
         case $suite in
         core) need_packages libsimde-dev ;;
-        opencl) need_packages "${opencl[@]}" oclgrind ;;
+        opencl) need_packages "${opencl[@]}" oclgrind clang libclang-rt-dev ;;
         server)
             need_packages "${opencl[@]}" python3-{numpy,psycopg,pytest,scipy,selenium,sklearn} \
                 chromium chromium-driver fonts-liberation clang libclang-rt-dev

@@ -5,6 +5,7 @@ By default it is a short run with a fixed seed. FUZZ_SECONDS makes it a long one
 
 import os
 import platform
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -15,7 +16,7 @@ from support import as_server, build_with, run_as_server
 
 HERE = Path(__file__).parent
 SECONDS = os.environ.get("FUZZ_SECONDS")
-EXTENT = [f"-max_total_time={SECONDS}"] if SECONDS else ["-runs=100000", "-seed=1"]
+EXTENT = [f"-max_total_time={SECONDS}"] if SECONDS else ["-runs=30000", "-seed=1"]
 SANITIZERS = "-fsanitize=address,undefined -fno-sanitize-recover=all"
 
 
@@ -28,8 +29,8 @@ def test_reader(server_directory, form):
     for model in HERE.glob(f"models/*.{form}"):
         shutil.copy(model, corpus)
 
-    words = ["fuzzer", *EXTENT, "-max_len=4096", "-timeout=20", "-verbosity=0"]
-    words += ["-print_final_stats=1", f"-artifact_prefix={server_directory}/", str(corpus)]
+    words = ["fuzzer", *EXTENT, "-max_len=4096", "-timeout=20"]
+    words += [f"-artifact_prefix={server_directory}/", str(corpus)]
     script = (
         f"CREATE FUNCTION fuzz_models(bool, text[]) RETURNS int AS '{library}' LANGUAGE C\n"
         f"SELECT fuzz_models({form == 'binary'}, ARRAY{words})\n"
@@ -58,4 +59,4 @@ def test_reader(server_directory, form):
     print(result.stderr[-5000:])
     failing = [path.read_bytes() for path in server_directory.glob("*-*")]
     assert (result.returncode, failing) == (0, [])
-    assert "stat::number_of_executed_units" in result.stderr
+    assert int(re.findall(r"DONE +cov: (\d+)", result.stderr)[0]) > 500

@@ -16,7 +16,7 @@ typedef struct RkQuery RkQuery;
 
 /*
  * Hears a center's squared distance, and may shorten the query's reach. Any thread may call it. A
- * center may be heard twice.
+ * center may be heard twice, but not from search_one of a fixed index.
  */
 typedef void RkVisitor(RkQuery *query, int center, double square);
 
@@ -67,8 +67,8 @@ struct RkIndex {
 };
 
 /*
- * Of the kind that suits some of these rows, with all centers filed. Without drift, only centers of
- * one row may be added.
+ * Of the kind that suits some of these rows, with all centers filed. Without drift, centers may be
+ * added only if every center has one row.
  */
 RkIndex *rk_index_create(RkArena *arena, const RkRoster *roster, double drift, const RkPick *rows,
                          int count);
