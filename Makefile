@@ -1,6 +1,6 @@
 EXTENSION = ringkm
 MODULE_big = ringkm
-DATA_built = build/ringkm--1.0.sql
+DATA = ringkm--1.0.sql
 
 CORE_OBJS = $(patsubst %.c,%.o,$(wildcard src/core/*.c src/core/*/*.c src/kernels/*.c))
 OBJS = $(CORE_OBJS) $(patsubst %.c,%.o,$(wildcard src/pg/*.c src/view/*.c))
@@ -28,9 +28,6 @@ $(OBJS): flags.mk | have-xxhash
 
 # The programs that come with the extension, and generated files.
 -include $(wildcard src/*/*.mk)
-
-build/ringkm--1.0.sql: ringkm--1.0.sql $(wildcard src/pending/*.sql)
-	mkdir -p build && cat $^ >$@
 
 DIST = ringkm-$(shell sed -n 's/^  "version": "\(.*\)",$$/\1/p' META.json)
 

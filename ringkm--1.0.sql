@@ -440,3 +440,183 @@ CREATE FUNCTION ringkm_minimize(
 RETURNS TABLE (x float8[], value float8)
 AS 'MODULE_PATHNAME' LANGUAGE C VOLATILE PARALLEL UNSAFE ROWS 5;
 COMMENT ON FUNCTION ringkm_minimize IS 'the distinct minima of a function in a box, best first';
+
+-- Watching
+
+-- These three are parallel restricted, since a worker would not know its leader's fit as its own.
+CREATE FUNCTION ringkm_running_fits()
+RETURNS TABLE (
+    pid integer, datname name, method text, phase text, rows_loaded bigint, rows_done bigint,
+    iteration integer, clusters integer, significant integer, cost float8, threads integer,
+    device text, started timestamptz, phase_done float8, run integer, runs integer,
+    fits_done bigint, finishing boolean)
+AS 'MODULE_PATHNAME' LANGUAGE C VOLATILE PARALLEL RESTRICTED ROWS 5;
+COMMENT ON FUNCTION ringkm_running_fits IS 'the rows of ringkm_progress';
+
+CREATE VIEW ringkm_progress AS SELECT * FROM ringkm_running_fits();
+COMMENT ON VIEW ringkm_progress IS 'the fits that are running on this server';
+COMMENT ON TYPE ringkm_progress IS 'a running fit';
+GRANT SELECT ON ringkm_progress TO PUBLIC;
+
+CREATE FUNCTION ringkm_peek(pid integer) RETURNS ringkm_model
+AS 'MODULE_PATHNAME' LANGUAGE C VOLATILE STRICT PARALLEL RESTRICTED;
+COMMENT ON FUNCTION ringkm_peek IS 'the model so far of the fit that a process is running';
+
+CREATE FUNCTION ringkm_finish(pid integer) RETURNS boolean
+AS 'MODULE_PATHNAME' LANGUAGE C VOLATILE STRICT PARALLEL RESTRICTED;
+COMMENT ON FUNCTION ringkm_finish IS 'ask a running fit to stop improving and return its model';
+
+-- Maps and trees
+
+CREATE FUNCTION ringkm_layout(
+    model ringkm_model, min_size bigint DEFAULT NULL, anchor ringkm_model DEFAULT NULL)
+RETURNS TABLE (cluster integer, size bigint, x float8, y float8)
+AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE PARALLEL RESTRICTED COST 10000 ROWS 100;
+COMMENT ON FUNCTION ringkm_layout IS 'a map of a model''s clusters, by multidimensional scaling';
+
+CREATE FUNCTION ringkm_tree(
+    model ringkm_model, min_size bigint DEFAULT NULL, linkage text DEFAULT 'centroid')
+RETURNS TABLE (step integer, left_node integer, right_node integer, height float8, size bigint)
+AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE PARALLEL RESTRICTED COST 10000 ROWS 100;
+COMMENT ON FUNCTION ringkm_tree IS 'the merges that join a model''s clusters into a dendrogram';
+
+CREATE FUNCTION ringkm_cut(
+    model ringkm_model, groups bigint, min_size bigint DEFAULT NULL,
+    linkage text DEFAULT 'centroid')
+RETURNS TABLE (cluster integer, group_id integer)
+AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE PARALLEL RESTRICTED COST 10000 ROWS 100;
+COMMENT ON FUNCTION ringkm_cut IS 'the dendrogram of a model''s clusters, cut into so many groups';
+
+-- Pictures
+
+CREATE FUNCTION ringkm_plot(model ringkm_model, kind text, min_size bigint DEFAULT NULL)
+RETURNS text AS 'MODULE_PATHNAME' LANGUAGE C STABLE PARALLEL RESTRICTED COST 100000;
+COMMENT ON FUNCTION ringkm_plot IS 'a model''s map, sizes, tree or centers, as SVG';
+
+CREATE FUNCTION ringkm_report(model ringkm_model, title text DEFAULT NULL,
+                              min_size bigint DEFAULT NULL, anchor ringkm_model DEFAULT NULL)
+RETURNS text AS 'MODULE_PATHNAME' LANGUAGE C STABLE PARALLEL RESTRICTED COST 100000;
+COMMENT ON FUNCTION ringkm_report IS 'a model as one interactive HTML page';
+
+-- Sharded tables
+--
+-- Citus ships an aggregate only if its state and arguments have concrete types. As the preferred
+-- array type, ringkm_vector wins over "any" for the types that cast to it, so no call is unclear.
+
+CREATE TYPE ringkm_vector;
+
+CREATE FUNCTION ringkm_vector_in(cstring) RETURNS ringkm_vector
+AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION ringkm_vector_in IS 'read a vector from its text';
+
+CREATE FUNCTION ringkm_vector_out(ringkm_vector) RETURNS cstring
+AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION ringkm_vector_out IS 'write a vector as text';
+
+CREATE TYPE ringkm_vector (
+    INPUT = ringkm_vector_in, OUTPUT = ringkm_vector_out, INTERNALLENGTH = VARIABLE,
+    ALIGNMENT = double, STORAGE = extended, CATEGORY = 'A', PREFERRED = true
+);
+COMMENT ON TYPE ringkm_vector IS 'any vector, as the argument of an aggregate that Citus ships';
+
+CREATE FUNCTION ringkm_vector(v "any") RETURNS ringkm_vector
+AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION ringkm_vector IS 'any vector, in the type that ringkm_step needs on Citus';
+
+CREATE CAST (smallint[] AS ringkm_vector) WITH FUNCTION ringkm_vector("any") AS IMPLICIT;
+CREATE CAST (integer[] AS ringkm_vector) WITH FUNCTION ringkm_vector("any") AS IMPLICIT;
+CREATE CAST (bigint[] AS ringkm_vector) WITH FUNCTION ringkm_vector("any") AS IMPLICIT;
+CREATE CAST (real[] AS ringkm_vector) WITH FUNCTION ringkm_vector("any") AS IMPLICIT;
+CREATE CAST (float8[] AS ringkm_vector) WITH FUNCTION ringkm_vector("any") AS IMPLICIT;
+CREATE CAST (numeric[] AS ringkm_vector) WITH FUNCTION ringkm_vector("any") AS IMPLICIT;
+COMMENT ON CAST (smallint[] AS ringkm_vector) IS 'an array as a vector';
+COMMENT ON CAST (integer[] AS ringkm_vector) IS 'an array as a vector';
+COMMENT ON CAST (bigint[] AS ringkm_vector) IS 'an array as a vector';
+COMMENT ON CAST (real[] AS ringkm_vector) IS 'an array as a vector';
+COMMENT ON CAST (float8[] AS ringkm_vector) IS 'an array as a vector';
+COMMENT ON CAST (numeric[] AS ringkm_vector) IS 'an array as a vector';
+
+CREATE TYPE ringkm_partial;
+
+CREATE FUNCTION ringkm_partial_in(cstring) RETURNS ringkm_partial
+AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION ringkm_partial_in IS 'read a partial result from its text';
+
+CREATE FUNCTION ringkm_partial_out(ringkm_partial) RETURNS cstring
+AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION ringkm_partial_out IS 'write a partial result as text';
+
+CREATE TYPE ringkm_partial (
+    INPUT = ringkm_partial_in, OUTPUT = ringkm_partial_out, INTERNALLENGTH = VARIABLE,
+    STORAGE = external
+);
+COMMENT ON TYPE ringkm_partial IS 'the state of a pass over some of a table''s rows';
+
+CREATE FUNCTION ringkm_partial_merge(ringkm_partial, ringkm_partial) RETURNS ringkm_partial
+AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE PARALLEL SAFE;
+COMMENT ON FUNCTION ringkm_partial_merge IS 'aggregate combine function';
+
+CREATE FUNCTION ringkm_step_final(ringkm_partial) RETURNS ringkm_model
+AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION ringkm_step_final IS 'aggregate final function';
+
+CREATE FUNCTION ringkm_step_add(ringkm_partial, ringkm_vector, ringkm_model) RETURNS ringkm_partial
+AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE PARALLEL SAFE COST 10;
+COMMENT ON FUNCTION ringkm_step_add IS 'aggregate transition function';
+CREATE AGGREGATE ringkm_step(v ringkm_vector, model ringkm_model) (
+    SFUNC = ringkm_step_add, STYPE = ringkm_partial, SSPACE = 1048576,
+    COMBINEFUNC = ringkm_partial_merge, FINALFUNC = ringkm_step_final, PARALLEL = SAFE
+);
+COMMENT ON AGGREGATE ringkm_step(ringkm_vector, ringkm_model)
+IS 'one Lloyd iteration in bounded memory, on arrays';
+
+CREATE FUNCTION ringkm_step_add_any(ringkm_partial, "any", ringkm_model) RETURNS ringkm_partial
+AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE PARALLEL SAFE COST 10;
+COMMENT ON FUNCTION ringkm_step_add_any IS 'aggregate transition function';
+CREATE AGGREGATE ringkm_step(v "any", model ringkm_model) (
+    SFUNC = ringkm_step_add_any, STYPE = ringkm_partial, SSPACE = 1048576,
+    COMBINEFUNC = ringkm_partial_merge, FINALFUNC = ringkm_step_final, PARALLEL = SAFE
+);
+COMMENT ON AGGREGATE ringkm_step("any", ringkm_model)
+IS 'one Lloyd iteration in bounded memory, on other vectors';
+
+CREATE FUNCTION ringkm_combine_add(ringkm_partial, ringkm_model) RETURNS ringkm_partial
+AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE PARALLEL SAFE;
+COMMENT ON FUNCTION ringkm_combine_add IS 'aggregate transition function';
+CREATE AGGREGATE ringkm_combine(model ringkm_model) (
+    SFUNC = ringkm_combine_add, STYPE = ringkm_partial, SSPACE = 1048576,
+    COMBINEFUNC = ringkm_partial_merge, FINALFUNC = ringkm_step_final, PARALLEL = SAFE
+);
+COMMENT ON AGGREGATE ringkm_combine(ringkm_model) IS 'the step over the rows of all these steps';
+
+CREATE FUNCTION ringkm_pass_row(v "any", errand ringkm_partial) RETURNS ringkm_vector
+AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION ringkm_pass_row IS 'the argument of ringkm_pass';
+
+CREATE FUNCTION ringkm_pass_add(ringkm_partial, ringkm_vector) RETURNS ringkm_partial
+AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE PARALLEL SAFE COST 10;
+COMMENT ON FUNCTION ringkm_pass_add IS 'aggregate transition function';
+CREATE AGGREGATE ringkm_pass(ringkm_vector) (
+    SFUNC = ringkm_pass_add, STYPE = ringkm_partial, SSPACE = 1048576,
+    COMBINEFUNC = ringkm_partial_merge, PARALLEL = SAFE
+);
+COMMENT ON AGGREGATE ringkm_pass(ringkm_vector)
+IS 'what ringkm_cluster_distributed runs on each shard';
+
+-- Volatile and parallel unsafe, because the source may be a view that is.
+CREATE FUNCTION ringkm_cluster_distributed(
+    source regclass, vector_column text, k bigint, options jsonb DEFAULT NULL)
+RETURNS ringkm_model
+AS 'MODULE_PATHNAME' LANGUAGE C VOLATILE PARALLEL UNSAFE;
+COMMENT ON FUNCTION ringkm_cluster_distributed IS 'k-means clustering, run where the shards lie';
+
+-- OpenCL devices
+
+CREATE FUNCTION ringkm_devices()
+RETURNS TABLE (device integer, name text, platform text, type text, memory bigint,
+               compute_units integer, kernel text, helper_pid integer,
+               rows_sent bigint, rows_searched bigint, rows_declined bigint)
+AS 'MODULE_PATHNAME' LANGUAGE C VOLATILE PARALLEL RESTRICTED ROWS 2;
+COMMENT ON FUNCTION ringkm_devices IS 'the OpenCL devices, and this connection''s use of them';
+-- It starts a program that loads the machine's drivers.
+REVOKE ALL ON FUNCTION ringkm_devices FROM PUBLIC;

@@ -174,7 +174,10 @@ def models(bench: Bench) -> Iterator[Row]:
             (SELECT 1 + n::bigint * 7919 % {count}, array_fill(n % 10 / 10::real, '{{{{{dims}}}}}')
              FROM generate_series(1, {round(4e7 * scale / (k * dims + 200))}) n) r (id, v)
             USING (id)"""
-        ours, floor = join.format("ringkm_assign(v, model)"), join.format("array_ndims(centers || v)")
+        ours, floor = (
+            join.format("ringkm_assign(v, model)"),
+            join.format("array_ndims(centers || v)"),
+        )
         yield compare(bench, shape, Trial("ringkm_assign in a join", ours, floor))
 
 

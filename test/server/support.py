@@ -38,7 +38,9 @@ def data_directory():
 def as_server():
     """Arguments for subprocess."""
     owner = data_directory().stat()
-    return {"cwd": "/"} | ({"user": owner.st_uid, "group": owner.st_gid} if os.geteuid() == 0 else {})
+    return {"cwd": "/"} | (
+        {"user": owner.st_uid, "group": owner.st_gid} if os.geteuid() == 0 else {}
+    )
 
 
 def run_as_server(*command):

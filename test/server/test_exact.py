@@ -107,3 +107,18 @@ def test_score_agrees_with_scikit_learn(db, kind, dims, k):
     db.load("t", [x])
     db.store_centers("fit", x[:k] + 0.01, {})
     assert_scores_agree(db, x)
+
+
+@pytest.mark.parametrize(
+    "call", ["ringkm_cluster(v, 5, {}) FROM t", "ringkm_cluster_distributed('t', 'v', 5, {})"]
+)
+@pytest.mark.parametrize("directions", [1, 3])
+@each("options", [{"metric": "cosine"}, {"metric": "pearson"}, {"unit_length": True}])
+def test_rows_that_differ_only_in_scale_share_a_cluster(db, call, directions, options):
+    """There are more rows than seeding looks at."""
+    db.rows(f"""CREATE TABLE t AS
+        SELECT ARRAY[i, 2 * i, (3 + i % {directions}) * i]::real[] AS v
+        FROM generate_series(1, 60000) i""")
+    db.rows(f"CREATE TABLE fit (model) AS SELECT {call.format(literal(options))}")
+    sizes = db.column("SELECT size FROM fit, ringkm_centers(model)")
+    assert list(sizes) == [60000 // directions] * directions

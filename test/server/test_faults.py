@@ -112,7 +112,8 @@ def fail_in_turn(db, query, fault, expected):
         assert (result in allowed, held) == (True, 0), f"at {fault} {nth}"
         wait_for(lambda: db.process_status("Threads") == 1, seconds=1)
         if not struck:
-            return nth - 1
+            break
+    return nth - 1
 
 
 @pytest.mark.parametrize("fit", FITS)

@@ -24,7 +24,7 @@ FITS = [
     "SELECT ringkm_label(v, 5) OVER () FROM scratch.t ORDER BY id",
     "SELECT * FROM ringkm_cluster_rows('SELECT id, v FROM scratch.t', 5) ORDER BY id",
     "SELECT ringkm_incremental(v, 0.6)::text FROM scratch.t",
-    "SELECT ringkm_incremental(v, 0.7, '{\"method\": \"rounds\"}')::text FROM scratch.t",
+    'SELECT ringkm_incremental(v, 0.7, \'{"method": "rounds"}\')::text FROM scratch.t',
 ]
 
 

@@ -39,6 +39,24 @@ static bool is_abandoned(const Fit *fit)
     return fit->runs_begun > 1 && rk_is_finishing(fit->observer);
 }
 
+/* A copy that finds no row of its own must go, or it would later win some by rounding alone. */
+static RkLloyd *fill_or_drop_copies(Fit *fit, RkLloyd *lloyd, double *centers)
+{
+    const size_t stride = lloyd->space->stride;
+    int kept = 0;
+
+    rk_lloyd_reseed(lloyd);
+    for (int c = 0; c < lloyd->count; c++) {
+        rk_poll(fit->pass->host);
+        if (rk_tally_weight(lloyd->tally, c) > 0)
+            memcpy(centers + stride * kept++, lloyd->centers + stride * c, sizeof(double) * stride);
+    }
+    if (kept == lloyd->count)
+        return lloyd;
+    rk_lloyd_end(lloyd);
+    return rk_lloyd_start(fit->arena, fit->screen, fit->store, centers, kept);
+}
+
 /* NULL if it is abandoned before it has counted the rows. */
 static RkLloyd *run_once(Fit *fit, int k, int restart, double *centers)
 {
@@ -71,9 +89,9 @@ static RkLloyd *run_once(Fit *fit, int k, int restart, double *centers)
 
     RkLloyd *lloyd = rk_lloyd_start(fit->arena, fit->screen, fit->store, centers, k);
 
-    rk_lloyd_show(lloyd, fit->sketch);
     if (found < k)
-        rk_lloyd_reseed(lloyd);
+        lloyd = fill_or_drop_copies(fit, lloyd, centers);
+    rk_lloyd_show(lloyd, fit->sketch);
     rk_lloyd_iterate(lloyd, fit->options->max_iter, fit->options->tolerance);
     return lloyd;
 }

@@ -165,6 +165,9 @@ static RkModel *summarize(RkArena *arena, Fit *fit, const RkModel *start, int32_
     model->converged = !rk_is_finishing(fit->observer);
     model->clusters = clusters;
     model->cluster_count = number_clusters(fit, start, clusters, numbers);
+    if (model->cluster_count == 0)
+        rk_fail(fit->pass->host, RK_FAIL_RANGE, "Set ringkm.device to 'cpu'.",
+                "a device gave wrong answers, which left no cluster");
     lay_out_centers(arena, fit->roster, numbers, clusters, model);
     return model;
 }
