@@ -38,8 +38,9 @@ static long double plain_iteration(const Table *table, long double *centers, int
         for (int j = 0; j < table->dims; j++)
             sums[c * table->dims + j] += values[j];
     }
-    for (int i = 0; i < count * table->dims; i++)
-        centers[i] = sums[i] / sizes[i / table->dims];
+    for (int c = 0; c < count; c++)
+        for (int j = 0; j < table->dims; j++)
+            centers[c * table->dims + j] = sums[c * table->dims + j] / sizes[c];
     free(sums);
     return cost;
 }

@@ -81,7 +81,7 @@ static void check_round_trip(const RkSpace *space, RkVector vector, const double
     RkRecord record;
     RkRow row = {.values = calloc(space->stride, sizeof(double))};
     double *dense = calloc(space->stride, sizeof(double));
-    char *data = malloc(sizeof(double) * space->dims);
+    void *data = malloc(sizeof(double) * space->dims);
 
     CHECK(rk_record_encode(space, vector, data, &record).status == RK_ROW_USABLE);
     rk_record_read(space, record, &row);

@@ -38,7 +38,7 @@ static bool read_into(Plain *plain, const RkSpace *space, RkRecord record, doubl
 static void set_mean(Plain *plain, int center, const double *mean)
 {
     const RkVector vector = {mean, plain->space.dims, true};
-    char *data = malloc(sizeof(double) * plain->space.dims);
+    void *data = malloc(sizeof(double) * plain->space.dims);
     RkRecord record = {.data = data};
 
     rk_record_encode(&plain->center_space, vector, data, &record);
