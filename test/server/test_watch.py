@@ -72,7 +72,7 @@ class Terminal:
         os.set_blocking(self.master, False)
         self.text = ""
         self.process = subprocess.Popen(
-            ["setsid", "--ctty", "ringkm-watch", *arguments],
+            ["env", "--default-signal", "setsid", "--ctty", "ringkm-watch", *arguments],
             env={**os.environ, "TERM": "xterm"},
             **dict.fromkeys(["stdin", "stdout", "stderr"], slave),
         )
