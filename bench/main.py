@@ -10,6 +10,7 @@ from pathlib import Path
 
 import accuracy
 import interface_suites
+import model_suites
 import peers
 import picture_suites
 import progress_suites
@@ -39,6 +40,7 @@ SUITES: dict[str, Callable[[Bench], Iterator[Row]]] = {
         *progress_suites.SUITES,
         *shard_suites.SUITES,
         *interface_suites.SUITES,
+        *model_suites.SUITES,
     )
 }
 

@@ -57,6 +57,24 @@ def sklearn_predict(job: Job, x: np.ndarray, w: np.ndarray | None) -> Any:
     return lambda: (model.predict(x), model.cluster_centers_)[1]
 
 
+def sklearn_scores(job: Job, x: np.ndarray, w: np.ndarray | None) -> Any:
+    from sklearn import metrics
+
+    def score() -> np.ndarray | None:
+        labels = metrics.pairwise_distances_argmin(x, np.float32(job.start))
+        metrics.davies_bouldin_score(x, labels)
+        metrics.calinski_harabasz_score(x, labels)
+        return job.start
+
+    return score
+
+
+def sklearn_birch(job: Job, x: np.ndarray, w: np.ndarray | None) -> Any:
+    from sklearn.cluster import Birch
+
+    return lambda: Birch(n_clusters=None, **job.arguments).fit(x).subcluster_centers_
+
+
 def intelex(job: Job, x: np.ndarray, w: np.ndarray | None) -> Any:
     from sklearnex.cluster import KMeans
 
