@@ -15,6 +15,9 @@
 /* The most values, k times dims, that k-means takes on: their text must fit 1 GB. */
 #define RK_MAX_CENTER_VALUES 33554432
 
+/* The lesser of k and the rows. Fails if their centers would be more than that. */
+int rk_clusters_within_limit(RkHost *host, int64_t k, int64_t rows, int dims);
+
 /* Collecting rows. Only the options that define the space are used, and they are copied. */
 
 typedef struct RkStore RkStore;
@@ -79,7 +82,10 @@ typedef struct RkLabeler RkLabeler;
 
 RkLabeler *rk_labeler_create(RkArena *arena, const RkModel *model);
 
-/* Takes the row that the next three calls are about, if it is usable. */
+/* A guess at its memory, on the high side. */
+size_t rk_labeler_bytes(const RkModel *model);
+
+/* Takes the row that the next three calls are about, if it is usable. Its values must last. */
 RkVerdict rk_labeler_load(RkLabeler *labeler, RkVector vector);
 
 /* Faster than rk_labeler_match, since most rows need no exact distance. */

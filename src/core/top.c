@@ -8,14 +8,18 @@ RkTop rk_top_create(RkArena *arena, int capacity)
     return (RkTop){RK_NEW(arena, RkRanked, capacity), 0, capacity};
 }
 
-static void sink(RkRanked *items, int count, int at, RkRanked item)
+/* Most items belong near the leaves, so the hole goes all the way down and the item back up. */
+static void sink(RkRanked *items, int count, int start, RkRanked item)
 {
+    int at = start;
+
     for (int child; (child = 2 * at + 1) < count; at = child) {
-        child += child + 1 < count && rk_ranks_below(&items[child + 1], &items[child]);
-        if (!rk_ranks_below(&items[child], &item))
-            break;
+        if (child + 1 < count)
+            child += rk_ranks_below(&items[child + 1], &items[child]);
         items[at] = items[child];
     }
+    for (; at > start && rk_ranks_below(&item, &items[(at - 1) / 2]); at = (at - 1) / 2)
+        items[at] = items[(at - 1) / 2];
     items[at] = item;
 }
 

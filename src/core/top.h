@@ -18,9 +18,10 @@ typedef struct RkTop {
     int count, capacity;
 } RkTop;
 
+/* Without a branch, which a heap would mispredict every other time. */
 static inline bool rk_ranks_below(const RkRanked *a, const RkRanked *b)
 {
-    return a->score < b->score || (a->score == b->score && a->tie < b->tie);
+    return (a->score < b->score) | ((a->score == b->score) & (a->tie < b->tie));
 }
 
 RkTop rk_top_create(RkArena *arena, int capacity);

@@ -5,6 +5,7 @@
 #define RINGKM_VECTOR_H
 
 #include <stdbool.h>
+#include <string.h>
 
 #define RK_MAX_DIMS 65535
 #define RK_MAX_MAGNITUDE 1e100
@@ -14,6 +15,19 @@ typedef struct RkVector {
     int dims;           /* from 1 to RK_MAX_DIMS */
     bool is_double;
 } RkVector;
+
+static inline double rk_vector_element(RkVector vector, int position)
+{
+    double wide;
+    float narrow;
+
+    if (vector.is_double) {
+        memcpy(&wide, (const char *)vector.values + sizeof wide * position, sizeof wide);
+        return wide;
+    }
+    memcpy(&narrow, (const char *)vector.values + sizeof narrow * position, sizeof narrow);
+    return narrow;
+}
 
 typedef enum RkRowStatus {
     RK_ROW_USABLE,

@@ -38,6 +38,17 @@ INLINE Floats root(Floats a)
     return _mm256_sqrt_ps(a);
 }
 
+INLINE Floats join_quads(const FloatQuad *quads)
+{
+    return _mm256_set_m128(quads[1], quads[0]);
+}
+
+INLINE LaneShorts to_shorts(Ints values)
+{
+    return (LaneShorts)_mm_packs_epi32(_mm256_castsi256_si128((__m256i)values),
+                                       _mm256_extracti128_si256((__m256i)values, 1));
+}
+
 INLINE LaneBytes low_bytes(Ints values)
 {
     __m256i bytes = _mm256_shuffle_epi8((__m256i)values, _mm256_set1_epi32(0x0c080400));

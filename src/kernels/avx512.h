@@ -33,6 +33,20 @@ INLINE Floats root(Floats a)
     return _mm512_sqrt_ps(a);
 }
 
+INLINE Floats join_quads(const FloatQuad *quads)
+{
+    __m512 joined = _mm512_broadcast_f32x4(quads[0]);
+
+    joined = _mm512_insertf32x4(joined, quads[1], 1);
+    joined = _mm512_insertf32x4(joined, quads[2], 2);
+    return _mm512_insertf32x4(joined, quads[3], 3);
+}
+
+INLINE LaneShorts to_shorts(Ints values)
+{
+    return __builtin_convertvector(values, LaneShorts);
+}
+
 INLINE LaneBytes low_bytes(Ints values)
 {
     return __builtin_convertvector(values, LaneBytes);

@@ -1,5 +1,5 @@
 /*
- * plain_doubles.h: the primitives on Doubles, for CPUs whose vectors are narrower than that.
+ * four_lanes.h: the primitives that need no intrinsics where a vector is four floats.
  */
 
 INLINE Doubles double_greatest(Doubles a, Doubles b)
@@ -12,6 +12,16 @@ INLINE Doubles double_greatest(Doubles a, Doubles b)
 INLINE Doubles double_root(Doubles a)
 {
     return (Doubles){sqrt(a[0]), sqrt(a[1]), sqrt(a[2]), sqrt(a[3])};
+}
+
+INLINE Floats join_quads(const FloatQuad *quads)
+{
+    return quads[0];
+}
+
+INLINE LaneShorts to_shorts(Ints values)
+{
+    return __builtin_convertvector(values, LaneShorts);
 }
 
 INLINE Doubles double_widen(FloatQuad values)

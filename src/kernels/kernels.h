@@ -193,11 +193,20 @@ typedef struct RkKernels {
 
     /* The squared distance, each difference times scale unless that is NULL. */
     double (*judge)(const double *a, const double *b, const double *scale, int stride);
-    double (*sum)(const double *values, int stride);
-    double (*square)(const double *values, int stride);  /* the sum of squares */
-    double (*largest)(const double *values, int stride); /* magnitude */
-    /* Sets the first count values to (value - shift) * factor. */
-    void (*rescale)(double *values, int count, double shift, double factor);
+    /* The same from a row to each of some centers that lie side by side. */
+    void (*judge_all)(const double *row, const double *centers, int count, const double *scale,
+                      int stride, double *squares);
+    /* Magnitudes. The smallest leaves out zeros, and is infinite if there is nothing else. */
+    double (*largest)(const double *values, int stride);
+    double (*smallest)(const double *values, int stride);
+
+    /* These five take any count of values, padded or not. A shift is taken off them first. */
+    double (*sum)(const double *values, int count);
+    double (*square)(const double *values, int count); /* the sum of squares */
+    double (*shift_and_sum)(double *values, int count, double shift);
+    double (*shift_and_square)(double *values, int count, double shift);
+    void (*rescale)(double *values, int count, double factor);
+
     /* The mean of count rows, from that of the others and the last. */
     void (*blend)(const double *mean, const double *row, double count, int stride, double *out);
     void (*square_root)(double *values, int stride);
@@ -205,6 +214,7 @@ typedef struct RkKernels {
     /* high + low is exactly values times factor, short of underflow. */
     void (*multiply_exactly)(const double *values, int stride, double factor, double *high,
                              double *low);
+    void (*square_exactly)(const double *values, int stride, double *high, double *low);
     /*
      * Adds values to the columns at indices, or to the first count if that is NULL, and takes them
      * off the like sums at from, unless that is NULL. rest is scratch. Returns false, with the sums

@@ -7,7 +7,7 @@
  *   multiply_add(a, b, c)      a * b + c, fused or not
  *   least, greatest, root      of Floats; double_greatest and double_root, of Doubles
  *   where_less(a, b, x, y)     x in the lanes where a < b, else y
- *   double_widen, shorts_to_doubles, low_bytes
+ *   double_widen, shorts_to_doubles, join_quads, to_shorts, low_bytes
  *                              conversions, which compilers do poorly from generic code
  *   lane_bits(comparison)      a bit for each lane that is true
  *   zero_bytes(bytes)          a bit for each byte that is zero

@@ -22,16 +22,26 @@ INLINE void exact_product(Doubles a, Doubles b, Doubles *high, Doubles *low)
         ((a_upper * b_upper - *high) + a_upper * b_lower + a_lower * b_upper) + a_lower * b_lower;
 }
 
+INLINE void store_product(Doubles a, Doubles b, double *high, double *low)
+{
+    Doubles product, lost;
+
+    exact_product(a, b, &product, &lost);
+    AT(Doubles, high) = product;
+    AT(Doubles, low) = lost;
+}
+
 static void multiply_exactly(const double *values, int stride, double factor, double *high,
                              double *low)
 {
-    for (int i = 0; i < stride; i += RK_DOUBLE_LANES) {
-        Doubles product, lost;
+    for (int i = 0; i < stride; i += RK_DOUBLE_LANES)
+        store_product(AT(Doubles, values + i), factor - (Doubles){0}, high + i, low + i);
+}
 
-        exact_product(AT(Doubles, values + i), factor - (Doubles){0}, &product, &lost);
-        AT(Doubles, high + i) = product;
-        AT(Doubles, low + i) = lost;
-    }
+static void square_exactly(const double *values, int stride, double *high, double *low)
+{
+    for (int i = 0; i < stride; i += RK_DOUBLE_LANES)
+        store_product(AT(Doubles, values + i), AT(Doubles, values + i), high + i, low + i);
 }
 
 /*

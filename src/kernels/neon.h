@@ -7,7 +7,7 @@
 #define BYTE_LIMIT 127
 #define BYTE_BIAS 0
 #include "kernels/lanes.h"
-#include "kernels/plain_doubles.h"
+#include "kernels/four_lanes.h"
 
 typedef union ByteHalves {
     Bytes whole;

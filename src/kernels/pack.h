@@ -68,7 +68,7 @@ INLINE void quantize(float *values, int count, RkPrecision precision, int bias, 
 
         residue = multiply_add(miss, miss, residue);
         if (precision == RK_INT16)
-            AT(LaneShorts, out + sizeof(int16_t) * i) = __builtin_convertvector(whole, LaneShorts);
+            AT(LaneShorts, out + sizeof(int16_t) * i) = to_shorts(whole);
         else
             AT(LaneBytes, out + i) = low_bytes(whole + bias);
     }
@@ -111,42 +111,64 @@ static float byte_step(const float *values, int count, bool is_center)
     return step;
 }
 
-static void pack(const double *row, const RkFrame *frame, RkPrecision precision, bool is_center,
-                 float *scratch, uint32_t *values, int words, RkRowHead *head)
+/*
+ * Writes count values, zero past the frame's stride, and returns their squared length. They are
+ * stored as the whole vectors that will be loaded, since a load that spans two stores has to wait.
+ */
+INLINE double enter_frame(const double *row, const RkFrame *frame, int count, float *out)
 {
-    const int bias = is_center ? 0 : BYTE_BIAS;
-    int count = frame->stride;
+    const double *origin = frame->origin, *scale = frame->scale;
+    const int stride = frame->stride;
     Doubles squares = {0};
 
-    for (int i = 0; i < count; i += RK_DOUBLE_LANES) {
-        Doubles value =
-            (AT(Doubles, row + i) - AT(Doubles, frame->origin + i)) * AT(Doubles, frame->scale + i);
+    for (int first = 0; first < count; first += LANES) {
+        FloatQuad quads[LANES / 4];
 
-        squares += value * value;
-        AT(FloatQuad, scratch + i) = __builtin_convertvector(value, FloatQuad);
+        UNROLLED for (int quad = 0; quad < LANES / 4; quad++)
+        {
+            const int i = first + 4 * quad;
+            Doubles value = {0};
+
+            if (i < stride)
+                value = (AT(Doubles, row + i) - AT(Doubles, origin + i)) * AT(Doubles, scale + i);
+            squares += value * value;
+            quads[quad] = __builtin_convertvector(value, FloatQuad);
+        }
+        AT(Floats, out + first) = join_quads(quads);
     }
-    for (int i = 0; i < RK_MAX_LANES; i += LANES)
-        AT(Floats, scratch + count + i) = (Floats){0};
+    return double_total(squares);
+}
 
+INLINE void pack_as(RkPrecision precision, const double *row, const RkFrame *frame, bool is_center,
+                    float *scratch, uint32_t *values, int words, RkRowHead *result)
+{
     /* Whole vectors, and whole groups of four words. */
-    count = rk_round_up(count, LANES > 4 << precision ? LANES : 4 << precision);
+    const int count = rk_round_up(frame->stride, LANES > 4 << precision ? LANES : 4 << precision);
+    size_t written = 0;
+    RkRowHead head;
 
-    size_t written = (size_t)count * sizeof(float) >> precision;
-    if (!start_head(double_total(squares), is_center, head)) {
-        written = 0;
-    } else if (precision == RK_FLOAT32) {
-        head->step = head->length;
-        quantize(scratch, count, RK_FLOAT32, 0, head);
-    } else if (precision == RK_INT16) {
-        head->step = head->length * (1 / INT16_LENGTH);
-        quantize(scratch, count, RK_INT16, 0, head);
-    } else {
-        head->step = byte_step(scratch, count, is_center);
-        quantize(scratch, count, RK_INT8, bias, head);
+    if (start_head(enter_frame(row, frame, count, scratch), is_center, &head)) {
+        head.step = precision == RK_FLOAT32 ? head.length
+                    : precision == RK_INT16 ? head.length * (1 / INT16_LENGTH)
+                                            : byte_step(scratch, count, is_center);
+        quantize(scratch, count, precision, is_center ? 0 : BYTE_BIAS, &head);
+        written = (size_t)count * sizeof(float) >> precision;
     }
     for (size_t at = 0; at < sizeof(uint32_t) * words; at += sizeof(WordQuad))
         AT(WordQuad, (char *)values + at) =
             at < written ? AT(WordQuad, (char *)scratch + at) : (WordQuad){0};
+    *result = head;
+}
+
+static void pack(const double *row, const RkFrame *frame, RkPrecision precision, bool is_center,
+                 float *scratch, uint32_t *values, int words, RkRowHead *head)
+{
+    if (precision == RK_FLOAT32)
+        pack_as(RK_FLOAT32, row, frame, is_center, scratch, values, words, head);
+    else if (precision == RK_INT16)
+        pack_as(RK_INT16, row, frame, is_center, scratch, values, words, head);
+    else
+        pack_as(RK_INT8, row, frame, is_center, scratch, values, words, head);
 }
 
 /*

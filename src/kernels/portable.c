@@ -33,7 +33,7 @@ INLINE Floats root(Floats a)
     return (Floats){sqrtf(a[0]), sqrtf(a[1]), sqrtf(a[2]), sqrtf(a[3])};
 }
 
-#include "kernels/plain_doubles.h"
+#include "kernels/four_lanes.h"
 
 INLINE LaneBytes low_bytes(Ints values)
 {

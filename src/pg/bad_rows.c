@@ -117,7 +117,7 @@ RkVector read_any_row(RowRules *rules, Reader *reader, Datum datum)
 
 static const char *element_text(RkVector vector, int element)
 {
-    double value = vector_element(vector, element);
+    double value = rk_vector_element(vector, element);
 
     if (vector.is_double)
         return float8out_internal(value);

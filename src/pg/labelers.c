@@ -66,26 +66,9 @@ static void evict(Entry *entry)
     MemoryContextDelete(GetMemoryChunkContext(entry));
 }
 
-/* A guess on the high side. Dense centers, which a small threshold model has too, come in several
- * precisions. */
-static size_t labeler_bytes(const RkModel *model)
-{
-    const RkCluster *last = &model->clusters[model->cluster_count - 1];
-    size_t centers = model->cluster_count;
-    size_t values = (size_t)last->first_value + last->stored;
-
-    size_t dense_bytes = centers * model->dims * 24;
-
-    if (model->threshold == 0)
-        return dense_bytes;
-
-    /* An index takes about dims + 300 bytes a center, and a value from 4 to 10. */
-    return centers * (model->dims + 300) + values * 10 + Min(dense_bytes, (size_t)3 << 20);
-}
-
 static void make_room(const RkModel *model)
 {
-    size_t wanted = labeler_bytes(model);
+    size_t wanted = rk_labeler_bytes(model);
 
     labeler_host.simd = fit_host.simd;
     labeler_host.memory_limit = fit_host.memory_limit;

@@ -67,6 +67,14 @@ Datum ringkm_centers(PG_FUNCTION_ARGS)
     SRF_RETURN_NEXT(call, HeapTupleGetDatum(heap_form_tuple(call->tuple_desc, values, nulls)));
 }
 
+static Datum trials_as_jsonb(const RkModel *model)
+{
+    JsonWriter trials = json_writer_start();
+
+    model_write_trials(&trials, NULL, model);
+    return JsonbPGetDatum(json_writer_jsonb(&trials));
+}
+
 PG_FUNCTION_INFO_V1(ringkm_info);
 Datum ringkm_info(PG_FUNCTION_ARGS)
 {
@@ -74,10 +82,6 @@ Datum ringkm_info(PG_FUNCTION_ARGS)
     Model opened = model_open_summary(PG_GETARG_DATUM(0));
     const RkModel *model = &opened.core;
     JsonWriter options = options_json(&opened.options, options_in_scope(&opened.options));
-    JsonWriter trials = json_writer_start();
-
-    model_write_trials(&trials, NULL, model);
-
     Datum values[] = {
         CStringGetTextDatum(options_method_name(&opened.options)),
         CStringGetTextDatum(options_metric_name(&opened.options)),
@@ -90,7 +94,7 @@ Datum ringkm_info(PG_FUNCTION_ARGS)
         BoolGetDatum(model->converged),
         Float8GetDatum(model->threshold),
         JsonbPGetDatum(json_writer_jsonb(&options)),
-        JsonbPGetDatum(json_writer_jsonb(&trials)),
+        model->trial_count > 0 ? trials_as_jsonb(model) : (Datum)0,
     };
     bool nulls[lengthof(values)] = {
         [THRESHOLD_COLUMN] = model->threshold == 0, [TRIALS_COLUMN] = model->trial_count == 0};

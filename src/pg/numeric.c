@@ -25,7 +25,7 @@
 #define MOST_DIGITS 4
 
 /* If the digits and the power of ten are both exact as doubles, one operation rounds correctly. */
-static bool convert_short(const char *body, size_t size, double *value)
+static inline bool convert_short(const char *body, size_t size, double *value)
 {
     static const double powers[] = {1, 1e4, 1e8, 1e12, 1e16, 1e20};
     int digit_count = (int)(size / sizeof(uint16)) - 1;
@@ -58,4 +58,14 @@ double numeric_value(Datum number)
     if (convert_short(VARDATA_ANY(packed), VARSIZE_ANY_EXHDR(packed), &value))
         return value;
     return DatumGetFloat8(DirectFunctionCall1(numeric_float8_no_overflow, PointerGetDatum(packed)));
+}
+
+void numeric_values(const char *elements, int count, double *values)
+{
+    for (int i = 0; i < count; i++) {
+        if (!VARATT_IS_4B_U(elements) ||
+            !convert_short(VARDATA(elements), VARSIZE(elements) - VARHDRSZ, &values[i]))
+            values[i] = numeric_value(PointerGetDatum(elements));
+        elements += INTALIGN(VARSIZE_ANY(elements));
+    }
 }

@@ -9,6 +9,9 @@
 /* Rounds as a cast does. Overflow gives infinity, which makes a row invalid, not the statement. */
 double numeric_value(Datum number);
 
+/* The same for the data of an aligned array. */
+void numeric_values(const char *elements, int count, double *values);
+
 #pragma GCC visibility pop
 
 #endif

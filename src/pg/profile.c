@@ -6,153 +6,141 @@
  */
 #include "postgres.h"
 
+#include <float.h>
 #include <math.h>
 
 #include "miscadmin.h"
 #include "utils/memutils.h"
 
 #include "core/core.h"
+#include "core/store/record.h"
 #include "pg/bad_rows.h"
 #include "pg/expansion.h"
 #include "pg/host.h"
 #include "pg/results.h"
 
-/* The elements of one row that are not zero. The doubles are padded with zeros. */
-typedef struct Nonzeros {
-    int count;
-    uint16 *indices;
-    double *values, *terms, *scratch;
-} Nonzeros;
+/* The values of a row; their squares, in two parts; and scratch. */
+#define WORKING_ROWS 4
 
 /* What the groups of one call share. */
 typedef struct ProfileSite {
     Reader reader;
-    int capacity; /* of the row's arrays */
-    Nonzeros row;
+    const RkKernels *kernels;
+    int capacity;   /* the stride that there is room for */
+    double *memory; /* for a record, then the working rows */
 } ProfileSite;
 
 typedef struct Profile {
     RowRules rules;
+    RkSpace space;
     int64 rows;
-    int64 *nonzero; /* NULL until the first row */
+    int32 *nonzero; /* NULL until the first row */
     RkLimbs sums, squares;
 } Profile;
 
 static const RkOptions default_options;
 
-/* Makes sure of the limbs from first to before end. */
-static void widen(Profile *profile, RkLimbs *limbs, int first, int end)
+static pg_noinline void replace_limbs(Profile *profile, RkLimbs *limbs, RkLimbs wider)
 {
-    RkLimbs old = *limbs;
-
-    if (old.count > 0) {
-        first = Min(first, old.first);
-        end = Max(end, old.first + old.count);
+    wider.sums = MemoryContextAllocZero(GetMemoryChunkContext(profile),
+                                        sizeof(int64_t) * wider.count * wider.stride);
+    if (limbs->count > 0) {
+        rk_limbs_merge(wider, *limbs);
+        pfree(limbs->sums);
     }
-    if (end - first == old.count)
-        return;
-
-    limbs->first = first;
-    limbs->count = end - first;
-    limbs->sums = MemoryContextAllocZero(GetMemoryChunkContext(profile),
-                                         sizeof(int64_t) * limbs->count * old.stride);
-    if (old.count > 0) {
-        memcpy(limbs->sums + (size_t)(old.first - first) * old.stride, old.sums,
-               sizeof(int64_t) * old.count * old.stride);
-        pfree(old.sums);
-    }
+    *limbs = wider;
 }
 
-/* The limb of the last bit of a double of this magnitude, which is not 0. */
-static int bottom_limb(double magnitude)
+/* Makes sure of limbs for terms up to this magnitude, with no bit below this power of two. */
+static inline void widen(Profile *profile, RkLimbs *limbs, int last_bit, double most)
 {
-    return Max(ilogb(magnitude) - 52 - RK_LOWEST_EXPONENT, 0) / RK_LIMB_BITS;
+    RkLimbs wider = rk_limbs_spanning(*limbs, rk_limb_of_bit(last_bit), rk_top_limb(most) + 1);
+
+    if (unlikely(wider.count > limbs->count))
+        replace_limbs(profile, limbs, wider);
 }
 
-/* There is a term for each of the row's indices. */
-static void add_terms(Profile *profile, RkLimbs *limbs, const double *terms, const Nonzeros *row)
+/* There is a term for each of the row's values. */
+static void add_terms(const Profile *profile, const RkLimbs *limbs, const RkRow *row,
+                      const double *terms, double *scratch)
 {
-    double least = INFINITY;
-    double most = 0;
-
-    for (int i = 0; i < row->count; i++) {
-        double magnitude = fabs(terms[i]);
-
-        most = Max(most, magnitude);
-        least = magnitude > 0 && magnitude < least ? magnitude : least;
-    }
-    if (most == 0)
-        return;
-    widen(profile, limbs, bottom_limb(least), rk_top_limb(most) + 1);
-    if (!rk_kernels(fit_host.simd)
-             ->accumulate(limbs, NULL, terms, row->indices, row->count, row->scratch))
+    if (!profile->space.kernels->accumulate(limbs, NULL, terms, row->indices, row->count, scratch))
         elog(ERROR, "ringkm_profile has too few limbs");
 }
 
-static void reserve_row(ProfileSite *site, int stride)
+/* The row's values are followed by the other working rows. */
+static void add_values(Profile *profile, const RkRow *row, int type)
 {
-    Nonzeros *row = &site->row;
+    const RkKernels *kernels = profile->space.kernels;
+    const int stride = rk_round_up(row->count, RK_DOUBLE_LANES);
+    double *high = row->values + stride, *low = high + stride, *scratch = low + stride;
+    double most = kernels->largest(row->values, stride);
+
+    if (most == 0)
+        return;
+
+    int last_bit = rk_last_bit(kernels->smallest(row->values, stride),
+                               type == RK_FORM_DOUBLE ? DBL_MANT_DIG : FLT_MANT_DIG);
+
+    widen(profile, &profile->sums, last_bit, most);
+    widen(profile, &profile->squares, 2 * last_bit, most * most);
+    kernels->square_exactly(row->values, stride, high, low);
+    add_terms(profile, &profile->sums, row, row->values, scratch);
+    add_terms(profile, &profile->squares, row, high, scratch);
+
+    /* The square of a float fits a double. */
+    if (type == RK_FORM_DOUBLE)
+        add_terms(profile, &profile->squares, row, low, scratch);
+}
+
+static void count_nonzeros(int32 *restrict counts, const RkRow *row)
+{
+    const int count = row->count;
+
+    if (row->indices != NULL)
+        for (int i = 0; i < count; i++)
+            counts[row->indices[i]]++;
+    else
+        for (int i = 0; i < count; i++)
+            counts[i] += row->values[i] != 0;
+}
+
+static pg_noinline void start_sums(Profile *profile, ProfileSite *site, int dims)
+{
+    profile->space = rk_space(site->kernels, &default_options, dims);
+    profile->nonzero = MemoryContextAllocZero(GetMemoryChunkContext(profile), sizeof(int32) * dims);
+
+    int stride = profile->sums.stride = profile->squares.stride = profile->space.stride;
 
     if (stride <= site->capacity)
         return;
-    if (row->values != NULL)
-        pfree(row->values);
-    row->values =
-        MemoryContextAlloc(site->reader.memory, (3 * sizeof(double) + sizeof(uint16)) * stride);
-    row->terms = row->values + stride;
-    row->scratch = row->terms + stride;
-    row->indices = (uint16 *)(row->scratch + stride);
+
+    double *larger =
+        MemoryContextAlloc(site->reader.memory, sizeof(double) * (WORKING_ROWS + 1) * stride);
+
+    if (site->memory != NULL)
+        pfree(site->memory);
+    site->memory = larger;
     site->capacity = stride;
-}
-
-static void gather_nonzeros(const RowRules *rules, RkVector vector, Nonzeros *row)
-{
-    int count = 0;
-
-    for (int i = 0; i < vector.dims; i++) {
-        double value = vector_element(vector, i);
-
-        if (unlikely(!(fabs(value) <= RK_MAX_MAGNITUDE)))
-            reject_values(rules, vector,
-                          (RkVerdict){isnan(value) ? RK_ROW_NOT_A_NUMBER : RK_ROW_TOO_LARGE, i});
-        row->values[count] = value;
-        row->indices[count] = i;
-        count += value != 0;
-    }
-    row->count = count;
-    for (int i = count; i < rk_round_up(count, RK_DOUBLE_LANES); i++)
-        row->values[i] = row->terms[i] = 0;
 }
 
 static void add_row(Profile *profile, ProfileSite *site, RkVector vector)
 {
-    Nonzeros *row = &site->row;
-    int stride = rk_round_up(vector.dims, RK_DOUBLE_LANES);
-
-    if (profile->rows == 0) {
-        profile->nonzero =
-            MemoryContextAllocZero(GetMemoryChunkContext(profile), sizeof(int64) * vector.dims);
-        profile->sums.stride = profile->squares.stride = stride;
-        reserve_row(site, stride);
-    }
-    if (++profile->rows > RK_MAX_ROWS)
+    if (unlikely(profile->rows == 0))
+        start_sums(profile, site, vector.dims);
+    if (unlikely(++profile->rows > RK_MAX_ROWS))
         ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
                 errmsg("a profile can have at most %d rows", RK_MAX_ROWS));
 
-    gather_nonzeros(&profile->rules, vector, row);
-    for (int i = 0; i < row->count; i++) {
-        profile->nonzero[row->indices[i]]++;
-        row->terms[i] = row->values[i] * row->values[i];
-    }
-    add_terms(profile, &profile->sums, row->values, row);
-    add_terms(profile, &profile->squares, row->terms, row);
+    RkRow row = {.values = site->memory + site->capacity};
+    RkRecord record;
+    RkVerdict verdict = rk_record_view(&profile->space, vector, (char *)site->memory, &record);
 
-    /* What the squares lost to rounding. That of a float fits a double. */
-    if (vector.is_double) {
-        for (int i = 0; i < row->count; i++)
-            row->terms[i] = fma(row->values[i], row->values[i], -row->terms[i]);
-        add_terms(profile, &profile->squares, row->terms, row);
-    }
+    if (unlikely(verdict.status != RK_ROW_USABLE))
+        reject_values(&profile->rules, vector, verdict);
+    rk_record_read(&profile->space, record, &row);
+    count_nonzeros(profile->nonzero, &row);
+    add_values(profile, &row, record.form & RK_FORM_TYPE);
 }
 
 static Profile *start_profile(FunctionCallInfo fcinfo)
@@ -167,6 +155,7 @@ static Profile *start_profile(FunctionCallInfo fcinfo)
         ProfileSite *site = palloc0(sizeof(ProfileSite));
 
         reader_init(&site->reader, get_fn_expr_argtype(function, 1));
+        site->kernels = rk_kernels(fit_host.simd);
         function->fn_extra = site;
         MemoryContextSwitchTo(caller);
     }
@@ -231,19 +220,20 @@ static double deviation(const RkKernels *kernels, const Profile *profile, int co
 /* Sets the mean, stddev and nonzero arrays. */
 static void describe_columns(const Profile *profile, Datum *arrays)
 {
-    const RkKernels *kernels = rk_kernels(fit_host.simd);
+    const RkKernels *kernels = profile->space.kernels;
     int dims = profile->rules.dims;
     double *padded_mean = palloc(sizeof(double) * profile->sums.stride);
     ArrayType *mean = zeroed_array(FLOAT8OID, sizeof(double), dims);
     ArrayType *stddev = zeroed_array(FLOAT8OID, sizeof(double), dims);
     ArrayType *nonzero = zeroed_array(INT8OID, sizeof(int64), dims);
     double *deviations = (double *)ARR_DATA_PTR(stddev);
+    int64 *counts = (int64 *)ARR_DATA_PTR(nonzero);
 
     kernels->divide(profile->sums, (RkWide){(double)profile->rows, 0}, padded_mean);
     memcpy(ARR_DATA_PTR(mean), padded_mean, sizeof(double) * dims);
-    memcpy(ARR_DATA_PTR(nonzero), profile->nonzero, sizeof(int64) * dims);
     for (int i = 0; i < dims; i++) {
         CHECK_FOR_INTERRUPTS();
+        counts[i] = profile->nonzero[i];
         if (profile->nonzero[i] > 0)
             deviations[i] = deviation(kernels, profile, i);
     }

@@ -124,6 +124,14 @@ static Row convert_bigints(Reader *reader, const UnalignedInt64 *elements, int d
     return complete_row(values, dims, true);
 }
 
+static Row convert_numerics(Reader *reader, ArrayType *array, int dims)
+{
+    double *values = buffer_for(reader, dims);
+
+    numeric_values(ARR_DATA_PTR(array), dims, values);
+    return complete_row(values, dims, true);
+}
+
 /* Takes any array, an element at a time. */
 static Row convert_elements(Reader *reader, ArrayType *array)
 {
@@ -168,7 +176,7 @@ static Row read_array(Reader *reader, Datum datum)
         case INT8OID:
             return convert_bigints(reader, elements, dims);
         default:
-            break;
+            return convert_numerics(reader, DatumGetArrayTypeP(PointerGetDatum(array)), dims);
         }
     }
     return convert_elements(reader, DatumGetArrayTypeP(PointerGetDatum(array)));

@@ -46,19 +46,6 @@ struct Reader {
 /* Raises an error if the type is no vector. The reader keeps memory in the current context. */
 void reader_init(Reader *reader, Oid type);
 
-static inline double vector_element(RkVector vector, int position)
-{
-    double wide;
-    float narrow;
-
-    if (vector.is_double) {
-        memcpy(&wide, (const char *)vector.values + sizeof(wide) * position, sizeof(wide));
-        return wide;
-    }
-    memcpy(&narrow, (const char *)vector.values + sizeof(narrow) * position, sizeof(narrow));
-    return narrow;
-}
-
 /* What follows the varlena header of a one-dimensional array without NULLs. */
 typedef struct FlatArrayHeader {
     int32 ndim;

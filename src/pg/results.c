@@ -21,12 +21,27 @@ ArrayType *zeroed_array(Oid element_type, size_t element_size, int length)
     return array;
 }
 
+/* Looking the columns up takes longer than most of these functions do. */
+static TupleDesc result_columns(FunctionCallInfo fcinfo)
+{
+    FmgrInfo *function = fcinfo->flinfo;
+
+    if (function->fn_extra == NULL) {
+        MemoryContext caller = MemoryContextSwitchTo(function->fn_mcxt);
+        TupleDesc columns;
+
+        if (get_call_result_type(fcinfo, NULL, &columns) == TYPEFUNC_COMPOSITE)
+            function->fn_extra = BlessTupleDesc(columns);
+        MemoryContextSwitchTo(caller);
+    }
+    return function->fn_extra;
+}
+
 Datum result_row(FunctionCallInfo fcinfo, Datum *values, bool *nulls, int count)
 {
-    TupleDesc columns;
+    TupleDesc columns = result_columns(fcinfo);
 
-    if (get_call_result_type(fcinfo, NULL, &columns) != TYPEFUNC_COMPOSITE ||
-        columns->natts != count)
+    if (columns == NULL || columns->natts != count)
         elog(ERROR, "the result type of a ringkm function has been altered");
-    return HeapTupleGetDatum(heap_form_tuple(BlessTupleDesc(columns), values, nulls));
+    return HeapTupleGetDatum(heap_form_tuple(columns, values, nulls));
 }

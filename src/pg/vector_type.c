@@ -23,7 +23,7 @@ static Datum array_of(Row row)
     for (int i = 0; row.form != ROW_COMPLETE && i < dims; i++)
         values[i] = Float8GetDatum(0);
     for (int i = 0; row.form == ROW_COMPLETE && i < dims; i++)
-        values[i] = Float8GetDatum(vector_element(row.vector, i));
+        values[i] = Float8GetDatum(rk_vector_element(row.vector, i));
     return PointerGetDatum(construct_md_array(values, nulls, 1, &dims, &lower_bound, FLOAT8OID,
                                               sizeof(double), FLOAT8PASSBYVAL, TYPALIGN_DOUBLE));
 }

@@ -111,7 +111,7 @@ static void check_bounds(Bench *bench, RkScreenKind kind, RkRandom *random)
     RkScreen *screen = make_screen(bench, kind, 1 + random_below(random, bench->count));
 
     if (random_below(random, 2))
-        rk_screen_pack_store(screen, bench->arena, bench->store);
+        rk_screen_keep_packed(screen, bench->arena, bench->store);
     rk_pass_scan(bench->pass, bench->store, check_tile,
                  rk_search_create(bench->arena, screen, bench->centers, bench->count));
 }
@@ -161,7 +161,7 @@ static void check_iterations(Bench *bench, RkScreenKind kind, RkRandom *random)
                            make_screen(bench, RK_SCREEN_ORACLE, 0)};
     RkLloyd *runs[2];
 
-    rk_screen_pack_store(screens[0], bench->arena, bench->store);
+    rk_screen_keep_packed(screens[0], bench->arena, bench->store);
     if (isfinite(rk_pair_cycles(screens[0])) && random_below(random, 4))
         screens[0]->byte_unit = ldexpf(1, -4 - random_below(random, 6));
     for (int i = 0; i < 2; i++)
@@ -194,7 +194,7 @@ static double nanoseconds_per_row(Bench *bench, RkScreenKind kind)
     RkScreen *screen = make_screen(bench, kind, bench->count);
     double least = INFINITY;
 
-    rk_screen_pack_store(screen, bench->arena, bench->store);
+    rk_screen_keep_packed(screen, bench->arena, bench->store);
 
     RkSearch *search = rk_search_create(bench->arena, screen, bench->centers, bench->count);
 

@@ -5,19 +5,13 @@
 
 #include "core/apply/summary.h"
 
-#define RANGE 16384
-
-typedef struct Count {
-    int64_t size;
-    double largest;
-    RkExact weight, cost;
-} Count;
+#define MOST_SUMS 32768
 
 typedef struct Census {
     RkColumn *placings;
     double threshold;
-    int first, count;
-    Count *counts;
+    int first, range;
+    RkCosts *costs; /* of the range; then, if rows have weights, as many again for those */
 } Census;
 
 static void count_tile(RkTile *tile, void *argument)
@@ -26,49 +20,41 @@ static void count_tile(RkTile *tile, void *argument)
     const RkPlacing *placings = rk_column_open(job->placings, tile, RK_READ);
 
     for (int row = 0; row < tile->rows; row++) {
-        const RkPlacing placing = placings[row];
+        const int at = (int)placings[row].center - job->first;
 
-        if (placing.center < job->first || placing.center >= job->first + job->count ||
-            !rk_is_within(tile->space, placing.square, job->threshold))
+        if (at < 0 || at >= job->range ||
+            !rk_is_within(tile->space, placings[row].square, job->threshold))
             continue;
 
-        Count *count = &job->counts[placing.center - job->first];
         const double weight = rk_tile_weight(tile, row);
 
-        count->size++;
-        count->largest = placing.square > count->largest ? placing.square : count->largest;
+        rk_costs_add(job->costs, tile, at, placings[row].square, weight);
         if (tile->store->weighted)
-            rk_exact_add(&count->weight, weight);
-        rk_exact_add(&count->cost, weight * fmin(placing.square, RK_MAX_SQUARE));
+            rk_costs_add(job->costs, tile, job->range + at, 1, weight);
     }
 }
 
-double rk_census(RkArena *arena, RkPass *pass, const RkStore *store, RkColumn *placings,
+double rk_census(RkArena *parent, RkPass *pass, const RkStore *store, RkColumn *placings,
                  double threshold, RkCluster *clusters, int count)
 {
-    const RkKernels *kernels = pass->space->kernels;
-    Census job = {placings, threshold, 0, 0, RK_NEW(arena, Count, count < RANGE ? count : RANGE)};
+    RkArena *arena = rk_arena_child(parent);
+    const int range = count < MOST_SUMS / 2 ? count : MOST_SUMS / 2;
+    const int sums = store->weighted ? 2 * range : range;
+    const int threads = pass->threads < MOST_SUMS / sums ? pass->threads : MOST_SUMS / sums;
+    Census job = {placings, threshold, 0, range, rk_costs_create(arena, pass, threads, sums)};
     RkExact total;
 
     rk_exact_clear(&total);
-    for (; job.first < count; job.first += RANGE) {
-        job.count = count - job.first < RANGE ? count - job.first : RANGE;
-        memset(job.counts, 0, sizeof(Count) * job.count);
-        rk_pass_scan(pass, store, count_tile, &job);
-        for (int i = 0; i < job.count; i++) {
-            const Count *found = &job.counts[i];
-            RkCluster *cluster = &clusters[job.first + i];
+    for (; job.first < count; job.first += range) {
+        rk_costs_measure(job.costs, store, count_tile, &job);
+        for (int at = 0; at < range && job.first + at < count; at++) {
+            const double weight = store->weighted ? rk_costs_sum(job.costs, range + at)
+                                                  : (double)rk_costs_rows(job.costs, at);
 
-            rk_check_square(pass->host, found->largest);
-            cluster->size += found->size;
-            cluster->weight += store->weighted ? ldexp(rk_exact_value(kernels, &found->weight).high,
-                                                       -store->weight_exponent)
-                                               : (double)found->size;
-            cluster->cost += rk_reported_cost(store, rk_exact_value(kernels, &found->cost).high);
-            cluster->radius = fmax(cluster->radius, rk_space_distance(pass->space, found->largest));
-            rk_exact_merge(&total, &found->cost);
+            rk_count_into(&clusters[job.first + at], store, job.costs, at, weight);
+            rk_exact_merge(&total, rk_costs_exact(job.costs, at));
         }
     }
-    rk_free(job.counts);
-    return rk_reported_cost(store, rk_exact_value(kernels, &total).high);
+    rk_arena_destroy(arena);
+    return rk_reported_cost(store, rk_exact_value(pass->space->kernels, &total).high);
 }

@@ -10,7 +10,7 @@
  * Adds the rows that lie within the threshold, or all if that is 0, to the clusters. Returns their
  * cost, as a model gives it.
  */
-double rk_census(RkArena *arena, RkPass *pass, const RkStore *store, RkColumn *placings,
+double rk_census(RkArena *parent, RkPass *pass, const RkStore *store, RkColumn *placings,
                  double threshold, RkCluster *clusters, int count);
 
 #endif

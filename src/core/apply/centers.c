@@ -3,8 +3,6 @@
  */
 #include "core/apply/centers.h"
 
-#include "core/threshold/lookup.h"
-
 /* Up to here, the threshold model's centers are searched faster without an index. */
 #define MOST_DENSE_CENTERS 128
 #define MOST_DENSE_VALUES (1 << 17)
@@ -37,34 +35,44 @@ RkNaming rk_adopt_model(RkArena *arena, const RkModel *model, RkSpace *space, bo
     return (RkNaming){space, numbers, model->threshold};
 }
 
-/* A row too far to measure is beyond any threshold, but a search of dense centers would refuse it.
- */
-static bool needs_index(const RkSpace *space, const RkModel *model)
+bool rk_are_many_centers(int count, int dims)
 {
-    return model->threshold > 0 &&
-           (space->scale || model->cluster_count > MOST_DENSE_CENTERS ||
-            (int64_t)model->cluster_count * model->dims > MOST_DENSE_VALUES);
+    return count > MOST_DENSE_CENTERS || (int64_t)count * dims > MOST_DENSE_VALUES;
+}
+
+static RkCenters dense_centers(RkArena *arena, RkPass *pass, int count, double threshold)
+{
+    return (RkCenters){pass, count, threshold,
+                       .dense = RK_NEW_ZERO(arena, double, (size_t)count * pass->space->stride)};
+}
+
+RkCenters rk_open_roster(RkArena *arena, const RkRoster *roster, double threshold)
+{
+    const RkSpace *space = roster->pass->space;
+
+    /* A scaled row may be too far to measure: beyond any threshold, but a dense search fails. */
+    if (space->scale || roster->count == 0 || rk_are_many_centers(roster->count, space->dims))
+        return (RkCenters){roster->pass, roster->count, threshold,
+                           .index = rk_index_fixed(arena, roster)};
+
+    const RkCenters centers = dense_centers(arena, roster->pass, roster->count, threshold);
+
+    for (int c = 0; c < centers.count; c++)
+        memcpy(centers.dense + (size_t)c * space->stride, rk_roster_center(roster, c, 0),
+               sizeof(double) * space->stride);
+    return centers;
 }
 
 RkCenters rk_open_centers(RkArena *arena, RkPass *pass, const RkModel *model)
 {
-    const size_t stride = pass->space->stride;
-    const RkRoster *roster = model->threshold > 0 ? rk_roster_of_model(arena, pass, model) : NULL;
-    RkCenters centers = {pass, model->cluster_count, model->threshold, NULL, NULL};
+    if (model->threshold > 0)
+        return rk_open_roster(arena, rk_roster_of_model(arena, pass, model), model->threshold);
 
-    if (needs_index(pass->space, model)) {
-        centers.index = rk_index_fixed(arena, roster);
-        return centers;
-    }
-    centers.dense = RK_NEW_ZERO(arena, double, stride *centers.count);
+    const RkCenters centers = dense_centers(arena, pass, model->cluster_count, 0);
+
     for (int c = 0; c < centers.count; c++) {
-        double *center = centers.dense + stride * c;
-
         rk_poll(pass->host);
-        if (roster)
-            memcpy(center, rk_roster_center(roster, c, 0), sizeof(double) * stride);
-        else
-            rk_model_center(model, c, center);
+        rk_model_center(model, c, centers.dense + (size_t)c * pass->space->stride);
     }
     return centers;
 }
@@ -74,8 +82,8 @@ void rk_centers_place(RkArena *arena, const RkCenters *centers, const RkStore *s
 {
     if (centers->index)
         rk_index_place(arena, centers->index, store,
-                       all ? INFINITY : rk_threshold_reach(&store->space, centers->threshold), NULL,
-                       placings);
+                       all ? INFINITY : rk_threshold_reach(&store->space, centers->threshold),
+                       centers->loners, placings);
     else
         rk_place_rows(arena, centers->pass, store, centers->dense, centers->count, placings);
 }

@@ -5,7 +5,7 @@
 #define RINGKM_CENTERS_H
 
 #include "core/search/placing.h"
-#include "core/threshold/index.h"
+#include "core/threshold/lookup.h"
 
 /* From a center's position and a squared distance to a cluster's number and a distance. */
 typedef struct RkNaming {
@@ -21,6 +21,8 @@ bool rk_model_is_tiny(const RkModel *model);
 /* Gives the space the model's scale, for rows that are all tiny or not. */
 RkNaming rk_adopt_model(RkArena *arena, const RkModel *model, RkSpace *space, bool tiny_rows);
 
+bool rk_are_many_centers(int count, int dims);
+
 /* The centers are dense, but for a threshold model with many, which has an index. */
 typedef struct RkCenters {
     RkPass *pass;
@@ -28,9 +30,11 @@ typedef struct RkCenters {
     double threshold;
     double *dense;
     RkIndex *index;
+    const RkLoners *loners; /* of the store to be placed, which the index may pass over; or NULL */
 } RkCenters;
 
 RkCenters rk_open_centers(RkArena *arena, RkPass *pass, const RkModel *model);
+RkCenters rk_open_roster(RkArena *arena, const RkRoster *roster, double threshold);
 
 /* Unless asked for all, a row with no center within the threshold may be placed anywhere beyond. */
 void rk_centers_place(RkArena *arena, const RkCenters *centers, const RkStore *store, bool all,

@@ -4,10 +4,12 @@
 #include "core/apply/centers.h"
 #include "core/top.h"
 
+#define JUDGED_AT_ONCE 64
+
 /* How rows of one form are searched. */
 typedef struct Route {
-    RkSearch *search;
-    bool by_pairs;
+    enum { UNPLANNED, BY_JUDGE, BY_PAIRS, BY_SWEEP } way;
+    RkSearch *search; /* unless the judge hears every center */
 } Route;
 
 struct RkLabeler {
@@ -18,7 +20,7 @@ struct RkLabeler {
     RkPass *pass;
     char *data;
     RkRecord record;
-    Route routes[2]; /* for dense and for sparse records, each made when first needed */
+    Route routes[2]; /* for dense and for sparse records */
 
     /* A model of tiny centers has a second labeler, in a magnified space, for tiny rows. */
     RkLabeler *for_tiny_rows;
@@ -48,13 +50,26 @@ RkLabeler *rk_labeler_create(RkArena *arena, const RkModel *model)
     return labeler;
 }
 
+size_t rk_labeler_bytes(const RkModel *model)
+{
+    const RkCluster *last = &model->clusters[model->cluster_count - 1];
+    const size_t centers = model->cluster_count, values = (size_t)last->first_value + last->stored;
+    /* An index takes about dims + 300 bytes a center, and a value from 4 to 10. */
+    const size_t indexed = model->threshold > 0 ? centers * (model->dims + 300) + values * 10 : 0;
+
+    if (indexed > 0 && rk_are_many_centers(model->cluster_count, model->dims))
+        return indexed;
+    /* Dense centers come in several precisions. */
+    return indexed + centers * model->dims * 24;
+}
+
 RkVerdict rk_labeler_load(RkLabeler *labeler, RkVector vector)
 {
     labeler->loaded =
         labeler->for_tiny_rows && rk_is_tiny(vector) ? labeler->for_tiny_rows : labeler;
     labeler = labeler->loaded;
 
-    RkVerdict verdict = rk_record_encode(&labeler->space, vector, labeler->data, &labeler->record);
+    RkVerdict verdict = rk_record_view(&labeler->space, vector, labeler->data, &labeler->record);
 
     if (verdict.status == RK_ROW_USABLE &&
         !rk_tile_open_record(labeler->pass->tiles, labeler->record))
@@ -66,34 +81,57 @@ RkVerdict rk_labeler_load(RkLabeler *labeler, RkVector vector)
 static Route plan_route(RkLabeler *labeler, bool sparse)
 {
     const RkSpace *space = &labeler->space;
+    const int count = labeler->centers.count;
     const RkScreenKind kind = sparse ? RK_SCREEN_SPARSE : rk_untried_kind(space);
-    RkScreen *screen = rk_screen_create(labeler->arena, labeler->pass, kind, labeler->centers.dense,
-                                        labeler->centers.count);
-    const double by_sweep =
-        rk_sweep_cycles(screen, labeler->centers.count) * 2 * space->kernels->lanes;
-    const double by_pairs = rk_pair_cycles(screen) * labeler->centers.count;
+    const RkScreen plain = rk_screen_as(&(RkScreen){.space = space}, kind);
+    const double by_sweep = rk_sweep_cycles(&plain, count) * 2 * space->kernels->lanes;
+    const double by_pairs = rk_pair_cycles(&plain) * count;
 
-    if (!sparse &&
-        rk_judge_cycles(space) * labeler->centers.count < fmin(by_sweep, by_pairs) + space->dims)
-        *screen = rk_screen_as(screen, RK_SCREEN_ORACLE);
-    return (Route){
-        rk_search_create(labeler->arena, screen, labeler->centers.dense, labeler->centers.count),
-        screen->kind <= RK_SCREEN_INT8 && by_pairs < by_sweep};
+    if (!sparse && rk_judge_cycles(space) * count < fmin(by_sweep, by_pairs) + space->dims)
+        return (Route){BY_JUDGE, NULL};
+
+    const RkScreen *screen =
+        rk_screen_create(labeler->arena, labeler->pass, kind, labeler->centers.dense, count);
+
+    return (Route){!sparse && by_pairs < by_sweep ? BY_PAIRS : BY_SWEEP,
+                   rk_search_create(labeler->arena, screen, labeler->centers.dense, count)};
 }
 
-static RkFinder *find(RkLabeler *labeler)
+/* Writes the squares of the next few centers, from first on. Returns how many. */
+static inline int judge_run(RkLabeler *labeler, int first, double *squares)
 {
-    RkTile *tile = labeler->pass->tiles;
-    const bool sparse = tile->row.indices != NULL;
-    Route *route = &labeler->routes[sparse];
+    const RkSpace *space = &labeler->space;
+    const int left = labeler->centers.count - first;
+    const int count = left < JUDGED_AT_ONCE ? left : JUDGED_AT_ONCE;
 
-    if (!route->search)
-        *route = plan_route(labeler, sparse);
+    if (first > 0)
+        rk_poll(labeler->pass->host);
+    space->kernels->judge_all(rk_tile_dense(labeler->pass->tiles, 0),
+                              labeler->centers.dense + (size_t)first * space->stride, count,
+                              space->scale, space->stride, squares);
+    return count;
+}
 
-    RkFinder *finder = rk_finder_open(route->search, tile);
+static inline RkPlacing judge_all(RkLabeler *labeler)
+{
+    double squares[JUDGED_AT_ONCE], least = INFINITY;
+    int nearest = 0;
+
+    for (int first = 0; first < labeler->centers.count; first += JUDGED_AT_ONCE) {
+        for (int i = 0, count = judge_run(labeler, first, squares); i < count; i++) {
+            nearest += (squares[i] < least) * (first + i - nearest);
+            least = squares[i] < least ? squares[i] : least;
+        }
+    }
+    return (RkPlacing){least, nearest};
+}
+
+static int screen_all(RkLabeler *labeler, const Route *route)
+{
+    RkFinder *finder = rk_finder_open(route->search, labeler->pass->tiles);
 
     rk_finder_load(finder, 1);
-    if (route->by_pairs) {
+    if (route->way == BY_PAIRS) {
         for (int c = 0; c < labeler->centers.count; c++)
             finder->pairs[c] = (RkPair){0, (uint32_t)c};
         rk_finder_bound_pairs(finder, 0, labeler->centers.count);
@@ -102,51 +140,61 @@ static RkFinder *find(RkLabeler *labeler)
     } else {
         rk_finder_nearest(finder);
     }
-    return finder;
+    return finder->leaders.center[0];
 }
 
-static double square_to(RkLabeler *labeler, int center)
+/* The nearest of the dense centers. Unless measuring, its square may be left at 0. */
+static RkPlacing find(RkLabeler *labeler, bool measuring)
 {
-    return rk_judge(&labeler->space, rk_tile_dense(labeler->pass->tiles, 0),
-                    labeler->centers.dense + (size_t)center * labeler->space.stride);
+    RkTile *tile = labeler->pass->tiles;
+    const bool sparse = tile->row.indices != NULL;
+    Route *route = &labeler->routes[sparse];
+
+    if (route->way == UNPLANNED)
+        *route = plan_route(labeler, sparse);
+    if (route->way == BY_JUDGE)
+        return judge_all(labeler);
+
+    const int nearest = screen_all(labeler, route);
+
+    return (RkPlacing){measuring ? rk_judge(&labeler->space, rk_tile_dense(tile, 0),
+                                            rk_search_center(route->search, nearest))
+                                 : 0,
+                       nearest};
 }
 
-static RkQuery look_up(RkLabeler *labeler, double reach)
+static RkPlacing look_up(RkLabeler *labeler, double reach)
 {
     RkQuery query = rk_nearest_query(labeler->record, reach);
 
     labeler->centers.index->search_one(labeler->centers.index, &query, false);
-    return query;
+    return (RkPlacing){query.square, query.nearest};
 }
 
 RkMatch rk_labeler_match(RkLabeler *labeler)
 {
-    RkQuery found;
-
     labeler = labeler->loaded;
-    if (labeler->centers.index) {
-        found = look_up(labeler, INFINITY);
-    } else {
-        found.nearest = find(labeler)->leaders.center[0];
-        found.square = square_to(labeler, found.nearest);
-    }
+
+    const RkPlacing found =
+        labeler->centers.index ? look_up(labeler, INFINITY) : find(labeler, true);
+
     rk_check_square(labeler->pass->host, found.square);
-    return rk_name_match(&labeler->naming, found.nearest, found.square);
+    return rk_name_match(&labeler->naming, (int)found.center, found.square);
 }
 
 int32_t rk_labeler_cluster(RkLabeler *labeler)
 {
     labeler = labeler->loaded;
     if (labeler->centers.index) {
-        const RkQuery found =
+        const RkPlacing found =
             look_up(labeler, rk_threshold_reach(&labeler->space, labeler->naming.threshold));
 
-        return rk_name_match(&labeler->naming, found.nearest, found.square).cluster;
+        return rk_name_match(&labeler->naming, (int)found.center, found.square).cluster;
     }
     /* Under standardize a distance can be out of range, which is an error. */
     if (labeler->space.scale || labeler->naming.threshold > 0)
         return rk_labeler_match(labeler).cluster;
-    return labeler->naming.numbers[find(labeler)->leaders.center[0]];
+    return labeler->naming.numbers[find(labeler, false).center];
 }
 
 static void visit_top(RkQuery *query, int center, double square)
@@ -156,6 +204,15 @@ static void visit_top(RkQuery *query, int center, double square)
     rk_top_offer(top, (RkRanked){.score = -square, .tie = ~(uint64_t)center, .row = center});
     if (top->count == top->capacity)
         query->reach = rk_reach_beyond(-top->items[0].score);
+}
+
+static void visit_all(RkLabeler *labeler, RkQuery *query)
+{
+    double squares[JUDGED_AT_ONCE];
+
+    for (int first = 0; first < labeler->centers.count; first += JUDGED_AT_ONCE)
+        for (int i = 0, count = judge_run(labeler, first, squares); i < count; i++)
+            visit_top(query, first + i, squares[i]);
 }
 
 void rk_labeler_nearest(RkLabeler *labeler, int count, RkMatch *matches)
@@ -172,8 +229,7 @@ void rk_labeler_nearest(RkLabeler *labeler, int count, RkMatch *matches)
     if (labeler->centers.index)
         labeler->centers.index->search_one(labeler->centers.index, &query, false);
     else
-        for (int c = 0; c < labeler->centers.count; c++)
-            visit_top(&query, c, square_to(labeler, c));
+        visit_all(labeler, &query);
     rk_top_sort(&top, labeler->pass->host);
     for (int i = 0; i < count; i++) {
         rk_check_square(labeler->pass->host, -top.items[i].score);

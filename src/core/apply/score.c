@@ -7,6 +7,7 @@
 #include "core/apply/bouldin.h"
 #include "core/apply/census.h"
 #include "core/apply/silhouette.h"
+#include "core/pass/costs.h"
 #include "core/pass/tally.h"
 
 #define RANGE_VALUES (1 << 19)
@@ -25,6 +26,7 @@ typedef struct Scoring {
     int first, end;
     int32_t *slots;
     RkTally *tally;
+    RkCosts *spreads;
     double *means;
     bool squared;
 
@@ -78,8 +80,8 @@ static void spread_tile(RkTile *tile, void *argument)
 
         const double square = rk_judge(tile->space, rk_tile_dense(tile, row), mean_at(job, slot));
 
-        rk_tally_add_cost(job->tally, tile, slot,
-                          job->squared ? square : rk_space_distance(tile->space, square), 1);
+        rk_costs_add(job->spreads, tile, slot,
+                     job->squared ? square : rk_space_distance(tile->space, square), 1);
     }
 }
 
@@ -110,25 +112,26 @@ static void measure_range(Scoring *job, int slots)
     bool *has_direction = RK_NEW(arena, bool, slots);
 
     job->tally = rk_tally_create(arena, job->pass, job->store, slots);
+    job->spreads = rk_costs_create(arena, job->pass, job->pass->threads, slots);
     job->means = RK_NEW(arena, double, (size_t)slots * job->pass->space->stride);
     rk_tally_moves(job->tally, sum_tile, sum_tile, job);
     for (int slot = 0; slot < slots; slot++)
         rk_tally_mean(job->tally, slot, mean_at(job, slot));
     job->squared = true;
-    rk_tally_costs(job->tally, spread_tile, job);
-    job->within += rk_tally_total_cost(job->tally);
+    rk_costs_measure(job->spreads, job->store, spread_tile, job);
+    job->within += rk_costs_total(job->spreads);
     for (int slot = 0; slot < slots; slot++) {
         merge_into_overall(job, mean_at(job, slot), (double)rk_tally_size(job->tally, slot));
         has_direction[slot] = rk_space_finish_center(job->pass->space, mean_at(job, slot)) > 0;
     }
     job->squared = false;
-    rk_tally_costs(job->tally, spread_tile, job);
+    rk_costs_measure(job->spreads, job->store, spread_tile, job);
     for (int slot = 0; slot < slots; slot++) {
         const int64_t size = rk_tally_size(job->tally, slot);
 
         if (has_direction[slot])
             job->scatters[rk_roster_add(job->roster, mean_at(job, slot), size)] =
-                rk_tally_cost(job->tally, slot) / (double)size;
+                rk_costs_sum(job->spreads, slot) / (double)size;
     }
     rk_arena_destroy(arena);
 }

@@ -3,12 +3,14 @@
  */
 #include "core/apply/silhouette.h"
 
-#include "core/pass/tally.h"
+#include "core/pass/costs.h"
 #include "core/threshold/lookup.h"
+
+enum { SILHOUETTES, WEIGHTS, SUM_COUNT };
 
 typedef struct Outline {
     RkSearch *search;
-    RkTally *tally; /* cluster 0 has the silhouettes as costs, and cluster 1 the weights */
+    RkCosts *sums;
     const bool *lone;
     double threshold;
 } Outline;
@@ -39,11 +41,11 @@ static void outline_tile(RkTile *tile, void *argument)
 
             const double next = rk_finder_runner_up(finder, (int)lane, nearest);
 
-            rk_tally_add_cost(
-                job->tally, tile, 0,
-                job->lone && job->lone[nearest] ? 0 : row_silhouette(tile->space, own, next),
-                rk_tile_weight(tile, row));
-            rk_tally_add_cost(job->tally, tile, 1, 1, rk_tile_weight(tile, row));
+            rk_costs_add(job->sums, tile, SILHOUETTES,
+                         job->lone && job->lone[nearest] ? 0
+                                                         : row_silhouette(tile->space, own, next),
+                         rk_tile_weight(tile, row));
+            rk_costs_add(job->sums, tile, WEIGHTS, 1, rk_tile_weight(tile, row));
         }
     }
 }
@@ -53,11 +55,12 @@ static double by_search(RkArena *parent, const RkScreen *screen, const RkStore *
 {
     RkArena *arena = rk_arena_child(parent);
     Outline job = {rk_search_create(arena, screen, centers, count),
-                   rk_tally_create(arena, screen->pass, store, 2), lone, threshold};
+                   rk_costs_create(arena, screen->pass, screen->pass->threads, SUM_COUNT), lone,
+                   threshold};
 
-    rk_tally_costs(job.tally, outline_tile, &job);
+    rk_costs_measure(job.sums, store, outline_tile, &job);
 
-    const double silhouette = rk_tally_cost(job.tally, 0) / rk_tally_cost(job.tally, 1);
+    const double silhouette = rk_costs_sum(job.sums, SILHOUETTES) / rk_costs_sum(job.sums, WEIGHTS);
 
     rk_arena_destroy(arena);
     return silhouette;

@@ -14,8 +14,19 @@ double rk_reported_cost(const RkStore *store, double cost)
     return cost;
 }
 
+void rk_count_into(RkCluster *cluster, const RkStore *store, const RkCosts *costs, int position,
+                   double weight)
+{
+    cluster->size += rk_costs_rows(costs, position);
+    cluster->weight += ldexp(weight, -store->weight_exponent);
+    cluster->cost += rk_reported_cost(store, rk_costs_sum(costs, position));
+    cluster->radius =
+        fmax(cluster->radius, rk_space_distance(&store->space, rk_costs_largest(costs, position)));
+}
+
 RkModel *rk_summarize(RkArena *arena, const RkStore *store, const RkTally *tally,
-                      const double *centers, const int32_t *positions, int count)
+                      const RkCosts *costs, const double *centers, const int32_t *positions,
+                      int count)
 {
     const RkSpace *space = &store->space;
     RkModel *model = RK_NEW(arena, RkModel, 1);
@@ -25,14 +36,10 @@ RkModel *rk_summarize(RkArena *arena, const RkStore *store, const RkTally *tally
     for (int i = 0; i < count; i++) {
         const int at = positions ? positions[i] : i;
 
-        clusters[i] =
-            (RkCluster){.size = rk_tally_size(tally, at),
-                        .weight = ldexp(rk_tally_weight(tally, at), -store->weight_exponent),
-                        .cost = rk_reported_cost(store, rk_tally_cost(tally, at)),
-                        .radius = rk_space_distance(space, rk_tally_largest(tally, at)),
-                        .number = i + 1,
-                        .stored = (uint32_t)space->dims,
-                        .first_value = (uint32_t)i * (uint32_t)space->dims};
+        clusters[i] = (RkCluster){.number = i + 1,
+                                  .stored = (uint32_t)space->dims,
+                                  .first_value = (uint32_t)i * (uint32_t)space->dims};
+        rk_count_into(&clusters[i], store, costs, at, rk_tally_weight(tally, at));
         memcpy(values + clusters[i].first_value, centers + (size_t)at * space->stride,
                sizeof(double) * space->dims);
         rk_poll(store->host);
@@ -40,7 +47,7 @@ RkModel *rk_summarize(RkArena *arena, const RkStore *store, const RkTally *tally
     *model = (RkModel){.dims = space->dims,
                        .cluster_count = count,
                        .rows = store->rows,
-                       .cost = rk_reported_cost(store, rk_tally_total_cost(tally)),
+                       .cost = rk_reported_cost(store, rk_costs_total(costs)),
                        .clusters = clusters,
                        .values = values};
     return model;

@@ -8,6 +8,7 @@
 #include "core/kmeans/improve.h"
 
 #include "core/kmeans/lloyd.h"
+#include "core/kmeans/merging.h"
 #include "core/kmeans/transfer.h"
 #include "core/top.h"
 
@@ -32,7 +33,8 @@ typedef struct Breathing {
     const RkStore *sample;
     RkRandom *random;
     int count;
-    double *centers; /* with room for the new ones */
+    double *centers;   /* with room for the new ones */
+    int32_t *families; /* by center: the old one that it is, or was added beside */
     double work_left;
     RkColumn *spare_placings;
     RkSketch *sketch;
@@ -42,7 +44,7 @@ typedef struct Breathing {
 typedef struct Optimum {
     double cost;
     double *centers;
-    double *costs; /* by cluster */
+    double *costs, *weights; /* by cluster */
     RkColumn *placings;
 } Optimum;
 
@@ -99,6 +101,7 @@ static int breathe_in(Breathing *job, const Optimum *best, int depth)
         /* Some chance, so that a failed breath is not simply taken again. */
         const double score = best->costs[c] * rk_random_fraction(job->random);
 
+        job->families[c] = c;
         if (drawing.drawn[c].score > 0)
             rk_top_offer(&costly, (RkRanked){.score = score, .tie = (uint64_t)c, .row = c});
     }
@@ -111,93 +114,19 @@ static int breathe_in(Breathing *job, const Optimum *best, int depth)
 
         for (int j = 0; j < job->space->stride; j++)
             added[j] = old[j] + SPLIT_OFFSET * (toward[j] - old[j]);
+        job->families[count] = cluster;
         count += rk_space_finish_center(job->space, added) > 0;
     }
     rk_arena_destroy(arena);
     return count;
 }
 
-typedef struct Merging {
-    const Breathing *job;
-    int count;
-    double *weights;
-    RkRanked *merges; /* by center: minus the least that merging it costs, and with which */
-} Merging;
-
-static void find_partner(int center, int thread, void *argument)
+/* Returns false if that has only undone the splits, and so would lead back to the same optimum. */
+static bool breathe_out(Breathing *job, RkLloyd *full)
 {
-    const Merging *merging = argument;
-    const Breathing *job = merging->job;
-    const double weight = merging->weights[center];
-    RkRanked best = {.score = -INFINITY, .tie = (uint64_t)center, .row = center == 0};
-
-    (void)thread;
-    for (int other = 0; other < merging->count; other++) {
-        const double both = weight + merging->weights[other];
-        const double cost = (both > 0 ? weight * (merging->weights[other] / both) : 0) *
-                            rk_judge(job->space, center_at(job, center), center_at(job, other));
-
-        if (other != center && -cost > best.score) {
-            best.score = -cost;
-            best.row = other;
-        }
-    }
-    merging->merges[center] = best;
-}
-
-static void merge(const Merging *merging, int gone, int kept)
-{
-    const Breathing *job = merging->job;
-    const double both = merging->weights[gone] + merging->weights[kept];
-    const double share = both > 0 ? merging->weights[gone] / both : 0;
-    double *mean = center_at(job, gone), *center = center_at(job, kept);
-
-    for (int j = 0; j < job->space->stride; j++)
-        mean[j] = center[j] + share * (mean[j] - center[j]);
-    if (rk_space_finish_center(job->space, mean) > 0)
-        memcpy(center, mean, sizeof(double) * job->space->stride);
-    merging->weights[kept] = both;
-    merging->weights[gone] = -1;
-}
-
-/* Merges the cheapest pairs, by Ward's measure, that share no center. */
-static void merge_round(Merging *merging, RkArena *arena)
-{
-    const Breathing *job = merging->job;
-    RkTop order = rk_top_create(arena, merging->count);
-    bool *used = RK_NEW_ZERO(arena, bool, merging->count);
-    const int surplus = merging->count - job->count;
-    int left = 0;
-
-    rk_pass_each(job->pass, merging->count, merging->count * rk_judge_cycles(job->space),
-                 find_partner, merging);
-    for (int c = 0; c < merging->count; c++)
-        rk_top_offer(&order, merging->merges[c]);
-    rk_top_sort(&order, job->pass->host);
-    /* Each pair comes up twice. Past those, a second round finds better ones. */
-    for (int i = 0, merged = 0; i < 2 * surplus && i < order.count && merged < surplus; i++) {
-        const int center = (int)order.items[i].tie, partner = order.items[i].row;
-
-        if (used[center] || used[partner])
-            continue;
-        used[center] = used[partner] = true;
-        merge(merging, center, partner);
-        merged++;
-    }
-    for (int c = 0; c < merging->count; c++) {
-        if (merging->weights[c] < 0)
-            continue;
-        rk_poll(job->pass->host);
-        memmove(center_at(job, left), center_at(job, c), sizeof(double) * job->space->stride);
-        merging->weights[left++] = merging->weights[c];
-    }
-    merging->count = left;
-}
-
-static void breathe_out(Breathing *job, RkLloyd *full)
-{
-    Merging merging = {job, full->count, RK_NEW(full->arena, double, full->count),
-                       RK_NEW(full->arena, RkRanked, full->count)};
+    RkMerging merging = {job->pass,     full->count,
+                         job->centers,  RK_NEW(full->arena, double, full->count),
+                         job->families, false};
 
     rk_copy(job->pass->host, job->centers, full->centers,
             sizeof(double) * job->space->stride * full->count);
@@ -205,8 +134,21 @@ static void breathe_out(Breathing *job, RkLloyd *full)
         merging.weights[c] = rk_tally_weight(full->tally, c);
     while (merging.count > job->count) {
         job->work_left -= 10.0 * merging.count * merging.count * (job->space->dims + 16);
-        merge_round(&merging, full->arena);
+        rk_merge_pairs(full->arena, &merging, merging.count - job->count);
     }
+    return merging.mixed;
+}
+
+/* No split gains more than its cluster costs, so it cannot pay for a merge that costs more. */
+static bool has_room_to_breathe(const Breathing *job, const Optimum *best)
+{
+    double costliest = 0;
+
+    for (int c = 0; c < job->count; c++)
+        costliest = fmax(costliest, best->costs[c]);
+    return costliest > 0 && rk_has_cheap_pair(&(RkMerging){job->pass, job->count, best->centers,
+                                                           .weights = best->weights},
+                                              costliest);
 }
 
 /* From the job's centers to a local optimum, which it keeps if it is better. Returns its cost. */
@@ -231,8 +173,10 @@ static double descend(Breathing *job, Optimum *best)
         best->cost = cost;
         rk_copy(job->pass->host, best->centers, lloyd->centers,
                 sizeof(double) * job->space->stride * job->count);
-        for (int c = 0; c < job->count; c++)
-            best->costs[c] = rk_tally_cost(lloyd->tally, c);
+        for (int c = 0; c < job->count; c++) {
+            best->costs[c] = rk_costs_sum(lloyd->costs, c);
+            best->weights[c] = rk_tally_weight(lloyd->tally, c);
+        }
         rk_sketch_estimate(job->sketch, lloyd->tally, best->centers, job->count, cost);
     }
     rk_lloyd_end(lloyd);
@@ -242,16 +186,13 @@ static double descend(Breathing *job, Optimum *best)
 static double breathe(Breathing *job, Optimum *best, int depth)
 {
     RkLloyd *full = settle(job, breathe_in(job, best, depth), ITERATIONS_WHILE_FULL, TOLERANCE);
-    const bool goes_on = !rk_is_finishing(job->pass->host->observer);
+    const bool goes_on = !rk_is_finishing(job->pass->host->observer) && breathe_out(job, full);
 
-    if (goes_on)
-        breathe_out(job, full);
     rk_lloyd_end(full);
     return goes_on ? descend(job, best) : INFINITY;
 }
 
-/* How many of the shallowest breaths may fail: few centers have few optima; few rows cost little.
- */
+/* How many of the shallowest breaths may fail. Few centers have few optima; few rows are cheap. */
 static int patience(int count, int64_t rows)
 {
     return (int)fmin(1 + (double)count * count * count / 16, fmin(32, 4 + 10000 / (double)rows));
@@ -274,6 +215,7 @@ void rk_improve(RkArena *parent, const RkScreen *screen, const RkStore *sample, 
                      .random = random,
                      .count = count,
                      .centers = RK_NEW(arena, double, (count + depth) * stride),
+                     .families = RK_NEW(arena, int32_t, count + depth),
                      .work_left = fmax(LEAST_WORK, WORK_IN_SEARCHES * (double)all_rows * count *
                                                        screen->space->dims),
                      .spare_placings = rk_placings_create(arena, screen->pass, sample),
@@ -281,15 +223,16 @@ void rk_improve(RkArena *parent, const RkScreen *screen, const RkStore *sample, 
     RkObserver *observer = job.pass->host->observer;
     const double work = job.work_left;
     const int most_failures = patience(count, sample->rows);
-    Optimum best = {INFINITY, centers, RK_NEW(arena, double, count),
+    Optimum best = {INFINITY, centers, RK_NEW(arena, double, count), RK_NEW(arena, double, count),
                     rk_placings_create(arena, screen->pass, sample)};
 
     rk_enter_phase(observer, RK_PHASE_SEARCHING, NULL);
     RK_REPORT(observer, share, 0);
     rk_copy(job.pass->host, job.centers, centers, sizeof(double) * stride * count);
     descend(&job, &best);
-    for (int failures = most_failures;
-         failures > 0 && job.work_left > 0 && best.cost > 0 && !rk_is_finishing(observer);) {
+    for (int failures = most_failures; failures > 0 && job.work_left > 0 &&
+                                       !rk_is_finishing(observer) &&
+                                       has_room_to_breathe(&job, &best);) {
         const double goal = best.cost * (1 - LEAST_GAIN);
 
         RK_REPORT(observer, share,

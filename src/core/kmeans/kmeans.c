@@ -4,7 +4,6 @@
 #include "core/apply/silhouette.h"
 #include "core/apply/summary.h"
 #include "core/kmeans/lloyd.h"
-#include "core/kmeans/seed.h"
 #include "core/kmeans/start.h"
 #include "core/pass/standardize.h"
 #include "core/top.h"
@@ -75,9 +74,8 @@ static RkLloyd *run_once(Fit *fit, int k, int restart, double *centers)
     rk_enter_phase(fit->observer, RK_PHASE_ITERATING, fit->store);
     RK_REPORT(fit->observer, share, 0);
 
-    /* A sample may have missed some distinct rows. Copies of a center start empty, and find them.
-     */
-    if (fit->store->rows <= rk_seeding_rows(k))
+    /* A sample may have missed distinct rows. Copies of a center start empty, and find them. */
+    if (fit->store->rows <= rk_seeding_rows(fit->store->rows, k))
         k = found;
     for (int c = found; c < k; c++) {
         rk_poll(fit->pass->host);
@@ -218,21 +216,22 @@ static int number_clusters(RkLloyd *lloyd, int32_t *positions, int32_t *numbers)
     return count;
 }
 
-static int at_most_rows(const RkStore *store, int64_t k)
+int rk_clusters_within_limit(RkHost *host, int64_t k, int64_t rows, int dims)
 {
-    k = k < store->rows ? k : store->rows;
-    if (k * store->space.dims > RK_MAX_CENTER_VALUES)
-        rk_fail(store->host, RK_FAIL_LIMIT, "Ask for fewer clusters.",
-                "%d centers of %d dimensions are more than the %d values that a model can hold",
-                (int)k, store->space.dims, RK_MAX_CENTER_VALUES);
+    k = k < rows ? k : rows;
+    if (k > RK_MAX_CENTER_VALUES / dims)
+        rk_fail(host, RK_FAIL_LIMIT, "Ask for fewer clusters.",
+                "%lld centers of %d dimensions are more than the %d values that a model can hold",
+                (long long)k, dims, RK_MAX_CENTER_VALUES);
     return (int)k;
 }
 
 RkModel *rk_cluster(RkArena *arena, RkStore *store, int64_t k, const RkOptions *options,
                     RkLabels **labels)
 {
-    const int first = at_most_rows(store, k);
-    const int last = options->max_k > k ? at_most_rows(store, options->max_k) : first;
+    const int last = rk_clusters_within_limit(store->host, options->max_k > k ? options->max_k : k,
+                                              store->rows, store->space.dims);
+    const int first = k < last ? (int)k : last;
     RkTrial *trials = options->max_k > 0 ? RK_NEW(arena, RkTrial, last - first + 1) : NULL;
     Fit fit = {.arena = rk_arena_child(arena),
                .store = store,
@@ -262,7 +261,8 @@ RkModel *rk_cluster(RkArena *arena, RkStore *store, int64_t k, const RkOptions *
 
     rk_lloyd_measure(lloyd, placings);
 
-    RkModel *model = rk_summarize(arena, store, lloyd->tally, lloyd->centers, positions, count);
+    RkModel *model =
+        rk_summarize(arena, store, lloyd->tally, lloyd->costs, lloyd->centers, positions, count);
 
     model->options = *options;
     model->iterations = lloyd->iterations;

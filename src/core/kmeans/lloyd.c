@@ -250,7 +250,7 @@ static void measure_tile(RkTile *tile, void *argument)
         double square =
             rk_judge(lloyd->space, rk_tile_dense(tile, row), center_of(lloyd, labels[row]));
 
-        rk_tally_add_cost(lloyd->tally, tile, labels[row], square, rk_tile_weight(tile, row));
+        rk_costs_add(lloyd->costs, tile, labels[row], square, rk_tile_weight(tile, row));
         if (placings)
             placings[row] = (RkPlacing){square, labels[row]};
     }
@@ -260,9 +260,12 @@ static void measure_tile(RkTile *tile, void *argument)
 
 double rk_lloyd_measure(RkLloyd *lloyd, RkColumn *placings)
 {
-    rk_tally_costs(lloyd->tally, measure_tile, &(Measuring){lloyd, placings});
+    if (!lloyd->costs)
+        lloyd->costs =
+            rk_costs_create(lloyd->arena, lloyd->pass, lloyd->pass->threads, lloyd->count);
+    rk_costs_measure(lloyd->costs, lloyd->store, measure_tile, &(Measuring){lloyd, placings});
 
-    const double cost = rk_tally_total_cost(lloyd->tally);
+    const double cost = rk_costs_total(lloyd->costs);
 
     rk_sketch_note(lloyd->sketch, lloyd->iterations, cost);
     return cost;

@@ -5,6 +5,7 @@
 #define RINGKM_LLOYD_H
 
 #include "core/kmeans/sketch.h"
+#include "core/pass/costs.h"
 #include "core/search/placing.h"
 #include "core/search/tracker.h"
 
@@ -18,6 +19,7 @@ typedef struct RkLloyd {
     RkSearch *search;
     RkTracker *tracker;
     RkTally *tally;
+    RkCosts *costs; /* as last measured; NULL before that */
 
     bool *stale;   /* the center is not the mean of its rows */
     double *falls; /* in cost, from each center's last move */
@@ -46,7 +48,7 @@ void rk_lloyd_reseed(RkLloyd *lloyd);
 /* From now on a tie goes to the lower rank. */
 void rk_lloyd_rank(RkLloyd *lloyd, const int32_t *ranks);
 
-/* Returns the cost, and leaves each cluster's in the tally. placings may be NULL. */
+/* Returns the cost, and leaves each cluster's in costs. placings may be NULL. */
 double rk_lloyd_measure(RkLloyd *lloyd, RkColumn *placings);
 
 /* In repair.c: gives far rows to the clusters without weight. Returns how many got one. */

@@ -56,7 +56,8 @@ static RkModel *iterate(RkArena *arena, RkArena *work, const RkCenters *centers,
     rk_enter_phase(observer, RK_PHASE_COUNTING, store);
     rk_lloyd_measure(lloyd, NULL);
 
-    RkModel *model = rk_summarize(arena, store, lloyd->tally, lloyd->centers, NULL, centers->count);
+    RkModel *model = rk_summarize(arena, store, lloyd->tally, lloyd->costs, lloyd->centers, NULL,
+                                  centers->count);
 
     for (int c = 0; c < centers->count; c++)
         ((RkCluster *)model->clusters)[c].number = start->clusters[c].number;

@@ -102,7 +102,8 @@ static void add_up_tile(RkTile *tile, void *argument)
         const double weight = rk_tile_weight(tile, row);
 
         rk_exact_add(&job->cost, weight * placings[row].square);
-        rk_exact_add(&job->weight, weight);
+        if (tile->store->weighted)
+            rk_exact_add(&job->weight, weight);
     }
 }
 
@@ -147,6 +148,8 @@ RkStore *rk_sample(RkArena *arena, RkPass *pass, const RkStore *store, RkColumn 
     size = size > store->rows ? (int)store->rows : size;
     if (placings) {
         rk_pass_scan(pass, store, add_up_tile, &job);
+        if (!store->weighted)
+            rk_exact_add(&job.weight, (double)store->rows);
         job.mean_square =
             rk_exact_value(kernels, &job.cost).high / rk_exact_value(kernels, &job.weight).high;
     }

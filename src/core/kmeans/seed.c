@@ -236,21 +236,15 @@ static int find_share(const double *values, const double *weights, int count, do
     return last;
 }
 
-int rk_seeding_rows(int count)
-{
-    return (int)fmax(fmin(fmax(16384, 16.0 * count), 65536), 1.25 * count);
-}
-
-int rk_seed_by_cost(RkArena *parent, const RkScreen *screen, const RkStore *sample, int count,
-                    RkRandom *random, double *centers)
+int rk_seed_by_cost(RkArena *parent, const RkScreen *screen, const RkStore *sample, int rows,
+                    int count, RkRandom *random, double *centers)
 {
     const int trials = (int)fmin(2 + 0.75 * ilogb(count), MOST_TRIALS);
-    Seeding job = start(
-        parent, screen, sample,
-        rk_seeding_rows(count) < sample->rows ? rk_seeding_rows(count) : (int)sample->rows, trials);
-    int rows[MOST_TRIALS] = {0}, found = 1;
+    Seeding job =
+        start(parent, screen, sample, rows < sample->rows ? rows : (int)sample->rows, trials);
+    int drawn[MOST_TRIALS] = {0}, found = 1;
 
-    add_center(&job, rows, 1, centers);
+    add_center(&job, drawn, 1, centers);
     for (; goes_on(&job, found, count); found++) {
         double cost = 0;
 
@@ -262,10 +256,10 @@ int rk_seed_by_cost(RkArena *parent, const RkScreen *screen, const RkStore *samp
             double left = rk_random_fraction(random) * cost;
             const int first = CHUNK * find_share(job.chunk_costs, NULL, job.chunks, &left);
 
-            rows[trial] =
+            drawn[trial] =
                 first + find_share(job.squares + first, job.weights + first, CHUNK, &left);
         }
-        add_center(&job, rows, trials, centers + (size_t)screen->space->stride * found);
+        add_center(&job, drawn, trials, centers + (size_t)screen->space->stride * found);
     }
     return end(&job, found, count, centers);
 }

@@ -14,11 +14,11 @@
 int rk_seed_at_random(RkArena *parent, const RkScreen *screen, const RkStore *sample, int count,
                       double *centers);
 
-/* Every center takes a pass, so seeding by cost looks at only this many of the first rows. */
-int rk_seeding_rows(int count);
-
-/* Greedy k-means++: each center is the best of a few rows drawn by their share of the cost. */
-int rk_seed_by_cost(RkArena *parent, const RkScreen *screen, const RkStore *sample, int count,
-                    RkRandom *random, double *centers);
+/*
+ * Greedy k-means++: each center is the best of a few rows drawn by their share of the cost. Every
+ * center takes a pass, so it looks at only so many of the first rows.
+ */
+int rk_seed_by_cost(RkArena *parent, const RkScreen *screen, const RkStore *sample, int rows,
+                    int count, RkRandom *random, double *centers);
 
 #endif

@@ -10,9 +10,14 @@
 #define SCOUTS 16
 #define SCOUTING_ROWS 1024
 
-static int sample_size(RkInit init, int count)
+/* Few clusters need few rows, though a table that dwarfs its sample can afford more. */
+int rk_seeding_rows(int64_t all_rows, int count)
 {
-    return (int)fmax(rk_seeding_rows(count), init == RK_INIT_AUTO ? fmin(64.0 * count, 65536) : 0);
+    const double enough = fmax(fmax(4096, 512.0 * count), (double)all_rows / 16);
+    /* A sample that leaves out few rows would not repay the scouting. */
+    const double wanted = fmin((double)all_rows <= 2 * enough ? 2 * enough : enough, 16384);
+
+    return (int)fmax(fmin(fmax(wanted, 16.0 * count), 65536), 1.25 * count);
 }
 
 static RkColumn *scout(RkArena *parent, RkPass *pass, const RkStore *store, RkColumn *keys,
@@ -24,7 +29,7 @@ static RkColumn *scout(RkArena *parent, RkPass *pass, const RkStore *store, RkCo
     double *scouts = RK_NEW(arena, double, (size_t)count * pass->space->stride);
 
     count = rk_seed_by_cost(arena, rk_screen_create(arena, pass, RK_SCREEN_ORACLE, NULL, 0), sample,
-                            count, random, scouts);
+                            SCOUTING_ROWS, count, random, scouts);
     RK_REPORT(pass->host->observer, share, 0);
     rk_place_rows(arena, pass, store, scouts, count, placings);
     rk_arena_destroy(arena);
@@ -40,9 +45,10 @@ int rk_start_centers(RkArena *parent, RkPass *pass, const RkStore *store, RkColu
     init = rk_is_finishing(observer) ? RK_INIT_RANDOM : init;
 
     RkArena *arena = rk_arena_child(parent), *scouting = rk_arena_child(arena);
-    const int size = sample_size(init, count);
+    const int seeding_rows = rk_seeding_rows(store->rows, count);
+    const int size = (int)fmax(seeding_rows, init == RK_INIT_AUTO ? fmin(64.0 * count, 65536) : 0);
     RkColumn *placings =
-        init != RK_INIT_RANDOM && store->rows > rk_seeding_rows(count)
+        init != RK_INIT_RANDOM && store->rows > seeding_rows
             ? scout(scouting, pass, store, keys, count < SCOUTS ? count : SCOUTS, random)
             : NULL;
     RkStore *sample = rk_sample(arena, pass, store, keys, placings, size, random,
@@ -56,7 +62,7 @@ int rk_start_centers(RkArena *parent, RkPass *pass, const RkStore *store, RkColu
     if (init == RK_INIT_RANDOM)
         count = rk_seed_at_random(arena, screen, sample, count, centers);
     else
-        count = rk_seed_by_cost(arena, screen, sample, count, random, centers);
+        count = rk_seed_by_cost(arena, screen, sample, seeding_rows, count, random, centers);
     if (init == RK_INIT_AUTO && !rk_is_finishing(observer))
         rk_improve(arena, screen, sample, store->rows, count, random, centers, sketch);
     rk_arena_destroy(arena);

@@ -7,6 +7,9 @@
 #include "core/kmeans/sample.h"
 #include "core/kmeans/sketch.h"
 
+/* How many rows seeding looks at, if there are as many. */
+int rk_seeding_rows(int64_t all_rows, int count);
+
 /*
  * Writes at most count distinct centers, and returns how many. If that is fewer, the store may have
  * more distinct rows only if it has more than rk_seeding_rows. keys is from rk_row_keys.

@@ -19,16 +19,10 @@ typedef struct Count {
     bool changed;
 } Count;
 
-typedef struct Cost {
-    double largest;
-    RkExact total;
-} Cost;
-
 typedef struct Part {
     _Alignas(RK_ALIGNMENT) int64_t *sums; /* [cluster][limb][column] */
     Count *counts;
     RkExact *weights; /* if rows have any */
-    Cost *costs;
     double *scratch;
     int first_needed, end_needed; /* limbs */
     bool overflowed;
@@ -169,13 +163,6 @@ void rk_tally_note(RkTally *tally, const RkTile *tile, int moved, double fall)
     rk_exact_add(&tally->parts[tile->thread].fall, fall);
 }
 
-static void pass_exact(RkExact *to, const RkExact *from, bool adding)
-{
-    if (!adding)
-        rk_exact_clear(to);
-    rk_exact_merge(to, from);
-}
-
 static void pass_sums(RkMember *member, RkRingStep step, void *argument)
 {
     const RkTally *tally = argument;
@@ -197,12 +184,12 @@ static void pass_sums(RkMember *member, RkRingStep step, void *argument)
             to->counts[c] = from->counts[c];
         }
         if (to->weights)
-            pass_exact(&to->weights[c], &from->weights[c], adding);
+            rk_exact_pass(&to->weights[c], &from->weights[c], adding);
         rk_member_poll(member);
     }
     if (step.slice == 0) {
         to->moved = from->moved + (step.adding ? to->moved : 0);
-        pass_exact(&to->fall, &from->fall, step.adding);
+        rk_exact_pass(&to->fall, &from->fall, step.adding);
     }
 }
 
@@ -301,7 +288,6 @@ RkTally *rk_tally_create(RkArena *arena, RkPass *pass, const RkStore *store, int
     for (Part *part = tally->parts; part < tally->parts + pass->threads; part++) {
         part->counts = RK_NEW_ZERO(arena, Count, clusters);
         part->weights = store->weighted ? RK_NEW(arena, RkExact, clusters) : NULL;
-        part->costs = RK_NEW(arena, Cost, clusters);
         part->scratch = RK_NEW(arena, double, 3 * tally->stride);
         part->first_needed = RK_ALL_LIMBS;
     }
@@ -313,45 +299,6 @@ RkTally *rk_tally_create(RkArena *arena, RkPass *pass, const RkStore *store, int
     }
     allocate_sums(tally);
     return tally;
-}
-
-void rk_tally_add_cost(RkTally *tally, const RkTile *tile, int cluster, double value, double weight)
-{
-    Cost *cost = &tally->parts[tile->thread].costs[cluster];
-
-    if (value > cost->largest)
-        cost->largest = value;
-    if (value <= RK_MAX_SQUARE)
-        rk_exact_add(&cost->total, value * weight);
-}
-
-static void pass_costs(RkMember *member, RkRingStep step, void *argument)
-{
-    const RkTally *tally = argument;
-
-    for (int c = slice_start(tally, step.slice); c < slice_start(tally, step.slice + 1); c++) {
-        const Cost *from = &tally->parts[step.from].costs[c];
-        Cost *to = &tally->parts[step.to].costs[c];
-
-        to->largest = fmax(to->largest, from->largest);
-        pass_exact(&to->total, &from->total, step.adding);
-    }
-    rk_member_poll(member);
-}
-
-void rk_tally_costs(RkTally *tally, RkTileTask *task, void *job)
-{
-    for (int p = 0; p < tally->threads; p++) {
-        for (int c = 0; c < tally->clusters; c++) {
-            tally->parts[p].costs[c].largest = 0;
-            rk_exact_clear(&tally->parts[p].costs[c].total);
-        }
-        rk_poll(tally->pass->host);
-    }
-    rk_pass_reduce(tally->pass, tally->store, task, job,
-                   (RkReduction){tally->threads, pass_costs, tally});
-    for (int c = 0; c < tally->clusters; c++)
-        rk_check_square(tally->pass->host, rk_tally_largest(tally, c));
 }
 
 int64_t rk_tally_moved(const RkTally *tally)
@@ -396,24 +343,4 @@ RkLimbs rk_tally_sums(const RkTally *tally, int cluster)
 void rk_tally_mean(const RkTally *tally, int cluster, double *mean)
 {
     tally->kernels->divide(rk_tally_sums(tally, cluster), wide_weight(tally, cluster), mean);
-}
-
-double rk_tally_cost(const RkTally *tally, int cluster)
-{
-    return rk_exact_value(tally->kernels, &tally->parts[0].costs[cluster].total).high;
-}
-
-double rk_tally_largest(const RkTally *tally, int cluster)
-{
-    return tally->parts[0].costs[cluster].largest;
-}
-
-double rk_tally_total_cost(const RkTally *tally)
-{
-    RkExact total;
-
-    rk_exact_clear(&total);
-    for (int c = 0; c < tally->clusters; c++)
-        rk_exact_merge(&total, &tally->parts[0].costs[c].total);
-    return rk_exact_value(tally->kernels, &total).high;
 }

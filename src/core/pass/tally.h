@@ -1,5 +1,5 @@
 /*
- * tally.h: exact totals by cluster: the sum of its rows, their number, weight and cost.
+ * tally.h: exact totals by cluster: the sum of its rows, their number and their weight.
  *
  * In a pass each thread adds to a part of its own, and the parts then go round the ring. Sums,
  * sizes and weights carry over from pass to pass, so that only rows that move need be touched.
@@ -30,11 +30,6 @@ void rk_tally_note(RkTally *tally, const RkTile *tile, int moved, double fall);
 /* Moves a row that is in the tally, between passes. */
 void rk_tally_move_now(RkTally *tally, const RkRow *row, double weight, int from, int to);
 
-/* Runs a task that adds up costs, from zero. Fails if a value is beyond RK_MAX_SQUARE. */
-void rk_tally_costs(RkTally *tally, RkTileTask *task, void *job);
-void rk_tally_add_cost(RkTally *tally, const RkTile *tile, int cluster, double value,
-                       double weight);
-
 /* The totals, between passes. */
 
 int64_t rk_tally_moved(const RkTally *tally);
@@ -47,9 +42,5 @@ double rk_tally_weight(const RkTally *tally, int cluster);
 RkLimbs rk_tally_sums(const RkTally *tally, int cluster);
 /* The cluster has some weight. Any thread may call this. */
 void rk_tally_mean(const RkTally *tally, int cluster, double *mean);
-
-double rk_tally_cost(const RkTally *tally, int cluster);
-double rk_tally_largest(const RkTally *tally, int cluster);
-double rk_tally_total_cost(const RkTally *tally);
 
 #endif

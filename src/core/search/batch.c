@@ -55,7 +55,7 @@ static void point_at_packed(RkFinder *finder)
 
     /* Not before now: where bounds rule out a whole tile, it need not be read from the file. */
     if (!finder->piece)
-        finder->piece = rk_column_open(screen->packed, finder->tile, RK_READ);
+        finder->piece = rk_screen_packed_tile(screen, finder->tile, (float *)finder->scratch);
     RK_EACH_LANE (lane, ~wanted)
         finder->rows[lane] = finder->rows[__builtin_ctz(wanted)];
     if (finder->batch.sparse) {

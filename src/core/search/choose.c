@@ -220,6 +220,6 @@ RkScreen *rk_choose_screen(RkArena *arena, RkPass *pass, const RkStore *store,
          (double)store->rows * count > (double)pass->host->memory_limit / 2))
         screen->byte_unit = 0;
     if (use == RK_USE_ITERATING && !screen->offloads_all)
-        rk_screen_pack_store(screen, arena, store);
+        rk_screen_keep_packed(screen, arena, store);
     return screen;
 }

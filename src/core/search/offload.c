@@ -306,7 +306,7 @@ void rk_offload_search(RkSearch *search)
         offload->answered = search;
     /* The CPU goes on alone, and would otherwise pack each row in each pass. */
     else if (offload->use == RK_USE_ITERATING && !offload->screen->packed)
-        rk_screen_pack_store(offload->screen, offload->arena, offload->store);
+        rk_screen_keep_packed(offload->screen, offload->arena, offload->store);
 }
 
 const RkAnswer *rk_offload_answers(const RkSearch *search, RkTile *tile)

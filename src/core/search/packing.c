@@ -78,25 +78,14 @@ float rk_pack_center(const RkScreen *screen, const double *values, float *scratc
     return head.length > 0 ? (head.error * per_length + product_rounding) * (1 + 0x1p-20F) : 0;
 }
 
-typedef struct Packing {
-    const RkScreen *screen;
-    float *scratch;
-    size_t scratch_stride;
-} Packing;
-
-static void pack_tile(RkTile *tile, void *argument)
+static void pack_dense_tile(const RkScreen *screen, RkTile *tile, float *scratch, uint32_t *values)
 {
-    const Packing *job = argument;
-    const RkScreen *screen = job->screen;
-    uint32_t *values = rk_column_open(screen->packed, tile, RK_OVERWRITE);
     const size_t row_words = rk_packed_row_words(screen);
 
     for (int row = 0; row < tile->rows; row++, values += row_words)
         screen->space->kernels->pack(rk_tile_dense(tile, row), &screen->frame, screen->precision,
-                                     false, job->scratch + job->scratch_stride * tile->thread,
-                                     values, screen->stride,
+                                     false, scratch, values, screen->stride,
                                      (RkRowHead *)(values + screen->stride));
-    rk_column_save(screen->packed, tile);
 }
 
 RkSparseRow rk_screen_pack_sparse(const RkScreen *screen, const RkRow *row, float *scratch,
@@ -112,18 +101,14 @@ RkSparseRow rk_screen_pack_sparse(const RkScreen *screen, const RkRow *row, floa
 }
 
 /* No record is shorter than its packed row, but for two bytes of padding after each half. */
-static void pack_sparse_tile(RkTile *tile, void *argument)
+static void pack_sparse_tile(const RkScreen *screen, RkTile *tile, float *scratch, uint32_t *words)
 {
-    const Packing *job = argument;
-    const RkScreen *screen = job->screen;
-    uint32_t *words = rk_column_open(screen->packed, tile, RK_OVERWRITE);
     RkPackedSpan *spans = (RkPackedSpan *)words;
     uint32_t end = (uint32_t)tile->rows * sizeof *spans / sizeof *words;
 
     for (int row = 0; row < tile->rows; row++) {
-        const RkSparseRow packed = rk_screen_pack_sparse(
-            screen, rk_tile_row(tile, row), job->scratch + job->scratch_stride * tile->thread,
-            &spans[row].head);
+        const RkSparseRow packed =
+            rk_screen_pack_sparse(screen, rk_tile_row(tile, row), scratch, &spans[row].head);
         const uint32_t half = (uint32_t)(packed.count + 1) / 2;
 
         spans[row].start = end;
@@ -136,26 +121,35 @@ static void pack_sparse_tile(RkTile *tile, void *argument)
             end += half;
         }
     }
-    rk_column_save(screen->packed, tile);
 }
 
-void rk_screen_pack_store(RkScreen *screen, RkArena *arena, const RkStore *store)
+void rk_screen_keep_packed(RkScreen *screen, RkArena *arena, const RkStore *store)
 {
-    RkPass *pass = screen->pass;
-    const bool sparse = screen->kind == RK_SCREEN_SPARSE;
+    const int threads = screen->pass->threads;
 
     if (screen->kind == RK_SCREEN_ORACLE)
         return;
-
-    Packing job = {screen, NULL, rk_round_up(screen->space->stride + RK_MAX_LANES, RK_ALIGNMENT)};
-
-    if (sparse)
-        screen->packed = rk_column_create_ragged(
-            arena, store, sizeof(RkPackedSpan) + sizeof(uint32_t), pass->threads);
+    screen->is_packed = RK_NEW_ZERO(arena, bool, store->block_count);
+    if (screen->kind == RK_SCREEN_SPARSE)
+        screen->packed =
+            rk_column_create_ragged(arena, store, sizeof(RkPackedSpan) + sizeof(uint32_t), threads);
     else
-        screen->packed = rk_column_create(
-            arena, store, sizeof(uint32_t) * rk_packed_row_words(screen), pass->threads);
-    job.scratch = RK_NEW(arena, float, job.scratch_stride * pass->threads);
-    rk_pass_run(pass, store, sparse ? pack_sparse_tile : pack_tile, &job);
-    rk_free(job.scratch);
+        screen->packed =
+            rk_column_create(arena, store, sizeof(uint32_t) * rk_packed_row_words(screen), threads);
+}
+
+const uint32_t *rk_screen_packed_tile(const RkScreen *screen, RkTile *tile, float *scratch)
+{
+    if (screen->is_packed[tile->block])
+        return rk_column_open(screen->packed, tile, RK_READ);
+
+    uint32_t *words = rk_column_open(screen->packed, tile, RK_OVERWRITE);
+
+    if (screen->kind == RK_SCREEN_SPARSE)
+        pack_sparse_tile(screen, tile, scratch, words);
+    else
+        pack_dense_tile(screen, tile, scratch, words);
+    rk_column_save(screen->packed, tile);
+    screen->is_packed[tile->block] = true;
+    return words;
 }

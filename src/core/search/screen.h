@@ -31,6 +31,7 @@ typedef struct RkScreen {
 
     /* The rows in packed form; if this is NULL, they are packed each time they are searched. */
     RkColumn *packed;
+    bool *is_packed; /* by block */
     /* If not 0, iterations keep a bound for each row and center, in this unit of distance. */
     float byte_unit;
 
@@ -49,7 +50,10 @@ RkScreenKind rk_untried_kind(const RkSpace *space);
 /* A copy of another dense kind, in the same frame. */
 RkScreen rk_screen_as(const RkScreen *screen, RkScreenKind kind);
 
-void rk_screen_pack_store(RkScreen *screen, RkArena *arena, const RkStore *store);
+/* From now on a tile of the store is packed once, by its first search, which finds it in cache. */
+void rk_screen_keep_packed(RkScreen *screen, RkArena *arena, const RkStore *store);
+/* The tile's part of that column. Scratch as for pack. */
+const uint32_t *rk_screen_packed_tile(const RkScreen *screen, RkTile *tile, float *scratch);
 
 /* A float that is at least this distance, in the screen's units. */
 static inline float rk_screen_at_least(const RkScreen *screen, double distance)
@@ -95,7 +99,7 @@ typedef enum RkUse {
 
 /*
  * The screen that promises to be fastest for these centers, or for as many like the store's rows
- * if centers is NULL. For iterating, the store is packed.
+ * if centers is NULL. For iterating, it keeps the rows packed.
  */
 RkScreen *rk_choose_screen(RkArena *arena, RkPass *pass, const RkStore *store,
                            const double *centers, int count, RkUse use);

@@ -33,9 +33,11 @@ void rk_copies_merge(RkCopies *sketch, const RkCopies *other)
 /* The count that has this many others before it in order, found a bit at a time. */
 static uint32_t count_of_rank(const uint32_t *counts, int rank)
 {
-    uint32_t found = 0;
+    uint32_t found = 0, used = 1;
 
-    for (uint32_t bit = 1U << 31; bit; bit >>= 1) {
+    for (int i = 0; i < RK_SKETCH_WIDTH; i++)
+        used |= counts[i];
+    for (uint32_t bit = 1U << (31 - __builtin_clz(used)); bit; bit >>= 1) {
         int below = 0;
 
         for (int i = 0; i < RK_SKETCH_WIDTH; i++)

@@ -18,13 +18,8 @@
 int64_t rk_drawn_size(RkHost *host, const RkOptions *options, int64_t clusters, int64_t rows,
                       int dims)
 {
-    const double k = fmin(fmax((double)clusters, options->max_k), (double)rows);
-
-    if (k * dims > RK_MAX_CENTER_VALUES)
-        rk_fail(host, RK_FAIL_LIMIT, "Ask for fewer clusters.",
-                "%.0f centers of %d dimensions are more than the %d values that a model can hold",
-                k, dims, RK_MAX_CENTER_VALUES);
-
+    const double k = rk_clusters_within_limit(
+        host, options->max_k > clusters ? options->max_k : clusters, rows, dims);
     const double affordable =
         fmin(MOST_SAMPLE, (double)RK_MAX_CENTER_VALUES / (dims + ROW_OVERHEAD));
 

@@ -3,25 +3,23 @@
  */
 #include "core/shard/sums.h"
 
+#include <float.h>
+
 /* Above the cost of 2^53 rows, and low enough that any sum that is read stays finite. */
 #define END_OF_LIMBS 60
 
 static void widen(RkArena *arena, RkLimbs *sums, int first, int end)
 {
-    const RkLimbs old = *sums;
+    RkLimbs wider = rk_limbs_spanning(*sums, first, end);
 
-    if (old.count > 0) {
-        first = old.first < first ? old.first : first;
-        end = old.first + old.count > end ? old.first + old.count : end;
-    }
-    if (end - first == old.count)
+    if (wider.count == sums->count)
         return;
-    *sums = (RkLimbs){RK_NEW_ZERO(arena, int64_t, (size_t)(end - first) * old.stride), first,
-                      end - first, old.stride};
-    if (old.count > 0) {
-        rk_limbs_merge(*sums, old);
-        rk_free(old.sums);
+    wider.sums = RK_NEW_ZERO(arena, int64_t, (size_t)wider.count * wider.stride);
+    if (sums->count > 0) {
+        rk_limbs_merge(wider, *sums);
+        rk_free(sums->sums);
     }
+    *sums = wider;
 }
 
 static bool is_zero(const int64_t *limb, int stride)
@@ -56,19 +54,15 @@ void rk_sums_merge(RkArena *arena, RkLimbs *sums, RkLimbs other)
 void rk_sums_subtract(RkArena *arena, const RkKernels *kernels, RkLimbs *sums, const double *row,
                       double *scratch)
 {
-    double least = INFINITY, most = 0;
+    const double most = kernels->largest(row, sums->stride);
 
-    for (int j = 0; j < sums->stride; j++) {
-        scratch[j] = -row[j];
-        most = fmax(most, fabs(row[j]));
-        least = row[j] != 0 ? fmin(least, fabs(row[j])) : least;
-    }
     if (most == 0)
         return;
-
-    const int last_bit = ilogb(least) - 52 - RK_LOWEST_EXPONENT;
-
-    widen(arena, sums, last_bit > 0 ? last_bit / RK_LIMB_BITS : 0, rk_top_limb(most) + 1);
+    for (int j = 0; j < sums->stride; j++)
+        scratch[j] = -row[j];
+    widen(arena, sums,
+          rk_limb_of_bit(rk_last_bit(kernels->smallest(row, sums->stride), DBL_MANT_DIG)),
+          rk_top_limb(most) + 1);
     kernels->accumulate(sums, NULL, scratch, NULL, sums->stride, scratch + sums->stride);
 }
 

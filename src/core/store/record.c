@@ -5,23 +5,10 @@
 
 #include <math.h>
 
-static double element(RkVector vector, int i)
-{
-    double wide;
-    float narrow;
-
-    if (vector.is_double) {
-        memcpy(&wide, (const char *)vector.values + sizeof wide * i, sizeof wide);
-        return wide;
-    }
-    memcpy(&narrow, (const char *)vector.values + sizeof narrow * i, sizeof narrow);
-    return narrow;
-}
-
 static RkVerdict first_fault(RkVector vector, double lowest)
 {
     for (int i = 0;; i++) {
-        double value = element(vector, i);
+        double value = rk_vector_element(vector, i);
 
         if (isnan(value))
             return (RkVerdict){RK_ROW_NOT_A_NUMBER, i};
@@ -51,15 +38,30 @@ RkVerdict rk_record_plan(const RkSpace *space, RkVector vector, double *scratch,
     return seen.valid ? (RkVerdict){RK_ROW_USABLE, 0} : first_fault(vector, lowest);
 }
 
-RkVerdict rk_record_encode(const RkSpace *space, RkVector vector, char *data, RkRecord *record)
+static inline RkVerdict make_record(const RkSpace *space, RkVector vector, bool in_place,
+                                    char *data, RkRecord *record)
 {
     double *scratch = __builtin_alloca(sizeof(double) * RK_PLAN_SCRATCH(vector.dims));
     RkPlan plan;
     const RkVerdict verdict = rk_record_plan(space, vector, scratch, &plan);
+    const int type = vector.is_double ? RK_FORM_DOUBLE : RK_FORM_FLOAT;
 
-    if (verdict.status == RK_ROW_USABLE)
-        *record = rk_record_write(space, &plan, data);
+    if (verdict.status != RK_ROW_USABLE)
+        return verdict;
+    *record = in_place && !plan.indices
+                  ? (RkRecord){vector.values, rk_value_bytes(type) * vector.dims, type}
+                  : rk_record_write(space, &plan, data);
     return verdict;
+}
+
+RkVerdict rk_record_encode(const RkSpace *space, RkVector vector, char *data, RkRecord *record)
+{
+    return make_record(space, vector, false, data, record);
+}
+
+RkVerdict rk_record_view(const RkSpace *space, RkVector vector, char *data, RkRecord *record)
+{
+    return make_record(space, vector, true, data, record);
 }
 
 bool rk_surely_has_direction(const RkSpace *space, RkVector vector, RkRecord plan)
@@ -71,7 +73,7 @@ bool rk_surely_has_direction(const RkSpace *space, RkVector vector, RkRecord pla
 
     /* Neighbours this unlike, in one part of the row, stay unlike through any transform. */
     for (int i = 1; i < vector.dims; i++) {
-        double a = element(vector, i - 1), b = element(vector, i);
+        double a = rk_vector_element(vector, i - 1), b = rk_vector_element(vector, i);
 
         if (i != space->split_at && fabs(a - b) > 1e-3 * (fabs(a) + fabs(b)))
             return true;
@@ -82,7 +84,7 @@ bool rk_surely_has_direction(const RkSpace *space, RkVector vector, RkRecord pla
 bool rk_is_tiny(RkVector vector)
 {
     for (int i = 0; i < vector.dims; i++)
-        if (fabs(element(vector, i)) >= RK_TINY)
+        if (fabs(rk_vector_element(vector, i)) >= RK_TINY)
             return false;
     return true;
 }

@@ -9,7 +9,7 @@
 #include "core/store/space.h"
 
 typedef struct RkRecord {
-    const char *data; /* at an even address */
+    const char *data; /* if it is sparse, at an even address */
     uint32_t bytes;
     int form;
 } RkRecord;
@@ -38,6 +38,9 @@ static inline RkRecord rk_record_write(const RkSpace *space, const RkPlan *plan,
 
 /* Both steps. data has room for dims doubles; the record is set only if the vector is valid. */
 RkVerdict rk_record_encode(const RkSpace *space, RkVector vector, char *data, RkRecord *record);
+
+/* The same for a record that is only to be read: a dense one is the vector itself, as it lies. */
+RkVerdict rk_record_view(const RkSpace *space, RkVector vector, char *data, RkRecord *record);
 
 static inline uint32_t rk_value_bytes(int type)
 {

@@ -29,81 +29,70 @@ double rk_space_lowest(const RkSpace *space)
                                           : -RK_MAX_MAGNITUDE;
 }
 
-/* These two take any stretch of a row, padded or not. */
-
-static double square_length(const RkKernels *kernels, const double *values, int count)
+/*
+ * Scales a row, or any stretch of one, whose values have this sum of squares and whose other dims
+ * are its fill. Returns the length before, or 0.
+ */
+static inline double scale_to_unit(const RkKernels *kernels, RkRow *row, int dims, double square)
 {
-    int whole = count - count % RK_DOUBLE_LANES;
-    double square = kernels->square(values, whole);
-
-    for (int i = whole; i < count; i++)
-        square += values[i] * values[i];
-    return square;
-}
-
-/* Returns the length before, or 0, and leaves in *rest what that many more equal values become. */
-static double scale_to_unit(const RkKernels *kernels, double *values, int count, double *rest,
-                            int rest_count)
-{
-    double square = square_length(kernels, values, count) + *rest * *rest * rest_count;
     double boost = 1;
 
+    square += row->fill * row->fill * (dims - row->count);
     /* A power of two lifts tiny values clear of underflow, and changes no digit. */
     if (square < 0x1p-600) {
         boost = 0x1p700;
-        kernels->rescale(values, count, 0, boost);
-        *rest *= boost;
-        square = square_length(kernels, values, count) + *rest * *rest * rest_count;
+        kernels->rescale(row->values, row->count, boost);
+        row->fill *= boost;
+        square =
+            kernels->square(row->values, row->count) + row->fill * row->fill * (dims - row->count);
     }
     if (square == 0)
         return 0;
 
-    double length = sqrt(square);
+    const double length = sqrt(square);
 
-    kernels->rescale(values, count, 0, 1 / length);
-    *rest *= 1 / length;
-    return length / boost;
+    kernels->rescale(row->values, row->count, 1 / length);
+    row->fill *= 1 / length;
+    return boost == 1 ? length : length / boost;
 }
 
-static void subtract_mean(const RkKernels *kernels, RkRow *row, int dims)
+/* Returns the sum of the squares of the values afterwards. */
+static inline double subtract_mean(const RkKernels *kernels, RkRow *row, int dims)
 {
-    int whole = row->count - row->count % RK_DOUBLE_LANES;
-
     /* Taking off one value first is exact where the offset is large, and leaves equals at 0. */
-    if (!row->indices)
-        kernels->rescale(row->values, row->count, row->values[0], 1);
+    double total = row->indices ? kernels->sum(row->values, row->count)
+                                : kernels->shift_and_sum(row->values, row->count, row->values[0]);
 
-    double total = kernels->sum(row->values, whole);
-
-    for (int i = whole; i < row->count; i++)
-        total += row->values[i];
     /* A mean among the subnormal numbers would be too coarse. */
-    if (fabs(total) < 0x1p-900 && square_length(kernels, row->values, row->count) == 0) {
-        kernels->rescale(row->values, row->count, 0, 0x1p300);
+    if (fabs(total) < 0x1p-900 && kernels->square(row->values, row->count) == 0) {
+        kernels->rescale(row->values, row->count, 0x1p300);
         total *= 0x1p300;
     }
-    kernels->rescale(row->values, row->count, total / dims, 1);
     row->fill = -total / dims;
+    return kernels->shift_and_square(row->values, row->count, -row->fill);
 }
 
 /* Returns the row's length before it was scaled. */
-static double take_direction(const RkKernels *kernels, RkMetric metric, RkRow *row, int dims)
+static inline double take_direction(const RkKernels *kernels, RkMetric metric, RkRow *row, int dims)
 {
-    if (metric == RK_PEARSON)
-        subtract_mean(kernels, row, dims);
-    return scale_to_unit(kernels, row->values, row->count, &row->fill, dims - row->count);
+    return scale_to_unit(kernels, row, dims,
+                         metric == RK_PEARSON ? subtract_mean(kernels, row, dims)
+                                              : kernels->square(row->values, row->count));
 }
 
 static void scale_parts(const RkSpace *space, RkRow *row)
 {
     int first = space->split_at;
-    double zero = 0;
 
     if (row->indices)
         for (first = 0; first < row->count && row->indices[first] < space->split_at;)
             first++;
-    scale_to_unit(space->kernels, row->values, first, &zero, 0);
-    scale_to_unit(space->kernels, row->values + first, row->count - first, &zero, 0);
+
+    RkRow parts[] = {{.values = row->values, .count = first},
+                     {.values = row->values + first, .count = row->count - first}};
+
+    for (RkRow *part = parts; part < parts + 2; part++)
+        take_direction(space->kernels, RK_COSINE, part, part->count);
 }
 
 bool rk_space_prepare(const RkSpace *space, RkRow *row)

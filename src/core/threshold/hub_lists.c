@@ -75,14 +75,9 @@ static void offer(RkList *list, const RkSpace *space, int center, const double *
 
 void rk_hubs_list(RkHubs *hubs, RkProber *prober, int center)
 {
-    RkQuery query = {hubs->index->roster->entries[center].record, .is_center = true};
     RkPeakHit hits[RK_SHELF_WIDTH + 1];
     RkPeaks peaks;
-
-    rk_prober_take_notes(prober, &query, &peaks);
-    prober->opened = NULL;
-
-    const double *values = rk_tile_dense(prober->tile, 0);
+    const double *values = rk_prober_open_center(prober, center, &peaks);
     const RkPeakTest test = rk_peaks_test(&peaks, kinds[RK_LONG_LIST].radius);
     const int floors[] = {rk_peaks_test_with(&peaks, test.count, kinds[RK_SHORT_LIST].radius).floor,
                           test.floor};
@@ -171,16 +166,13 @@ static void learn_long_radius(RkHubs *hubs)
 
 static void anchor_list(RkHubs *hubs, RkList *list, int center, int slot, RkProber *prober)
 {
-    RkQuery query = {hubs->index->roster->entries[center].record, .is_center = true};
     RkPeaks peaks;
 
     if (slot == hubs->list_capacity)
         RK_GROW(hubs->index->arena, hubs->lists, hubs->list_capacity);
     hubs->lists[slot] = list;
     list->slot = slot;
-    rk_prober_take_notes(prober, &query, &peaks);
-    prober->opened = NULL;
-    memcpy(list->anchor, rk_tile_dense(prober->tile, 0),
+    memcpy(list->anchor, rk_prober_open_center(prober, center, &peaks),
            sizeof(double) * hubs->shelf.space->stride);
     list->sketch = rk_sketch(&peaks, list->anchor);
     rk_shelf_put(&hubs->anchors, slot, list->anchor);

@@ -64,8 +64,11 @@ static void settle(Fit *fit, const RkLoners *loners)
     RkArena *arena = rk_arena_child(fit->arena);
 
     rk_enter_phase(fit->observer, RK_PHASE_SETTLING, fit->store);
-    rk_index_place(arena, rk_index_fixed(arena, fit->roster), fit->store, reach, loners,
-                   fit->placings);
+
+    RkCenters gathered = rk_open_roster(arena, fit->roster, fit->threshold);
+
+    gathered.loners = loners;
+    rk_centers_place(arena, &gathered, fit->store, false, fit->placings);
     rk_arena_destroy(arena);
 
     RkRoster *late = rk_roster_create(fit->arena, fit->pass);

@@ -5,6 +5,9 @@
 
 #include "core/kmeans/sample.h"
 
+#define SHORT_RUN_BYTES 0x1p23
+#define MOST_SHORT_RUNS 8
+
 struct RkOrder {
     RkPass *pass;
     const RkStore *store;
@@ -49,19 +52,29 @@ RkColumn *rk_shuffle_keys(RkArena *arena, RkPass *pass, const RkStore *store, in
     return job.keys;
 }
 
+/* Fresh memory costs more than another scan of the keys, unless that reads the file. */
+static double run_bytes(const RkHost *host, bool shuffled, double whole)
+{
+    const double room = fmin(fmax((double)host->memory_limit / 5, 0x1p22), 0x1p28);
+
+    if (shuffled && host->ledger.spilled_extents > 0)
+        return room;
+    return fmin(room, fmax(SHORT_RUN_BYTES, shuffled ? whole / MOST_SHORT_RUNS : 0));
+}
+
 RkOrder *rk_order_create(RkArena *arena, RkPass *pass, const RkStore *store, RkColumn *keys,
                          int most_rows)
 {
     RkOrder *order = RK_NEW_ZERO(arena, RkOrder, 1);
-    const double room = fmin(fmax((double)pass->host->memory_limit / 5, 0x1p22), 0x1p28);
     const double rows = (double)store->rows;
     double bytes = 0;
 
     for (int i = 0; i < store->block_count; i++)
         bytes += store->blocks[i].bytes;
 
+    const double whole = bytes + 2 * sizeof(RkPick) * rows;
     const double share =
-        fmin(fmin(room / (bytes + 2 * sizeof(RkPick) * rows), most_rows / rows), 1);
+        fmin(fmin(run_bytes(pass->host, keys, whole) / whole, most_rows / rows), 1);
 
     order->pass = pass;
     order->store = store;

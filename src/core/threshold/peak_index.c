@@ -35,7 +35,6 @@ static void file(RkIndex *index, int center)
 {
     PeakIndex *self = (PeakIndex *)index;
     const RkEntry *entry = &index->roster->entries[center];
-    RkQuery query = {entry->record, .is_center = true};
     RkPeaks peaks;
 
     if (center == self->sketch_capacity) {
@@ -48,10 +47,9 @@ static void file(RkIndex *index, int center)
         self->hub_numbers[center] = rk_hubs_add(&self->hubs, center);
         rk_shelf_put(&self->small, center, NULL);
     }
-    rk_prober_take_notes(self->probers, &query, &peaks);
 
     const int hub = self->hub_numbers[center];
-    const double *values = rk_tile_dense(self->probers->tile, 0);
+    const double *values = rk_prober_open_center(self->probers, center, &peaks);
 
     self->sketches[center] = rk_sketch(&peaks, values);
     self->sketches[center].lines[0].is_hub = hub != NOT_A_HUB;
@@ -115,7 +113,7 @@ static void scan_in_company(int item, int thread, void *argument)
     const int first = item * job->company;
     const int count = job->count - first < job->company ? job->count - first : job->company;
 
-    prober->opened = NULL;
+    rk_prober_forget(prober);
     for (int i = 0; i < count; i++) {
         rk_probe_start(prober, &probes[i],
                        &job->queries[job->open ? job->open[first + i] : first + i]);
@@ -194,7 +192,7 @@ static void search_one(RkIndex *index, RkQuery *query, bool only_recent)
         return;
     if (!only_recent)
         make_lists(self);
-    self->probers->opened = NULL;
+    rk_prober_forget(self->probers);
     if (!known)
         rk_prober_take_notes(self->probers, query, &peaks);
     if (!only_recent && !search_hubs(self, query, 0)) {

@@ -27,7 +27,7 @@ static int step_of(double value)
 
     const int step = (1024 << 2) - 1 - (int)(bits >> 50 & 0x1fff);
 
-    return step < 0 ? 0 : step < STEPS ? step : STEPS;
+    return step < 0 ? 0 : step;
 }
 
 /* The median of a few of a dense row's values. */
@@ -46,32 +46,50 @@ static double baseline(const RkRow *row)
     return sorted[BASELINE_SAMPLE / 2];
 }
 
+/* Lists the positions of the largest values, and returns how many. It may write one more. */
+static int list_largest(const RkRow *row, double fill, uint16_t *scratch, uint16_t *largest)
+{
+    const double *values = row->values;
+    const int count = row->count;
+    uint16_t *restrict steps = scratch, *restrict positions = scratch + count;
+    int32_t starts[STEPS + 1] = {0};
+    int kept = 0;
+
+    /* The small values go first: they would all wait on one counter. */
+    for (int i = 0; i < count; i++) {
+        const int step = step_of(values[i] - fill);
+
+        steps[kept] = (uint16_t)step;
+        positions[kept] = (uint16_t)i;
+        kept += step < STEPS;
+    }
+    for (int i = 0; i < kept; i++)
+        starts[steps[i] + 1]++;
+    for (int step = 1; step < STEPS; step++)
+        starts[step] += starts[step - 1];
+    for (int i = 0; i < kept; i++) {
+        const int at = starts[steps[i]]++;
+
+        largest[at < RK_MOST_PEAKS ? at : RK_MOST_PEAKS] = positions[i];
+    }
+    return kept < RK_MOST_PEAKS ? kept : RK_MOST_PEAKS;
+}
+
 void rk_find_peaks(const RkSpace *space, const RkRow *row, uint16_t *scratch, RkPeaks *peaks)
 {
     const double *values = row->values,
                  fill = row->indices || space->metric != RK_PEARSON ? row->fill : baseline(row);
     /* The row has length 1, and under Pearson a sum of 0. */
     const double length = sqrt(1 + fill * fill * space->dims), per_length = 1 / length;
-    uint16_t *restrict steps = scratch, *restrict order = scratch + row->count;
-    int32_t starts[STEPS + 2] = {0};
+    uint16_t largest[RK_MOST_PEAKS + 1];
+    const int count = list_largest(row, fill, scratch, largest);
     double left = 1;
 
-    for (int i = 0; i < row->count; i++)
-        steps[i] = (uint16_t)step_of(values[i] - fill);
-    for (int i = 0; i < row->count; i++)
-        starts[steps[i] + 1]++;
-    for (int step = 1; step <= STEPS; step++)
-        starts[step] += starts[step - 1];
-
-    const int count = starts[STEPS] < RK_MOST_PEAKS ? starts[STEPS] : RK_MOST_PEAKS;
-
-    for (int i = 0; i < row->count; i++)
-        order[starts[steps[i]]++] = (uint16_t)i;
     peaks->left[0] = 1;
     for (int i = 0; i < count; i++) {
-        const double value = (values[order[i]] - fill) * per_length;
+        const double value = (values[largest[i]] - fill) * per_length;
 
-        peaks->peaks[i] = (RkPeak){row->indices ? row->indices[order[i]] : order[i],
+        peaks->peaks[i] = (RkPeak){row->indices ? row->indices[largest[i]] : largest[i],
                                    (int16_t)((int)(value * RK_WEIGHT_SCALE + 256.5) - 256)};
         left -= value * value;
         peaks->left[i + 1] = (float)left;

@@ -35,6 +35,15 @@ void rk_prober_take_notes(RkProber *prober, RkQuery *query, RkPeaks *peaks)
     query->notes = peaks;
 }
 
+const double *rk_prober_open_center(RkProber *prober, int center, RkPeaks *peaks)
+{
+    RkQuery query = {prober->index->roster->entries[center].record, .is_center = true};
+
+    rk_prober_take_notes(prober, &query, peaks);
+    rk_prober_forget(prober);
+    return rk_tile_dense(prober->tile, 0);
+}
+
 void rk_probe_start(RkProber *prober, RkProbe *probe, RkQuery *query)
 {
     probe->query = query;

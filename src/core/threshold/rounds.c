@@ -3,9 +3,9 @@
  */
 #include "core/threshold/rounds.h"
 
+#include "core/apply/centers.h"
 #include "core/pass/tally.h"
 #include "core/threshold/gather.h"
-#include "core/threshold/lookup.h"
 
 typedef struct Rounds {
     RkPass *pass;
@@ -256,9 +256,9 @@ int rk_gather_rounds(RkArena *parent, RkRoster *roster, const RkStore *store, Rk
         rk_tile_init(&job.plain_readers[i], outer, pass->tiles[i].member, &roster->plain_space);
     if (roster->count > 0) {
         RkArena *arena = rk_arena_child(outer);
+        const RkCenters earlier = rk_open_roster(arena, roster, options->threshold);
 
-        rk_index_place(arena, rk_index_fixed(arena, roster), store,
-                       rk_threshold_reach(pass->space, options->threshold), NULL, job.placings);
+        rk_centers_place(arena, &earlier, store, false, job.placings);
         rk_arena_destroy(arena);
     }
     rk_pass_run(pass, store, start_tile, &job);

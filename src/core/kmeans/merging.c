@@ -1,0 +1,114 @@
+/*
+ * merging.c: finds each center's cheapest partner, and merges the best of those pairs.
+ */
+#include "core/kmeans/merging.h"
+
+#include "core/search/screen.h"
+#include "core/top.h"
+
+#define MERGED_AWAY (-1)
+
+static double *center_at(const RkMerging *merging, int center)
+{
+    return merging->centers + (size_t)center * merging->pass->space->stride;
+}
+
+static double pair_cost(const RkMerging *merging, int one, int other)
+{
+    const double both = merging->weights[one] + merging->weights[other];
+
+    return (both > 0 ? merging->weights[one] * (merging->weights[other] / both) : 0) *
+           rk_judge(merging->pass->space, center_at(merging, one), center_at(merging, other));
+}
+
+bool rk_has_cheap_pair(const RkMerging *merging, double cost)
+{
+    for (int one = 1; one < merging->count; one++) {
+        rk_poll(merging->pass->host);
+        for (int other = 0; other < one; other++)
+            if (pair_cost(merging, one, other) <= cost)
+                return true;
+    }
+    return false;
+}
+
+typedef struct Pairing {
+    const RkMerging *merging;
+    RkRanked *pairs; /* by center: minus the least that merging it costs, and with which */
+} Pairing;
+
+static void find_partner(int center, int thread, void *argument)
+{
+    const Pairing *job = argument;
+    RkRanked best = {.score = -INFINITY, .tie = (uint64_t)center, .row = center == 0};
+
+    (void)thread;
+    for (int other = 0; other < job->merging->count; other++) {
+        const double cost = pair_cost(job->merging, center, other);
+
+        if (other != center && -cost > best.score) {
+            best.score = -cost;
+            best.row = other;
+        }
+    }
+    job->pairs[center] = best;
+}
+
+static void merge(RkMerging *merging, int gone, int kept)
+{
+    const RkSpace *space = merging->pass->space;
+    const double both = merging->weights[gone] + merging->weights[kept];
+    const double share = both > 0 ? merging->weights[gone] / both : 0;
+    double *mean = center_at(merging, gone), *center = center_at(merging, kept);
+
+    for (int j = 0; j < space->stride; j++)
+        mean[j] = center[j] + share * (mean[j] - center[j]);
+    if (rk_space_finish_center(space, mean) > 0)
+        memcpy(center, mean, sizeof(double) * space->stride);
+    merging->weights[kept] = both;
+    merging->weights[gone] = MERGED_AWAY;
+    merging->mixed |= merging->families[gone] != merging->families[kept];
+}
+
+static void close_gaps(RkMerging *merging)
+{
+    int left = 0;
+
+    for (int c = 0; c < merging->count; c++) {
+        if (merging->weights[c] == MERGED_AWAY)
+            continue;
+        rk_poll(merging->pass->host);
+        memmove(center_at(merging, left), center_at(merging, c),
+                sizeof(double) * merging->pass->space->stride);
+        merging->families[left] = merging->families[c];
+        merging->weights[left++] = merging->weights[c];
+    }
+    merging->count = left;
+}
+
+void rk_merge_pairs(RkArena *parent, RkMerging *merging, int most)
+{
+    RkArena *arena = rk_arena_child(parent);
+    const int count = merging->count;
+    Pairing job = {merging, RK_NEW(arena, RkRanked, count)};
+    RkTop order = rk_top_create(arena, count);
+    bool *used = RK_NEW_ZERO(arena, bool, count);
+
+    rk_pass_each(merging->pass, count, count * rk_judge_cycles(merging->pass->space), find_partner,
+                 &job);
+    for (int c = 0; c < count; c++)
+        rk_top_offer(&order, job.pairs[c]);
+    rk_top_sort(&order, merging->pass->host);
+    /* Each pair comes up twice. Past those, another call finds better ones. */
+    for (int i = 0, merged = 0; i < 2 * most && i < count && merged < most; i++) {
+        const int center = (int)order.items[i].tie, partner = order.items[i].row;
+
+        if (used[center] || used[partner])
+            continue;
+        used[center] = used[partner] = true;
+        merge(merging, center, partner);
+        merged++;
+    }
+    close_gaps(merging);
+    rk_arena_destroy(arena);
+}
