@@ -53,8 +53,7 @@ RkMatch rk_labels_get(RkLabels *labels, int64_t row);
 RkModel *rk_cluster(RkArena *arena, RkStore *store, int64_t k, const RkOptions *options,
                     RkLabels **labels);
 
-/* options are start's in all that defines the space. Like an extended one, it may point into start.
- */
+/* The options have start's space. The result, like an extended model, may point into start. */
 RkModel *rk_refine(RkArena *arena, RkStore *store, const RkModel *start, const RkOptions *options);
 
 /* Threshold clustering. Given a start, it extends that model, and its rows count those of start. */

@@ -65,6 +65,6 @@ typedef struct Trace {
 bool self_test(Engine *engine, Trace *trace);
 
 /* Generated: the kernels' source. */
-extern const unsigned char kernel_source[];
+extern const char kernel_source[];
 
 #endif

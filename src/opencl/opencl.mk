@@ -17,7 +17,7 @@ uninstall: uninstall-opencl
 clean: clean-opencl
 
 build/opencl_kernels.c: $(KERNEL_SOURCES)
-	mkdir -p build && $(EMBED_KERNELS)
+	mkdir -p build && { $(call embed,kernel_source,$^); } >$@
 
 build/ringkm-opencl: $(HELPER_SOURCES) build/opencl_kernels.c $(HELPER_HEADERS)
 	$(CC) $(CFLAGS) $(CPPFLAGS) -o $@ $(filter %.c,$^) $(OPENCL_LIBS) -lm

@@ -48,7 +48,7 @@ static cl_int build(Engine *engine, RkKernelKind kind)
     static const char *const macros[] = {[RK_KERNEL_PORTABLE] = "KERNEL_PORTABLE",
                                          [RK_KERNEL_DOT] = "KERNEL_DOT",
                                          [RK_KERNEL_TENSOR] = "KERNEL_TENSOR"};
-    const char *source = (const char *)kernel_source;
+    const char *source = kernel_source;
     char options[128];
     cl_int error;
     cl_program program = clCreateProgramWithSource(engine->context, 1, &source, NULL, &error);

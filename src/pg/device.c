@@ -16,7 +16,7 @@
 #include "core/device/devices.h"
 #include "pg/device.h"
 #include "pg/host.h"
-#include "pg/progress.h"
+#include "pg/observe/progress.h"
 
 /* Base backups, pg_rewind and pg_checksums pass over names that start with pgsql_tmp. */
 #define CACHE_DIRECTORY "pgsql_tmp.ringkm_kernels"

@@ -76,8 +76,7 @@ static void *allocate_working(size_t bytes)
 
 static void *allocate(RkHost *host, void *owner, size_t bytes)
 {
-    /* Hash aggregation sees an owner's, and so puts further groups aside before memory runs short.
-     */
+    /* Hash aggregation sees an owner's, and puts further groups aside before memory runs out. */
     if (bytes < RK_HUGE_PAGE)
         return owner != NULL ? MemoryContextAlloc(owner, bytes) : allocate_working(bytes);
     if (bytes == RK_HUGE_PAGE && spare_count > 0)

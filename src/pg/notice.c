@@ -1,55 +1,46 @@
 /*
- * notice.c: remembering which notices the running statement has given.
+ * notice.c: which notices the running statement has given, and the words of shared ones.
  *
  * A statement is known by its portal, which the statements in its functions share. The time at
  * which it started would not do: all the statements of one query string have the same.
  */
 #include "postgres.h"
 
-#include "lib/ilist.h"
 #include "utils/memutils.h"
 
 #include "pg/notice.h"
+#include "pg/tenant.h"
 
 typedef struct Statement {
-    MemoryContext memory;
+    Tenant tenant;
     uint32 given; /* a bit for each Notice */
-    MemoryContextCallback on_reset;
-    dlist_node link;
 } Statement;
 
-static dlist_head statements = DLIST_STATIC_INIT(statements);
-
-static void forget_statement(void *statement)
-{
-    dlist_delete(&((Statement *)statement)->link);
-}
-
-static Statement *running_statement(void)
-{
-    MemoryContext memory = PortalContext != NULL ? PortalContext : TopTransactionContext;
-    Statement *statement;
-    dlist_iter iterator;
-
-    dlist_foreach(iterator, &statements)
-    {
-        statement = dlist_container(Statement, link, iterator.cur);
-        if (statement->memory == memory)
-            return statement;
-    }
-
-    statement = MemoryContextAlloc(memory, sizeof(Statement));
-    *statement = (Statement){.memory = memory, .on_reset = {forget_statement, statement}};
-    MemoryContextRegisterResetCallback(memory, &statement->on_reset);
-    dlist_push_head(&statements, &statement->link);
-    return statement;
-}
+static Tenancy statements = {.size = sizeof(Statement)};
 
 bool notice_is_due(Notice notice)
 {
-    Statement *statement = running_statement();
+    Statement *statement = (Statement *)tenant_in(
+        &statements, PortalContext != NULL ? PortalContext : TopTransactionContext);
     bool due = (statement->given & (1U << notice)) == 0;
 
     statement->given |= 1U << notice;
     return due;
+}
+
+void notice_no_direction(const Options *options)
+{
+    if (notice_is_due(NOTICE_NO_DIRECTION))
+        ereport(NOTICE, errmsg("rows with no direction were left out"),
+                errdetail("The metric %s cannot place a row whose elements are all %s.",
+                          options_metric_name(options),
+                          options->core.metric == RK_PEARSON ? "equal" : "zero"));
+}
+
+void notice_few_rows(int64 k, int clusters)
+{
+    if (notice_is_due(NOTICE_FEW_ROWS))
+        ereport(NOTICE, errmsg("too few distinct rows for %lld clusters", (long long)k),
+                errdetail_plural("The fit has %d cluster.", "The fit has %d clusters.", clusters,
+                                 clusters));
 }

@@ -4,6 +4,8 @@
 #ifndef RINGKM_PG_NOTICE_H
 #define RINGKM_PG_NOTICE_H
 
+#include "pg/options/options.h"
+
 #pragma GCC visibility push(hidden)
 
 typedef enum Notice {
@@ -15,6 +17,10 @@ typedef enum Notice {
 
 /* True the first time that a statement asks about this notice. */
 bool notice_is_due(Notice notice);
+
+/* Each gives its notice if that is due. */
+void notice_no_direction(const Options *options);
+void notice_few_rows(int64 k, int clusters);
 
 #pragma GCC visibility pop
 

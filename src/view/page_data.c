@@ -10,7 +10,7 @@
 #include "common/base64.h"
 #include "miscadmin.h"
 
-#include "pg/json.h"
+#include "pg/json/json.h"
 #include "view/scene.h"
 
 /*

@@ -4,7 +4,7 @@
 #ifndef RINGKM_VIEW_SCENE_H
 #define RINGKM_VIEW_SCENE_H
 
-#include "pg/shape.h"
+#include "pg/picture/shape.h"
 #include "view/shades.h"
 #include "view/svg.h"
 

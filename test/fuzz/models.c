@@ -16,7 +16,7 @@
 #include "core/core.h"
 #include "pg/host.h"
 #include "pg/job.h"
-#include "pg/model.h"
+#include "pg/model/model.h"
 
 extern int LLVMFuzzerRunDriver(int *argc, char ***argv, int (*test)(const uint8_t *, size_t));
 extern Datum ringkm_model_in(PG_FUNCTION_ARGS), ringkm_model_out(PG_FUNCTION_ARGS);

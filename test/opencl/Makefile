@@ -99,10 +99,10 @@ $(BUILD)/%.o: %.c
 	$(CC) $(FLAGS) $(SANITIZING) -MMD -MP -c -o $@ $<
 
 $(BUILD)/kernels.c: $(KERNEL_SOURCES)
-	mkdir -p $(BUILD) && $(EMBED_KERNELS)
+	mkdir -p $(BUILD) && { $(call embed,kernel_source,$^); } >$@
 
 $(BUILD)/kernels-emulated.c: emulation.cl $(KERNEL_SOURCES)
-	mkdir -p $(BUILD) && $(EMBED_KERNELS)
+	mkdir -p $(BUILD) && { $(call embed,kernel_source,$^); } >$@
 
 LINK_HELPER = $(CC) $(FLAGS) -o $@ $(filter %.c,$^) $(OPENCL_LIBS) -lm
 $(BUILD)/ringkm-opencl: $(HELPER_SOURCES) $(BUILD)/kernels.c $(HELPER_HEADERS)

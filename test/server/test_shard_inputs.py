@@ -13,7 +13,7 @@ from support import assert_holds_nothing, each, generate
 
 DIMS = 36
 SURVEY, SPREAD, DRAW, COUNT, STEP = range(5)
-# These follow FlatHeading and BriefHeading in src/pg/partial.c.
+# These follow FlatHeading and BriefHeading in src/pg/shard/partial.c.
 HEADING = struct.Struct("=IIiiq")
 BRIEF = struct.Struct("=II")
 EXTREMES = [struct.pack("=d", x) for x in (np.nan, np.inf, -1, 5e-324, 1e100, 1e308)]

@@ -37,7 +37,7 @@ typedef struct Breathing {
     int32_t *families; /* by center: the old one that it is, or was added beside */
     double work_left;
     RkColumn *spare_placings;
-    RkSketch *sketch;
+    RkPreview *preview;
 } Breathing;
 
 /* What is kept of a local optimum. Its run is not, since that takes many times the memory. */
@@ -177,7 +177,7 @@ static double descend(Breathing *job, Optimum *best)
             best->costs[c] = rk_costs_sum(lloyd->costs, c);
             best->weights[c] = rk_tally_weight(lloyd->tally, c);
         }
-        rk_sketch_estimate(job->sketch, lloyd->tally, best->centers, job->count, cost);
+        rk_preview_estimate(job->preview, lloyd->tally, best->centers, job->count, cost);
     }
     rk_lloyd_end(lloyd);
     return cost;
@@ -199,7 +199,7 @@ static int patience(int count, int64_t rows)
 }
 
 void rk_improve(RkArena *parent, const RkScreen *screen, const RkStore *sample, int64_t all_rows,
-                int count, RkRandom *random, double *centers, RkSketch *sketch)
+                int count, RkRandom *random, double *centers, RkPreview *preview)
 {
     if (count == 1 || count >= sample->rows)
         return;
@@ -219,7 +219,7 @@ void rk_improve(RkArena *parent, const RkScreen *screen, const RkStore *sample, 
                      .work_left = fmax(LEAST_WORK, WORK_IN_SEARCHES * (double)all_rows * count *
                                                        screen->space->dims),
                      .spare_placings = rk_placings_create(arena, screen->pass, sample),
-                     .sketch = sketch};
+                     .preview = preview};
     RkObserver *observer = job.pass->host->observer;
     const double work = job.work_left;
     const int most_failures = patience(count, sample->rows);

@@ -5,11 +5,11 @@
 #define RINGKM_IMPROVE_H
 
 #include "core/hash.h"
-#include "core/kmeans/sketch.h"
+#include "core/kmeans/preview.h"
 #include "core/search/screen.h"
 
 /* Replaces the centers with the best that it finds for a sample of all_rows. */
 void rk_improve(RkArena *parent, const RkScreen *screen, const RkStore *sample, int64_t all_rows,
-                int count, RkRandom *random, double *centers, RkSketch *sketch);
+                int count, RkRandom *random, double *centers, RkPreview *preview);
 
 #endif

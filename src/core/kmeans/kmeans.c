@@ -17,7 +17,7 @@ typedef struct Fit {
     RkScreen *screen;
     const double *deviations;
     RkObserver *observer;
-    RkSketch *sketch; /* of the run under way */
+    RkPreview *preview; /* of the run under way */
     int runs_begun;
 } Fit;
 
@@ -29,7 +29,7 @@ typedef struct Run {
     double cost;
     int iterations;
     bool converged;
-    RkSketch *sketch;
+    RkPreview *preview;
 } Run;
 
 /* A run that is cut short counts only if it is the first, so a finish gives what a peek showed. */
@@ -64,10 +64,10 @@ static RkLloyd *run_once(Fit *fit, int k, int restart, double *centers)
 
     fit->runs_begun++;
     RK_REPORT(fit->observer, run, fit->runs_begun);
-    rk_sketch_note(fit->sketch, 0, RK_UNKNOWN);
+    rk_preview_note(fit->preview, 0, RK_UNKNOWN);
 
     const int found = rk_start_centers(fit->arena, fit->pass, fit->store, fit->keys,
-                                       fit->options->init, k, &random, centers, fit->sketch);
+                                       fit->options->init, k, &random, centers, fit->preview);
 
     if (is_abandoned(fit))
         return NULL;
@@ -89,7 +89,7 @@ static RkLloyd *run_once(Fit *fit, int k, int restart, double *centers)
 
     if (found < k)
         lloyd = fill_or_drop_copies(fit, lloyd, centers);
-    rk_lloyd_show(lloyd, fit->sketch);
+    rk_lloyd_show(lloyd, fit->preview);
     rk_lloyd_iterate(lloyd, fit->options->max_iter, fit->options->tolerance);
     return lloyd;
 }
@@ -100,7 +100,7 @@ static void keep_run(Run *run, RkLloyd *lloyd, double cost)
     const size_t stride = lloyd->space->stride;
 
     *run =
-        (Run){run->centers, run->lone, 0, cost, lloyd->iterations, lloyd->converged, run->sketch};
+        (Run){run->centers, run->lone, 0, cost, lloyd->iterations, lloyd->converged, run->preview};
     for (int c = 0; c < lloyd->count; c++) {
         const int64_t size = rk_tally_size(lloyd->tally, c);
 
@@ -111,7 +111,7 @@ static void keep_run(Run *run, RkLloyd *lloyd, double cost)
                sizeof(double) * stride);
         run->lone[run->count++] = size == 1;
     }
-    rk_sketch_keep(run->sketch, lloyd->sketch, run->centers);
+    rk_preview_keep(run->preview, lloyd->preview, run->centers);
 }
 
 static void best_restart(Fit *fit, int k, Run *best, double *scratch)
@@ -124,7 +124,7 @@ static void best_restart(Fit *fit, int k, Run *best, double *scratch)
 
             if (restart == 0 || cost < best->cost)
                 keep_run(best, lloyd, cost);
-            rk_sketch_hide(fit->sketch, true);
+            rk_preview_hide(fit->preview, true);
         }
         if (lloyd)
             rk_lloyd_end(lloyd);
@@ -138,7 +138,7 @@ static Run new_run(const Fit *fit, int most_clusters)
     return (Run){
         .centers = RK_NEW(fit->arena, double, (size_t)most_clusters * fit->pass->space->stride),
         .lone = RK_NEW(fit->arena, bool, most_clusters),
-        .sketch = rk_sketch_create(fit->arena, fit->store, fit->deviations, most_clusters)};
+        .preview = rk_preview_create(fit->arena, fit->store, fit->deviations, most_clusters)};
 }
 
 /* Tries each k from first to last, up to the number of distinct rows, and lists them in trials. */
@@ -154,7 +154,7 @@ static RkLloyd *best_run(Fit *fit, int first, int last, RkTrial *trials, int *tr
 
     for (int k = first; k == first || (k <= last && !rk_is_finishing(fit->observer)); k++) {
         /* Whether a later k is any better is known only from its silhouette. */
-        rk_sketch_hide(run.sketch, k > first);
+        rk_preview_hide(run.preview, k > first);
         best_restart(fit, k, &run, scratch);
         if (k > first && (run.count < k || rk_is_finishing(fit->observer)))
             break;
@@ -173,8 +173,8 @@ static RkLloyd *best_run(Fit *fit, int first, int last, RkTrial *trials, int *tr
             best = run;
             run = beaten;
             best_silhouette = silhouette;
-            rk_sketch_hide(best.sketch, false);
-            rk_sketch_offer(best.sketch);
+            rk_preview_hide(best.preview, false);
+            rk_preview_offer(best.preview);
         }
     }
     rk_enter_phase(fit->observer, RK_PHASE_COUNTING, fit->store);
@@ -183,8 +183,8 @@ static RkLloyd *best_run(Fit *fit, int first, int last, RkTrial *trials, int *tr
 
     lloyd->iterations = best.iterations;
     lloyd->converged = best.converged;
-    rk_lloyd_show(lloyd, fit->sketch);
-    rk_sketch_note(fit->sketch, best.iterations, best.cost);
+    rk_lloyd_show(lloyd, fit->preview);
+    rk_preview_note(fit->preview, best.iterations, best.cost);
     return lloyd;
 }
 
@@ -247,7 +247,7 @@ RkModel *rk_cluster(RkArena *arena, RkStore *store, int64_t k, const RkOptions *
     if (options->standardize)
         fit.deviations = rk_column_deviations(arena, fit.pass, store);
     rk_space_scale(&store->space, arena, fit.deviations, store->tiny);
-    fit.sketch = rk_sketch_create(fit.arena, store, fit.deviations, last);
+    fit.preview = rk_preview_create(fit.arena, store, fit.deviations, last);
     fit.keys = rk_row_keys(fit.arena, fit.pass, store);
 
     RkLloyd *lloyd = best_run(&fit, first, last, trials, &trial_count);

@@ -71,7 +71,7 @@ static void assign(RkLloyd *lloyd)
     rk_tracker_start_pass(lloyd->tracker);
     rk_tally_moves(lloyd->tally, assign_tile, recount_tile, lloyd);
     note_stale(lloyd);
-    rk_sketch_count(lloyd->sketch, lloyd->tally, lloyd->centers, lloyd->count);
+    rk_preview_count(lloyd->preview, lloyd->tally, lloyd->centers, lloyd->count);
 }
 
 RkLloyd *rk_lloyd_start(RkArena *parent, const RkScreen *screen, const RkStore *store,
@@ -104,10 +104,10 @@ void rk_lloyd_end(RkLloyd *lloyd)
     rk_arena_destroy(lloyd->arena);
 }
 
-void rk_lloyd_show(RkLloyd *lloyd, RkSketch *sketch)
+void rk_lloyd_show(RkLloyd *lloyd, RkPreview *preview)
 {
-    lloyd->sketch = sketch;
-    rk_sketch_count(sketch, lloyd->tally, lloyd->centers, lloyd->count);
+    lloyd->preview = preview;
+    rk_preview_count(preview, lloyd->tally, lloyd->centers, lloyd->count);
 }
 
 typedef struct Moving {
@@ -192,7 +192,7 @@ static bool has_empty_cluster(const RkLloyd *lloyd)
 /* Without a tolerance only a watcher needs the cost, which takes a pass to measure. */
 static bool is_worth_following(const RkLloyd *lloyd)
 {
-    return lloyd->sketch && RK_GAUGE(lloyd->pass->host->observer->gauges, watched) &&
+    return lloyd->preview && RK_GAUGE(lloyd->pass->host->observer->gauges, watched) &&
            (lloyd->iterations >= FOLLOW_AFTER_ITERATIONS ||
             lloyd->iterations * (int64_t)lloyd->count >= FOLLOW_AFTER_CENTERS_MOVED);
 }
@@ -205,7 +205,7 @@ void rk_lloyd_iterate(RkLloyd *lloyd, int max_iter, double tolerance)
     lloyd->notes_falls = tolerance > 0;
     lloyd->converged = false;
     for (int left = max_iter; left > 0 && !lloyd->converged && !rk_is_finishing(observer); left--) {
-        if (lloyd->sketch)
+        if (lloyd->preview)
             RK_REPORT(observer, share, 1 - (double)left / max_iter);
 
         const bool repaired = repair(lloyd);
@@ -220,7 +220,7 @@ void rk_lloyd_iterate(RkLloyd *lloyd, int max_iter, double tolerance)
                 cost = measured = rk_lloyd_measure(lloyd, NULL);
             lloyd->converged = tolerance > 0 && !repaired && fall < tolerance * (cost + fall);
         }
-        rk_sketch_note(lloyd->sketch, lloyd->iterations, measured > 0 ? cost : RK_UNKNOWN);
+        rk_preview_note(lloyd->preview, lloyd->iterations, measured > 0 ? cost : RK_UNKNOWN);
         /* An empty cluster may yet find a row, unless it has just tried and nothing moved. */
         if (lloyd->converged && (repaired || rk_tally_moved(lloyd->tally) > 0))
             lloyd->converged = !has_empty_cluster(lloyd);
@@ -267,6 +267,6 @@ double rk_lloyd_measure(RkLloyd *lloyd, RkColumn *placings)
 
     const double cost = rk_costs_total(lloyd->costs);
 
-    rk_sketch_note(lloyd->sketch, lloyd->iterations, cost);
+    rk_preview_note(lloyd->preview, lloyd->iterations, cost);
     return cost;
 }

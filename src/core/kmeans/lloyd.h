@@ -4,7 +4,7 @@
 #ifndef RINGKM_LLOYD_H
 #define RINGKM_LLOYD_H
 
-#include "core/kmeans/sketch.h"
+#include "core/kmeans/preview.h"
 #include "core/pass/costs.h"
 #include "core/search/placing.h"
 #include "core/search/tracker.h"
@@ -28,7 +28,7 @@ typedef struct RkLloyd {
 
     int iterations;
     bool converged;
-    RkSketch *sketch; /* or NULL */
+    RkPreview *preview; /* or NULL */
 } RkLloyd;
 
 /* Copies the centers, and assigns every row. */
@@ -36,8 +36,8 @@ RkLloyd *rk_lloyd_start(RkArena *parent, const RkScreen *screen, const RkStore *
                         const double *centers, int count);
 void rk_lloyd_end(RkLloyd *lloyd);
 
-/* Keeps the sketch, which may be NULL, up to date from now on. */
-void rk_lloyd_show(RkLloyd *lloyd, RkSketch *sketch);
+/* Keeps the preview, which may be NULL, up to date from now on. */
+void rk_lloyd_show(RkLloyd *lloyd, RkPreview *preview);
 
 /* Stops early if the fit is to finish. */
 void rk_lloyd_iterate(RkLloyd *lloyd, int max_iter, double tolerance);

@@ -38,10 +38,10 @@ static RkModel *iterate(RkArena *arena, RkArena *work, const RkCenters *centers,
                         const RkStore *store, const RkModel *start, const RkOptions *options)
 {
     RkObserver *observer = store->host->observer;
-    RkSketch *sketch = rk_sketch_create(work, store, start->deviations, centers->count);
+    RkPreview *preview = rk_preview_create(work, store, start->deviations, centers->count);
 
-    if (sketch)
-        sketch->names = start->clusters;
+    if (preview)
+        preview->names = start->clusters;
     rk_enter_phase(observer, RK_PHASE_ITERATING, store);
     RK_REPORT(observer, share, 0);
     RK_REPORT(observer, iteration, 0);
@@ -51,7 +51,7 @@ static RkModel *iterate(RkArena *arena, RkArena *work, const RkCenters *centers,
     RkLloyd *lloyd = rk_lloyd_start(work, screen, store, centers->dense, centers->count);
 
     rk_free(centers->dense);
-    rk_lloyd_show(lloyd, sketch);
+    rk_lloyd_show(lloyd, preview);
     rk_lloyd_iterate(lloyd, options->max_iter, options->tolerance);
     rk_enter_phase(observer, RK_PHASE_COUNTING, store);
     rk_lloyd_measure(lloyd, NULL);

@@ -37,7 +37,7 @@ static RkColumn *scout(RkArena *parent, RkPass *pass, const RkStore *store, RkCo
 }
 
 int rk_start_centers(RkArena *parent, RkPass *pass, const RkStore *store, RkColumn *keys,
-                     RkInit init, int count, RkRandom *random, double *centers, RkSketch *sketch)
+                     RkInit init, int count, RkRandom *random, double *centers, RkPreview *preview)
 {
     RkObserver *observer = pass->host->observer;
 
@@ -52,7 +52,7 @@ int rk_start_centers(RkArena *parent, RkPass *pass, const RkStore *store, RkColu
             ? scout(scouting, pass, store, keys, count < SCOUTS ? count : SCOUTS, random)
             : NULL;
     RkStore *sample = rk_sample(arena, pass, store, keys, placings, size, random,
-                                sketch ? &sketch->sampled_weight : NULL);
+                                preview ? &preview->sampled_weight : NULL);
 
     rk_arena_destroy(scouting);
     count = count < sample->rows ? count : (int)sample->rows;
@@ -64,7 +64,7 @@ int rk_start_centers(RkArena *parent, RkPass *pass, const RkStore *store, RkColu
     else
         count = rk_seed_by_cost(arena, screen, sample, seeding_rows, count, random, centers);
     if (init == RK_INIT_AUTO && !rk_is_finishing(observer))
-        rk_improve(arena, screen, sample, store->rows, count, random, centers, sketch);
+        rk_improve(arena, screen, sample, store->rows, count, random, centers, preview);
     rk_arena_destroy(arena);
     return count;
 }

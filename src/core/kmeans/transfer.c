@@ -49,8 +49,7 @@ static void transfer_tile(RkTile *tile, void *argument)
         const int from = job->labels[tile->first_row + row];
         int to = from;
 
-        /* Taking out nearly all of a cluster's weight would leave a mean that is mostly rounding.
-         */
+        /* Taking out nearly all the weight would leave a mean that is mostly rounding. */
         if (weight > 0.99 * job->weights[from])
             continue;
 

@@ -34,8 +34,7 @@ void rk_answers_mark_within(RkFinder *finder, uint32_t lanes, const float *reach
         finder->lanes[center] = within;
 }
 
-/* Sweeps some lanes on the CPU. If settling, they get their nearest center; nothing else changes.
- */
+/* Sweeps some lanes on the CPU. The only change is that, if settling, they get their nearest. */
 static void sweep_here(RkFinder *finder, uint32_t lanes, bool settling)
 {
     const RkAnswer *answers = finder->answers;

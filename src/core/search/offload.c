@@ -98,8 +98,7 @@ RkOffload *rk_offload_create(RkArena *arena, RkScreen *screen, const RkStore *st
     return offload;
 }
 
-/* If the rows asked about since the last search differ enough from those dealt, they replace them.
- */
+/* The rows asked about since the last search replace those dealt, if they differ enough. */
 static void follow_interest(RkOffload *offload)
 {
     BlockRows *const end = offload->blocks + offload->store->block_count;

@@ -136,8 +136,7 @@ typedef struct RkMove {
 /* What is known of each of a tile's rows, and the changes of label so far. */
 typedef struct RkStanding {
     int32_t *labels;
-    float *bounds; /* which, is the tracker's affair; rk_finder_place sets the lead over other
-                      centers */
+    float *bounds; /* the tracker's; rk_finder_place sets the lead over other centers */
     RkMove *moves;
     int moved;
 } RkStanding;
@@ -146,8 +145,7 @@ typedef struct RkStanding {
 void rk_finder_record(const RkFinder *finder, uint32_t lanes, const float *bounds,
                       RkStanding *standing);
 
-/* Brings the standing of the listed rows up to date. Overwrites the list, which has RK_BLOCK_ROWS.
- */
+/* Updates the standing of the listed rows. Overwrites the list, which has RK_BLOCK_ROWS. */
 void rk_finder_place(RkFinder *finder, uint16_t *rows, int count, RkStanding *standing);
 
 #endif

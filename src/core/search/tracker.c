@@ -200,8 +200,7 @@ static uint32_t check_batch(const RkTracker *tracker, RkFinder *finder, int firs
         float *upper = &uppers[finder->pairs[i].lane],
               found = sqrtf(finder->pair_highs[i]) * ROUND_UP;
 
-        /* A row too long to pack has no true bound on the screen, but it keeps every center open.
-         */
+        /* A row too long to pack has no true bound here, but it keeps every center open. */
         *upper = found < *upper ? found : *upper;
     }
     lanes = find_threats(tracker, finder, bytes, NULL, labels, uppers, lanes);

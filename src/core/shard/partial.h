@@ -63,8 +63,7 @@ typedef struct RkPartial {
     int group_count;
     RkGroup *groups;
     RkCopies *sketch; /* in a survey */
-    double *extremes; /* in one under standardize: the lowest of each column, then the highest; each
-                         padded */
+    double *extremes; /* under standardize, each column's lowest, then each one's highest; padded */
     RkPicks picks;
 
     /* Rows that wait. A model of tiny centers has the second for tiny rows, as a labeler does. */

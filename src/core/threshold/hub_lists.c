@@ -145,8 +145,7 @@ static void visit_neighbour(RkQuery *query, int center, double square)
     query->reach = list->radius;
 }
 
-/* Most of a long list's cost would go on neighbours that do not fit, so it starts as others ended.
- */
+/* Neighbours that do not fit would be most of a long list's cost, so it starts as others ended. */
 static void learn_long_radius(RkHubs *hubs)
 {
     const RkList *last = hubs->last_long;

@@ -88,8 +88,7 @@ static void settle(Fit *fit, const RkLoners *loners)
         rk_roster_borrow(fit->roster, &late->entries[c]);
 }
 
-/* Keeps the old clusters, and the new ones that have rows. Sets numbers by position in the roster.
- */
+/* Keeps the old clusters, and new ones that have rows. Sets numbers by position in the roster. */
 static int number_clusters(const Fit *fit, const RkModel *start, RkCluster *clusters,
                            int32_t *numbers)
 {

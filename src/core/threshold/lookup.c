@@ -81,8 +81,7 @@ static void swap_queries(RkQuery *a, RkQuery *b)
     *b = held;
 }
 
-/* A loner that is exactly at its center needs no search. Returns how many other queries come first.
- */
+/* A loner exactly at its center needs no search. Returns how many other queries come first. */
 static int set_loners_aside(RkLookup *lookup, const RkLoners *loners, int *loners_seen,
                             int32_t *others)
 {

@@ -32,8 +32,7 @@ typedef struct RkLookup {
 
 RkLookup rk_lookup_start(RkArena *parent, RkIndex *index, const RkStore *store);
 
-/* Makes the next batch into queries for the nearest center, yet to be searched. Ends after the
- * last. */
+/* Makes the next batch into queries for the nearest center. After the last, the lookup ends. */
 bool rk_lookup_next(RkLookup *lookup, double reach);
 
 /* Runs on the calling thread, for each row of the batch. */

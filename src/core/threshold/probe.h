@@ -39,8 +39,7 @@ void rk_prober_init(RkProber *prober, RkArena *arena, const RkIndex *index, cons
 /* Finds the query's peaks, and makes them its notes. */
 void rk_prober_take_notes(RkProber *prober, RkQuery *query, RkPeaks *peaks);
 
-/* Finds the peaks of a center of the roster. Returns it, dense and prepared, until the next call.
- */
+/* Finds a center's peaks. Returns the center, dense and prepared, until the next call. */
 const double *rk_prober_open_center(RkProber *prober, int center, RkPeaks *peaks);
 
 /* Comes first wherever other queries may have been opened, or lie where the last one did. */

@@ -74,8 +74,7 @@ static double square_to(const Rounds *job, RkTile *tile, int row, int center)
     return rk_judge(tile->space, rk_tile_dense(tile, row), rk_search_center(job->search, center));
 }
 
-/* Moves each listed row to the nearest of this round's centers, if that beats the square it holds.
- */
+/* Moves each listed row to the nearest of this round's centers, if that beats what it holds. */
 static void assign_batch(const Rounds *job, RkFinder *finder, int count, const double *held,
                          int32_t *labels)
 {

@@ -3,8 +3,7 @@
  */
 #include "core/threshold/shelf.h"
 
-/* Level i has the values above edges[i] up to edges[i + 1], in hundredths. Few peaks are negative.
- */
+/* Level i is above edges[i] and up to edges[i + 1], in hundredths. Few peaks are negative. */
 static const int edges[17] = {-101, -30, -10, 0, 4, 8, 13, 18, 24, 30, 37, 45, 53, 62, 72, 85, 101};
 /* A level is stored XORed with that of 0, so that a sparse center has few bits to set. */
 #define LEVEL_OF_ZERO 2

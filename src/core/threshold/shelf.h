@@ -46,8 +46,7 @@ static inline int rk_shelf_blocks(const RkShelf *shelf)
     return (shelf->slots + shelf->width - 1) / shelf->width;
 }
 
-/* Lists a block's slots, counted from its first, that pass. hits has room for RK_SHELF_WIDTH + 1.
- */
+/* Lists the slots that pass, counted from the block's first. hits holds RK_SHELF_WIDTH + 1. */
 int rk_shelf_scan(const RkShelf *shelf, int block, const RkPeaks *peaks, RkPeakTest test,
                   RkPeakHit *hits);
 

@@ -1,0 +1,169 @@
+/*
+ * json_reader.c: takes JSON values from PostgreSQL's lexer, in the order a caller asks for them.
+ */
+#include "postgres.h"
+
+#include <math.h>
+
+#include "mb/pg_wchar.h"
+#include "miscadmin.h"
+
+#include "pg/json/json.h"
+#include "pg/json/json_compat.h"
+
+#define MAX_QUOTED_BYTES 40
+
+static void advance(JsonReader *reader)
+{
+    JsonTokenType consumed = reader->lexer->token_type;
+    JsonParseErrorType error = json_lex(reader->lexer);
+
+    if (error != JSON_SUCCESS)
+        json_ereport_error(error, reader->lexer);
+    reader->just_opened = consumed == JSON_TOKEN_OBJECT_START || consumed == JSON_TOKEN_ARRAY_START;
+    CHECK_FOR_INTERRUPTS();
+}
+
+JsonReader json_reader_start(char *text, const char *type_name)
+{
+    JsonReader reader = {.lexer = make_json_lexer(text, strlen(text), GetDatabaseEncoding()),
+                         .type_name = type_name};
+
+    initStringInfo(&reader.key);
+    advance(&reader);
+    return reader;
+}
+
+void json_reader_finish(JsonReader *reader)
+{
+    json_expect(reader, reader->lexer->token_type == JSON_TOKEN_END, "the end of the text");
+}
+
+bool json_take(JsonReader *reader, JsonTokenType type)
+{
+    if (reader->lexer->token_type != type)
+        return false;
+    advance(reader);
+    return true;
+}
+
+bool json_take_bool(JsonReader *reader, bool *value)
+{
+    *value = json_take(reader, JSON_TOKEN_TRUE);
+    return *value || json_take(reader, JSON_TOKEN_FALSE);
+}
+
+/* Also accepts 7.0 and 1e3. Only the latter form goes through a double. */
+static bool parse_integer(const char *start, const char *end, int64 *value)
+{
+    char *rest;
+
+    errno = 0;
+    *value = strtoi64(start, &rest, 10);
+    if (rest < end && *rest == '.')
+        rest += 1 + strspn(rest + 1, "0");
+    if (rest == end)
+        return errno == 0;
+    if (strcspn(start, "eE,]}") >= (size_t)(end - start))
+        return false;
+
+    double number = strtod(start, NULL);
+
+    if (fabs(number) >= 0x1p53 || number != rint(number))
+        return false;
+    *value = (int64)number;
+    return true;
+}
+
+bool json_take_integer(JsonReader *reader, int64 least, int64 most, int64 *value)
+{
+    const JsonLexContext *lexer = reader->lexer;
+
+    return lexer->token_type == JSON_TOKEN_NUMBER &&
+           parse_integer(lexer->token_start, lexer->token_terminator, value) && *value >= least &&
+           *value <= most && json_take(reader, JSON_TOKEN_NUMBER);
+}
+
+bool json_take_double(JsonReader *reader, double least, double most, double *value)
+{
+    if (reader->lexer->token_type != JSON_TOKEN_NUMBER)
+        return false;
+
+    /* The backend's LC_NUMERIC is always C. Adding 0 turns -0 into 0. */
+    *value = strtod(reader->lexer->token_start, NULL) + 0.0;
+    return *value >= least && *value <= most && json_take(reader, JSON_TOKEN_NUMBER);
+}
+
+const char *json_peek_string(const JsonReader *reader)
+{
+    return reader->lexer->token_type == JSON_TOKEN_STRING ? reader->lexer->strval->data : NULL;
+}
+
+static bool next_member(JsonReader *reader, JsonTokenType end, const char *expected)
+{
+    if (json_take(reader, end))
+        return false;
+    if (!reader->just_opened)
+        json_expect(reader, json_take(reader, JSON_TOKEN_COMMA), expected);
+    return true;
+}
+
+bool json_next_element(JsonReader *reader)
+{
+    return next_member(reader, JSON_TOKEN_ARRAY_END, "\",\" or \"]\"");
+}
+
+bool json_next_key(JsonReader *reader)
+{
+    if (!next_member(reader, JSON_TOKEN_OBJECT_END, "\",\" or \"}\""))
+        return false;
+
+    const char *key = json_peek_string(reader);
+
+    /* No valid key is long, and the rest are only quoted in errors. */
+    json_expect(reader, key != NULL, "a key");
+    resetStringInfo(&reader->key);
+    appendBinaryStringInfo(&reader->key, key,
+                           pg_mbcliplen(key, reader->lexer->strval->len, MAX_QUOTED_BYTES));
+    advance(reader);
+    json_expect(reader, json_take(reader, JSON_TOKEN_COLON), "\":\"");
+    return true;
+}
+
+const char *json_describe_next(const JsonReader *reader)
+{
+    const JsonLexContext *lexer = reader->lexer;
+
+    if (lexer->token_type == JSON_TOKEN_OBJECT_START)
+        return "an object";
+    if (lexer->token_type == JSON_TOKEN_ARRAY_START)
+        return "an array";
+    if (lexer->token_type == JSON_TOKEN_END)
+        return "the end of the text";
+
+    int length = (int)(lexer->token_terminator - lexer->token_start);
+    int shown = pg_mbcliplen(lexer->token_start, length, MAX_QUOTED_BYTES);
+    bool is_punctuation = strchr(",:]}", *lexer->token_start) != NULL;
+
+    return psprintf(is_punctuation ? "\"%.*s%s\"" : "%.*s%s", shown, lexer->token_start,
+                    shown < length ? "..." : "");
+}
+
+void json_reader_fail(const JsonReader *reader, const char *detail)
+{
+    ereport(ERROR, errcode(ERRCODE_INVALID_TEXT_REPRESENTATION),
+            errmsg("invalid input syntax for type %s", reader->type_name),
+            errdetail("Line %d: %s.", reader->lexer->line_number, detail));
+    pg_unreachable();
+}
+
+void json_expect(const JsonReader *reader, bool found, const char *expected)
+{
+    if (found)
+        return;
+
+    const char *place = reader->key.len > 0 ? psprintf(" after \"%s\"", reader->key.data) : "";
+
+    json_reader_fail(reader, psprintf("expected %s%s, but found %s", expected, place,
+                                      json_describe_next(reader)));
+}

@@ -1,0 +1,183 @@
+/*
+ * model_check.c: the one test that every model passes before it is stored.
+ *
+ * Fitted models pass it too, so that whatever can be stored can also be restored.
+ */
+#include "postgres.h"
+
+#include <math.h>
+
+#include "miscadmin.h"
+
+#include "core/core.h"
+#include "pg/model/model_io.h"
+
+/* Any JSON reader keeps such a count exactly, and adding to it cannot overflow. */
+#define MAX_COUNT ((int64)1 << 53)
+
+#define UNIT_TOLERANCE 1e-9
+
+void model_reject(const char *detail, ...)
+{
+    char text[200];
+    va_list arguments;
+
+    va_start(arguments, detail);
+    vsnprintf(text, sizeof(text), detail, arguments);
+    va_end(arguments);
+    ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE), errmsg("invalid ringkm_model"),
+            errdetail("%s", text));
+    pg_unreachable();
+}
+
+void model_check_format(int64 format)
+{
+    if (format != MODEL_FORMAT)
+        ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+                errmsg("ringkm_model format %lld is not supported", (long long)format),
+                errdetail("This version of ringkm reads format %d.", MODEL_FORMAT));
+}
+
+static void check_count(const char *name, int64 count, int64 least, int64 most)
+{
+    if (count < least || count > most)
+        model_reject("\"%s\" must be from %lld to %lld, not %lld.", name, (long long)least,
+                     (long long)most, (long long)count);
+}
+
+static void check_amount(const char *name, double amount)
+{
+    if (!(amount >= 0 && isfinite(amount)))
+        model_reject("\"%s\" is %g, but must be finite and not negative.", name, amount);
+}
+
+static void check_summary(const RkModel *model, const Options *options)
+{
+    check_count("dims", model->dims, 1, RK_MAX_DIMS);
+    check_count("clusters", model->cluster_count, 1, PG_INT32_MAX);
+    check_count("rows", model->rows, 0, MAX_COUNT);
+    check_count("skipped", model->skipped, 0, MAX_COUNT);
+    check_count("iterations", model->iterations, 0, PG_INT32_MAX);
+    check_amount("cost", model->cost);
+    options_check_dims(options, model->dims);
+}
+
+static void check_deviations(const RkModel *model, const Options *options)
+{
+    if (options->core.standardize != (model->deviations != NULL))
+        model_reject("A model has \"deviations\" if and only if it has option \"standardize\".");
+    for (int32 i = 0; model->deviations && i < model->dims; i++) {
+        if (!(model->deviations[i] > 0 && isfinite(model->deviations[i])))
+            model_reject("Deviation %d must be positive and finite, not %g.", i + 1,
+                         model->deviations[i]);
+    }
+}
+
+static void check_trials(const RkModel *model, const Options *options)
+{
+    if (model->trial_count > 0 && options->how.threshold > 0)
+        model_reject("A threshold model has no \"trials\".");
+    for (int32 i = 0; i < model->trial_count; i++) {
+        const RkTrial *trial = &model->trials[i];
+
+        CHECK_FOR_INTERRUPTS();
+        check_count("k", trial->k, 1, PG_INT32_MAX);
+        check_amount("cost", trial->cost);
+        if (fabs(trial->silhouette) > 1)
+            model_reject("\"silhouette\" must be from -1 to 1, not %g.", trial->silhouette);
+    }
+}
+
+void model_check_indices(const RkCluster *cluster, const uint16 *indices, int32 dims)
+{
+    for (uint32 i = 0; i < cluster->stored; i++) {
+        if (indices[i] >= dims || (i > 0 && indices[i] <= indices[i - 1]))
+            model_reject("The indices of center %d must ascend within 1 to %d.", cluster->number,
+                         dims);
+    }
+}
+
+static void check_elements(const RkModel *model, const RkCluster *cluster)
+{
+    const double *values = model->values + cluster->first_value;
+
+    if (center_is_sparse(model, cluster))
+        model_check_indices(cluster, model->indices + cluster->first_index, model->dims);
+    for (uint32 i = 0; i < cluster->stored; i++) {
+        if (!(fabs(values[i]) <= RK_MAX_MAGNITUDE))
+            model_reject("The elements of center %d must be from -1e100 to 1e100, not %g.",
+                         cluster->number, values[i]);
+    }
+}
+
+static void check_normalized(const RkModel *model, const RkCluster *cluster, RkMetric metric)
+{
+    const double *values = model->values + cluster->first_value;
+    double sum = 0;
+    double squares = 0;
+
+    for (uint32 i = 0; i < cluster->stored; i++) {
+        sum += values[i];
+        squares += values[i] * values[i];
+    }
+    if (fabs(sqrt(squares) - 1) > UNIT_TOLERANCE)
+        model_reject("Center %d must have length 1 under this metric, not %.12g.", cluster->number,
+                     sqrt(squares));
+    if (metric == RK_PEARSON && fabs(sum) > UNIT_TOLERANCE)
+        model_reject("Center %d must sum to 0 under this metric, not to %.12g.", cluster->number,
+                     sum);
+}
+
+/* A sparse center includes a zero, so it is flat only if it is all zero: the test for cosine. */
+static void check_direction(const RkModel *model, const RkCluster *cluster, RkMetric metric,
+                            double *scratch)
+{
+    if (cluster->stored > 0) {
+        memcpy(scratch, model->values + cluster->first_value, sizeof(double) * cluster->stored);
+        if (rk_center_normalize(center_is_sparse(model, cluster) ? RK_COSINE : metric, scratch,
+                                (int)cluster->stored))
+            return;
+    }
+    model_reject("Center %d has no direction under this metric.", cluster->number);
+}
+
+static void check_clusters(const RkModel *model, const Options *options)
+{
+    RkMetric metric = options->core.metric;
+    double *scratch = palloc(sizeof(double) * model->dims);
+    int64 uncounted = model->rows;
+    int32 previous = 0;
+
+    for (int32 i = 0; i < model->cluster_count; i++) {
+        const RkCluster *cluster = &model->clusters[i];
+
+        CHECK_FOR_INTERRUPTS();
+        if (cluster->number <= previous)
+            model_reject("Cluster numbers must be positive and ascend, but entry %d has %d.", i + 1,
+                         cluster->number);
+        previous = cluster->number;
+
+        check_count("size", cluster->size, 0, MAX_COUNT);
+        uncounted -= cluster->size;
+        if (uncounted < 0)
+            model_reject("The sizes add up to more than \"rows\", %lld.", (long long)model->rows);
+
+        check_amount("weight", cluster->weight);
+        check_amount("cost", cluster->cost);
+        check_amount("radius", cluster->radius);
+        check_elements(model, cluster);
+        if (metric != RK_EUCLIDEAN && options->how.threshold > 0)
+            check_direction(model, cluster, metric, scratch);
+        else if (metric != RK_EUCLIDEAN)
+            check_normalized(model, cluster, metric);
+    }
+    pfree(scratch);
+}
+
+void model_check(const RkModel *model, const Options *options)
+{
+    check_summary(model, options);
+    check_deviations(model, options);
+    check_trials(model, options);
+    check_clusters(model, options);
+}

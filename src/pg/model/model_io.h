@@ -1,0 +1,60 @@
+/*
+ * model_io.h: what the files that implement the ringkm_model type share.
+ */
+#ifndef RINGKM_PG_MODEL_IO_H
+#define RINGKM_PG_MODEL_IO_H
+
+#include "pg/model/model.h"
+#include "pg/options/options_table.h"
+
+#pragma GCC visibility push(hidden)
+
+/* Of the text, binary and stored forms alike. */
+#define MODEL_FORMAT 1
+
+void model_check_format(int64 format);
+
+/* Raises an error unless the model is all that core/model.h promises. */
+void model_check(const RkModel *model, const Options *options);
+
+/* indices are the cluster's own. */
+void model_check_indices(const RkCluster *cluster, const uint16 *indices, int32 dims);
+
+_Noreturn void model_reject(const char *detail, ...) pg_attribute_printf(1, 2);
+
+/* The bytes of the model's text in a dump, only as closely as it takes to judge the limit. */
+int64 model_dump_size(const Model *model, int64 limit);
+
+/* The binary forms, with their text in the given encoding. */
+void model_send(StringInfo message, const Model *opened, int encoding);
+StoredModel *model_receive(StringInfo message, int encoding);
+void model_send_options(StringInfo message, const Options *options, int encoding);
+Options model_receive_options(StringInfo message, double threshold, int encoding);
+
+void model_write_trials(JsonWriter *writer, const char *key, const RkModel *model);
+
+static inline bool center_is_sparse(const RkModel *model, const RkCluster *cluster)
+{
+    return cluster->stored != (uint32)model->dims;
+}
+
+/* A model while it is read. Its arrays grow with the input, whatever counts that claims. */
+typedef struct ModelDraft {
+    RkModel summary;
+    StringInfoData clusters, values, indices, deviations, trials, totals;
+} ModelDraft;
+
+#define DRAFT_APPEND(array, item) appendBinaryStringInfoNT(&(array), (char *)&(item), sizeof(item))
+#define DRAFT_COUNT(array, type) ((int32)((array).len / sizeof(type)))
+
+ModelDraft model_draft_start(void);
+
+/* A cluster whose center will be the values and indices that are appended next. */
+RkCluster model_draft_cluster(const ModelDraft *draft);
+
+/* Frees the draft's arrays. */
+StoredModel *model_draft_finish(ModelDraft *draft, const Options *options);
+
+#pragma GCC visibility pop
+
+#endif

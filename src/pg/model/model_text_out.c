@@ -1,0 +1,234 @@
+/*
+ * model_text_out.c: writes a model as text, json or jsonb. docs/model-format.md has the format.
+ */
+#include "postgres.h"
+
+#include <math.h>
+
+#include "miscadmin.h"
+#include "utils/builtins.h"
+
+#include "pg/base64.h"
+#include "pg/model/model_io.h"
+
+void model_write_trials(JsonWriter *writer, const char *key, const RkModel *model)
+{
+    json_write_open(writer, key, "[");
+    for (int32 i = 0; i < model->trial_count; i++) {
+        const RkTrial *trial = &model->trials[i];
+
+        json_write_break(writer);
+        json_write_open(writer, NULL, "{");
+        json_write_integer(writer, "k", trial->k);
+        json_write_double(writer, "cost", trial->cost);
+        if (isnan(trial->silhouette))
+            json_write_token(writer, "silhouette", "null");
+        else
+            json_write_double(writer, "silhouette", trial->silhouette);
+        json_write_close(writer, "}");
+    }
+    json_write_close(writer, "]");
+}
+
+static void write_doubles(JsonWriter *writer, const char *key, const double *values, uint32 count)
+{
+    json_write_open(writer, key, "[");
+    for (uint32 i = 0; i < count; i++)
+        json_write_double(writer, NULL, values[i]);
+    json_write_close(writer, "]");
+}
+
+/* As strings that each fill a line. */
+static void write_totals(JsonWriter *writer, Bytes totals)
+{
+    const size_t line_bytes = 69;
+    StringInfoData line;
+
+    initStringInfo(&line);
+    json_write_open(writer, "totals", "[");
+    for (size_t at = 0; at < totals.size; at += line_bytes) {
+        resetStringInfo(&line);
+        append_base64(&line, totals.data + at, Min(line_bytes, totals.size - at));
+        json_write_string(writer, NULL, line.data);
+    }
+    json_write_close(writer, "]");
+    pfree(line.data);
+}
+
+/* Everything up to the first center. */
+static void write_head(JsonWriter *writer, const Model *opened)
+{
+    const RkModel *model = &opened->core;
+    const Options *options = &opened->options;
+
+    json_write_open(writer, NULL, "{");
+    json_write_integer(writer, "format", MODEL_FORMAT);
+    json_write_string(writer, "method", options_method_name(options));
+    json_write_string(writer, "metric", options_metric_name(options));
+    json_write_integer(writer, "clusters", model->cluster_count);
+    json_write_integer(writer, "dims", model->dims);
+    json_write_break(writer);
+    json_write_integer(writer, "rows", model->rows);
+    json_write_integer(writer, "skipped", model->skipped);
+    json_write_double(writer, "cost", model->cost);
+    json_write_integer(writer, "iterations", model->iterations);
+    json_write_bool(writer, "converged", model->converged);
+    if (model->threshold > 0)
+        json_write_double(writer, "threshold", model->threshold);
+
+    json_write_break(writer);
+    options_write(writer, "options", options, options_in_scope(options));
+    if (model->deviations) {
+        json_write_break(writer);
+        write_doubles(writer, "deviations", model->deviations, model->dims);
+    }
+    if (model->trial_count > 0) {
+        json_write_break(writer);
+        model_write_trials(writer, "trials", model);
+    }
+    if (opened->totals.size > 0) {
+        json_write_break(writer);
+        write_totals(writer, opened->totals);
+    }
+    json_write_break(writer);
+    json_write_open(writer, "centers", "[");
+}
+
+/* At most, with its comma. */
+static int64 index_length(const RkModel *model)
+{
+    char digits[MAXINT8LEN + 1];
+
+    return pg_ltoa(model->dims, digits) + (int64)strlen(", ");
+}
+
+static int64 zeros_length(const RkModel *model, const RkCluster *cluster)
+{
+    return (model->dims - cluster->stored) * (int64)strlen("0, ");
+}
+
+/* A zero is cheaper as text than in memory, so some sparse centers are written in full. */
+static bool sparse_text_is_shorter(const RkModel *model, const RkCluster *cluster)
+{
+    return (int64)strlen("{\"indices\": [], \"values\": }") +
+               cluster->stored * index_length(model) <
+           zeros_length(model, cluster);
+}
+
+static void write_sparse_center(JsonWriter *writer, const RkModel *model, const RkCluster *cluster)
+{
+    json_write_open(writer, "center", "{");
+    json_write_open(writer, "indices", "[");
+    for (uint32 i = 0; i < cluster->stored; i++)
+        json_write_integer(writer, NULL, model->indices[cluster->first_index + i] + 1);
+    json_write_close(writer, "]");
+    write_doubles(writer, "values", model->values + cluster->first_value, cluster->stored);
+    json_write_close(writer, "}");
+}
+
+/* scratch has room for one center. */
+static void write_cluster(JsonWriter *writer, const RkModel *model, int32 position, double *scratch)
+{
+    const RkCluster *cluster = &model->clusters[position];
+
+    json_write_break(writer);
+    json_write_open(writer, NULL, "{");
+    json_write_integer(writer, "cluster", cluster->number);
+    json_write_integer(writer, "size", cluster->size);
+    json_write_double(writer, "weight", cluster->weight);
+    json_write_double(writer, "cost", cluster->cost);
+    json_write_double(writer, "radius", cluster->radius);
+    if (sparse_text_is_shorter(model, cluster)) {
+        write_sparse_center(writer, model, cluster);
+    } else {
+        rk_model_center(model, position, scratch);
+        write_doubles(writer, "center", scratch, model->dims);
+    }
+    json_write_close(writer, "}");
+}
+
+/* At most 17 digits and a point; a number far from 1 adds leading zeros or an exponent. */
+static int number_length_bound(double value)
+{
+    double magnitude = fabs(value);
+
+    if (magnitude == 0)
+        return 1;
+    return (value < 0) + (magnitude >= 1 && magnitude < 1e15 ? 18 : 23);
+}
+
+/* A center takes the shorter of its two forms, and line breaks add less than a tenth. */
+static int64 cluster_length_bound(const RkModel *model, const RkCluster *cluster)
+{
+    const int64 keys_and_statistics = 220;
+    const double *values = model->values + cluster->first_value;
+    int64 length = Min(cluster->stored * index_length(model), zeros_length(model, cluster));
+
+    CHECK_FOR_INTERRUPTS();
+    for (uint32 i = 0; i < cluster->stored; i++)
+        length += number_length_bound(values[i]) + (int64)strlen(", ");
+    return (keys_and_statistics + length) * 11 / 10;
+}
+
+int64 model_dump_size(const Model *model, int64 limit)
+{
+    JsonWriter writer = json_writer_start();
+    double *scratch = palloc(sizeof(double) * model->core.dims);
+
+    /* Quoting at most doubles dim_names. In the rest, COPY adds a byte to each line. */
+    write_head(&writer, model);
+
+    int64 bytes = writer.text.len;
+    int64 bound = 2 * bytes + writer.lines;
+
+    for (int32 i = 0; i < model->core.cluster_count; i++)
+        bound += cluster_length_bound(&model->core, &model->core.clusters[i]);
+
+    /* Measuring the text costs as much as writing it, and the bound spares most models that. */
+    for (int32 i = 0; i < model->core.cluster_count && bound > limit && bytes <= limit; i++) {
+        write_cluster(&writer, &model->core, i, scratch);
+        bytes += json_writer_discard(&writer);
+    }
+    pfree(scratch);
+    pfree(writer.text.data);
+    return bound <= limit ? bound : bytes + writer.text.len + writer.lines;
+}
+
+static JsonWriter write_argument(FunctionCallInfo fcinfo)
+{
+    StoredModel *stored = PG_GETARG_STORED_MODEL(0);
+    Model model = model_open(stored);
+    JsonWriter writer = json_writer_start();
+    double *scratch = palloc(sizeof(double) * model.core.dims);
+
+    write_head(&writer, &model);
+    for (int32 i = 0; i < model.core.cluster_count; i++)
+        write_cluster(&writer, &model.core, i, scratch);
+    json_write_close(&writer, "]");
+    json_write_close(&writer, "}");
+    pfree(scratch);
+    PG_FREE_IF_COPY(stored, 0);
+    return writer;
+}
+
+PG_FUNCTION_INFO_V1(ringkm_model_out);
+Datum ringkm_model_out(PG_FUNCTION_ARGS)
+{
+    PG_RETURN_CSTRING(write_argument(fcinfo).text.data);
+}
+
+PG_FUNCTION_INFO_V1(ringkm_model_to_json);
+Datum ringkm_model_to_json(PG_FUNCTION_ARGS)
+{
+    JsonWriter writer = write_argument(fcinfo);
+
+    PG_RETURN_TEXT_P(cstring_to_text_with_len(writer.text.data, writer.text.len));
+}
+
+PG_FUNCTION_INFO_V1(ringkm_model_to_jsonb);
+Datum ringkm_model_to_jsonb(PG_FUNCTION_ARGS)
+{
+    JsonWriter writer = write_argument(fcinfo);
+
+    PG_RETURN_JSONB_P(json_writer_jsonb(&writer));
+}

@@ -1,0 +1,107 @@
+/*
+ * board.c: finds the slots without preloading, in a segment that lasts until the server stops.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "storage/lwlock.h"
+#include "storage/proc.h"
+#include "storage/shmem.h"
+#include "utils/memutils.h"
+#include "utils/timestamp.h"
+#if PG_VERSION_NUM >= 170000
+#include "storage/dsm_registry.h"
+#endif
+
+#include "pg/observe/board.h"
+
+#define BOARD_NAME "ringkm progress"
+
+/* A query of many short fits would otherwise be missed in the gaps between them. */
+#define LINGER_MILLISECONDS 100
+
+static size_t board_bytes(void)
+{
+    return sizeof(Slot) * (MaxBackends + 1);
+}
+
+static Slot *first_slot(void *memory)
+{
+    return (Slot *)TYPEALIGN(RK_ALIGNMENT, memory);
+}
+
+static void initialize(void *memory)
+{
+    memset(memory, 0, board_bytes());
+    for (int i = 0; i < MaxBackends; i++)
+        SpinLockInit(&first_slot(memory)[i].lock);
+}
+
+#if PG_VERSION_NUM >= 170000
+
+static void *attach(void)
+{
+    bool found;
+
+    return GetNamedDSMSegment(BOARD_NAME, board_bytes(), initialize, &found);
+}
+
+#else
+
+/* The main shared memory has little to spare, so it holds only the segment's handle. */
+static void *attach(void)
+{
+    dsm_segment *segment;
+    bool found;
+
+    LWLockAcquire(AddinShmemInitLock, LW_EXCLUSIVE);
+
+    dsm_handle *handle = ShmemInitStruct(BOARD_NAME, sizeof(dsm_handle), &found);
+
+    if (!found)
+        *handle = DSM_HANDLE_INVALID;
+    if (*handle == DSM_HANDLE_INVALID) {
+        segment = dsm_create(board_bytes(), 0);
+        initialize(dsm_segment_address(segment));
+        dsm_pin_segment(segment);
+        *handle = dsm_segment_handle(segment);
+    } else if ((segment = dsm_attach(*handle)) == NULL) {
+        elog(ERROR, "could not attach to the shared memory of ringkm_progress");
+    }
+    dsm_pin_mapping(segment);
+    LWLockRelease(AddinShmemInitLock);
+    return dsm_segment_address(segment);
+}
+
+#endif
+
+int board_size(void)
+{
+    return MaxBackends;
+}
+
+Slot *board_slot(int number)
+{
+    static Slot *slots;
+
+    if (slots == NULL)
+        slots = first_slot(attach());
+    return &slots[number];
+}
+
+Slot *board_own_slot(void)
+{
+    ptrdiff_t number = MyProc - ProcGlobal->allProcs;
+
+    if (number >= MaxBackends)
+        elog(ERROR, "an auxiliary process cannot run a fit");
+    return board_slot((int)number);
+}
+
+bool posting_is_live(const Posting *posting)
+{
+    return posting->pid != 0 &&
+           (posting->idle_since == 0 ||
+            !TimestampDifferenceExceeds(posting->idle_since, GetCurrentTimestamp(),
+                                        LINGER_MILLISECONDS));
+}

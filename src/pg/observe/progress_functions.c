@@ -1,0 +1,198 @@
+/*
+ * progress_functions.c: ringkm_running_fits, ringkm_peek and ringkm_finish, and who may use them.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_authid.h"
+#include "commands/dbcommands.h"
+#include "funcapi.h"
+#include "miscadmin.h"
+#include "utils/acl.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/timestamp.h"
+
+#include "pg/observe/peek.h"
+
+static const char *const phase_names[] = {
+    [RK_PHASE_LOADING] = "loading",     [RK_PHASE_PREPARING] = "preparing",
+    [RK_PHASE_SEEDING] = "seeding",     [RK_PHASE_SEARCHING] = "searching",
+    [RK_PHASE_ITERATING] = "iterating", [RK_PHASE_GATHERING] = "gathering",
+    [RK_PHASE_ABSORBING] = "absorbing", [RK_PHASE_SETTLING] = "settling",
+    [RK_PHASE_COUNTING] = "counting"};
+
+/* A slot's contents, all of one query. */
+typedef struct Reading {
+    Posting posting;
+    RkPhase phase;
+    int64 rows_loaded, rows_done;
+    int threads, run, runs, iteration, clusters, significant;
+    double share, cost;
+    bool finishing;
+} Reading;
+
+static Reading read_slot(Slot *slot)
+{
+    RkGauges *gauges = &slot->gauges;
+
+    SpinLockAcquire(&slot->lock);
+
+    Reading reading = {.posting = slot->posting,
+                       .phase = RK_GAUGE(gauges, phase),
+                       .rows_loaded = RK_GAUGE(slot, rows_loaded),
+                       .rows_done = RK_GAUGE(gauges, rows_done),
+                       .threads = RK_GAUGE(gauges, threads),
+                       .run = RK_GAUGE(gauges, run),
+                       .runs = RK_GAUGE(gauges, runs),
+                       .iteration = RK_GAUGE(gauges, iteration),
+                       .clusters = RK_GAUGE(gauges, clusters),
+                       .significant = RK_GAUGE(gauges, significant),
+                       .share = RK_GAUGE(gauges, share),
+                       .cost = RK_GAUGE(gauges, cost),
+                       .finishing = RK_GAUGE(gauges, finishing)};
+
+    SpinLockRelease(&slot->lock);
+    return reading;
+}
+
+/* The view */
+
+typedef struct ViewRow {
+    Datum values[18];
+    bool nulls[18];
+    int count;
+} ViewRow;
+
+static void put(ViewRow *row, Datum value, bool known)
+{
+    row->values[row->count] = value;
+    row->nulls[row->count++] = !known;
+}
+
+static void put_count(ViewRow *row, int count)
+{
+    put(row, Int32GetDatum(count), count >= 0);
+}
+
+static void put_counters(ViewRow *row, const Reading *fit)
+{
+    double share = fit->share < 0 && fit->rows_done >= 0 && fit->rows_loaded > 0
+                       ? (double)fit->rows_done / (double)fit->rows_loaded
+                       : fit->share;
+
+    put(row, CStringGetTextDatum(fit->posting.method), true);
+    put(row, CStringGetTextDatum(phase_names[fit->phase]), true);
+    put(row, Int64GetDatum(fit->rows_loaded), fit->rows_loaded >= 0);
+    put(row, Int64GetDatum(Max(fit->rows_done, 0)), true);
+    put_count(row, fit->iteration);
+    put_count(row, fit->clusters);
+    put_count(row, fit->significant);
+    put(row, Float8GetDatum(fit->cost), fit->cost >= 0);
+    put_count(row, fit->threads);
+    put(row, CStringGetTextDatum(fit->posting.device), true);
+    put(row, TimestampTzGetDatum(fit->posting.started), true);
+    put(row, Float8GetDatum(Min(share, 1)), share >= 0);
+    put_count(row, fit->run);
+    put_count(row, fit->runs);
+    put(row, Int64GetDatum(fit->posting.fits_done), true);
+    put(row, BoolGetDatum(fit->finishing), true);
+}
+
+/* As in PostgreSQL's own progress views, anyone sees that there is a fit, and in which database. */
+static ViewRow view_row(Slot *slot, const Reading *fit)
+{
+    const char *database = get_database_name(fit->posting.database);
+    Name name = palloc0(sizeof(NameData));
+    ViewRow row = {0};
+
+    namestrcpy(name, database != NULL ? database : "");
+    put_count(&row, fit->posting.pid);
+    put(&row, NameGetDatum(name), database != NULL);
+    if (has_privs_of_role(GetUserId(), fit->posting.role) ||
+        has_privs_of_role(GetUserId(), ROLE_PG_READ_ALL_STATS)) {
+        RK_SET_GAUGE(&slot->gauges, watched, true);
+        put_counters(&row, fit);
+    }
+    while (row.count < (int)lengthof(row.values))
+        put(&row, (Datum)0, false);
+    return row;
+}
+
+PG_FUNCTION_INFO_V1(ringkm_running_fits);
+Datum ringkm_running_fits(PG_FUNCTION_ARGS)
+{
+    const ReturnSetInfo *result = (const ReturnSetInfo *)fcinfo->resultinfo;
+
+    InitMaterializedSRF(fcinfo, 0);
+    for (int i = 0; i < board_size(); i++) {
+        Reading fit = read_slot(board_slot(i));
+
+        if (posting_is_live(&fit.posting)) {
+            ViewRow row = view_row(board_slot(i), &fit);
+
+            tuplestore_putvalues(result->setResult, result->setDesc, row.values, row.nulls);
+        }
+    }
+    return (Datum)0;
+}
+
+/* Peeking and finishing */
+
+static void check_rights(const Posting *posting, const char *action)
+{
+    if (!has_privs_of_role(GetUserId(), posting->role))
+        ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+                errmsg("permission denied to %s the fit of process %d", action, posting->pid),
+                errdetail("Only roles with the privileges of the role that runs a fit may do so."));
+    if (posting->database != MyDatabaseId)
+        ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+                errmsg("permission denied to %s the fit of process %d", action, posting->pid),
+                errdetail("The fit runs in another database."),
+                errhint("Connect to the database that ringkm_progress gives for it."));
+}
+
+/* NULL if the process is running no fit. The rights hold only for the posting's own query. */
+static Slot *find_fit(int pid, const char *action, Posting *posting)
+{
+    for (int i = 0; i < board_size(); i++) {
+        *posting = read_slot(board_slot(i)).posting;
+        if (posting->pid == pid && posting_is_live(posting)) {
+            check_rights(posting, action);
+            return board_slot(i);
+        }
+    }
+    return NULL;
+}
+
+PG_FUNCTION_INFO_V1(ringkm_peek);
+Datum ringkm_peek(PG_FUNCTION_ARGS)
+{
+    Posting posting;
+    Slot *slot = find_fit(PG_GETARG_INT32(0), "peek at", &posting);
+
+    /* A backend cannot answer while it waits for itself. */
+    StoredModel *model = slot != NULL && posting.pid != MyProcPid ? peek_ask(slot, &posting) : NULL;
+
+    if (model == NULL)
+        PG_RETURN_NULL();
+    PG_RETURN_POINTER(model);
+}
+
+PG_FUNCTION_INFO_V1(ringkm_finish);
+Datum ringkm_finish(PG_FUNCTION_ARGS)
+{
+    Posting posting;
+    Slot *slot = find_fit(PG_GETARG_INT32(0), "finish", &posting);
+
+    if (slot == NULL)
+        PG_RETURN_BOOL(false);
+
+    SpinLockAcquire(&slot->lock);
+
+    bool still_there = slot->posting.pid == posting.pid && slot->posting.serial == posting.serial;
+
+    if (still_there)
+        RK_SET_GAUGE(&slot->gauges, finishing, true);
+    SpinLockRelease(&slot->lock);
+    PG_RETURN_BOOL(still_there);
+}
