@@ -321,9 +321,13 @@ RkExtent *rk_extent_for_column(RkArena *arena, size_t bytes)
     RkExtent *extent = new_extent(arena, RK_EXTENT_COLUMN, bytes);
 
     /* One column does not push out another, which was made first because it is needed more. */
-    if (spill(host, RK_EXTENT_ROWS, gross_size(bytes), host->memory_limit))
-        give_memory(arena, extent, bytes);
-    else
+    if (!spill(host, RK_EXTENT_ROWS, gross_size(bytes), host->memory_limit)) {
         rk_extent_claim_file(host, extent);
+        return extent;
+    }
+    give_memory(arena, extent, bytes);
+    /* Unused bytes may go to the file too. Only huge pages never held anything but a fit's data. */
+    if (gross_size(bytes) < RK_HUGE_PAGE)
+        memset(extent->memory, 0, bytes);
     return extent;
 }

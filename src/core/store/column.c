@@ -87,6 +87,8 @@ void *rk_column_open(RkColumn *column, RkTile *tile, RkAccess access)
     if (access == RK_READ)
         rk_member_check_file(tile->member, rk_extent_read(tile->store->host, piece->extent,
                                                           piece->offset, buffer, piece->bytes));
+    else /* the padding goes to the file too, and must hold nothing from elsewhere */
+        memset(buffer, 0, piece->bytes);
     return buffer;
 }
 
