@@ -7,6 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "watch/command.h"
 #include "watch/page.h"
 #include "watch/painter.h"
 #include "watch/terminal.h"
@@ -21,13 +22,10 @@ typedef struct Watch {
     Arguments arguments;
     Session session;
     Painter painter; /* zeroed if there is no page */
+    Command command; /* zeroed unless this program runs the fit */
     int pid;         /* 0 until a fit is found */
     bool has_seen_fit;
     Status status;
-
-    PGconn *command; /* NULL unless this program runs the fit */
-    PGresult *outcome;
-    bool command_ended;
 } Watch;
 
 static volatile sig_atomic_t stop_signal;
@@ -57,66 +55,17 @@ static bool has_page(const Watch *watch)
     return watch->arguments.output != NULL;
 }
 
-static void start_command(Watch *watch)
+static bool has_command(const Watch *watch)
 {
-    watch->command = server_connect(&watch->arguments);
-    watch->pid = PQbackendPID(watch->command);
-    if (!PQsendQuery(watch->command, watch->arguments.command))
-        die(EXIT_NO_CONNECTION, "%s", PQerrorMessage(watch->command));
-}
-
-/* Keeps the last result. */
-static void collect_command(Watch *watch)
-{
-    if (!PQconsumeInput(watch->command))
-        server_check(watch->command);
-    while (!watch->command_ended && !PQisBusy(watch->command)) {
-        PGresult *result = PQgetResult(watch->command);
-        ExecStatusType status = PQresultStatus(result);
-
-        if (status == PGRES_COPY_IN || status == PGRES_COPY_OUT)
-            die(EXIT_FAILURE, "the command cannot copy from or to the client");
-        watch->command_ended = result == NULL;
-        if (result != NULL) {
-            PQclear(watch->outcome);
-            watch->outcome = result;
-        }
-    }
-}
-
-/* Exits if the command failed. */
-static void tell_outcome(const Watch *watch)
-{
-    if (PQresultStatus(watch->outcome) == PGRES_FATAL_ERROR) {
-        page_close("The command failed. This is the last picture of its fit.");
-        die(EXIT_FAILURE, "%s", PQresultErrorMessage(watch->outcome));
-    }
-    terminal_say("The command has ended: %s", PQcmdStatus(watch->outcome));
-}
-
-/* A cancel can come too late, and only the server can tell whether the command took effect. */
-static void cancel_command(Watch *watch)
-{
-    if (!watch->command_ended)
-        server_cancel(watch->command);
-    while (!watch->command_ended) {
-        poll(&(struct pollfd){PQsocket(watch->command), POLLIN, 0}, 1, -1);
-        collect_command(watch);
-    }
-    if (!server_said(watch->outcome, QUERY_CANCELED)) {
-        tell_outcome(watch);
-        return;
-    }
-    page_close("The command was cancelled. This is the last picture of its fit.");
-    terminal_say("The command was cancelled.");
+    return watch->arguments.command != NULL;
 }
 
 static _Noreturn void leave(Watch *watch, int status)
 {
     if (watch->painter.busy)
         server_cancel(watch->painter.session.connection);
-    if (watch->command != NULL)
-        cancel_command(watch);
+    if (has_command(watch))
+        command_cancel(&watch->command);
     else if (watch->has_seen_fit && status != 128 + SIGPIPE)
         terminal_say("No longer watching process %d. Its fit was not stopped.", watch->pid);
     exit(status);
@@ -130,19 +79,19 @@ static void obey_key(Watch *watch, int keyboard)
         leave(watch, 128 + SIGHUP);
     if ((key == 'f' || key == 'F') && watch->has_seen_fit)
         session_finish_fit(&watch->session, watch->pid);
-    else if ((key == 'q' || key == 'Q') && watch->command == NULL)
+    else if ((key == 'q' || key == 'Q') && !has_command(watch))
         leave(watch, EXIT_SUCCESS);
 }
 
 /* Until the time is up or something happens, which it then sees to. */
 static void wait_until(Watch *watch, double time)
 {
-    const bool awaits_command = watch->command != NULL && !watch->command_ended;
+    const bool awaits_command = has_command(watch) && !watch->command.has_ended;
     const double seconds = time - clock_now();
     struct pollfd sources[] = {
         {terminal_keyboard(), POLLIN, 0},
         {watch->painter.busy ? PQsocket(watch->painter.session.connection) : -1, POLLIN, 0},
-        {awaits_command ? PQsocket(watch->command) : -1, POLLIN, 0}};
+        {awaits_command ? PQsocket(watch->command.connection) : -1, POLLIN, 0}};
 
     poll(sources, 3, seconds > 0 ? 1 + (int)(1000 * seconds) : 0);
     if (stop_signal != 0)
@@ -151,16 +100,16 @@ static void wait_until(Watch *watch, double time)
         obey_key(watch, sources[0].fd);
     painter_collect(&watch->painter);
     if (awaits_command)
-        collect_command(watch);
+        command_collect(&watch->command);
 }
 
-static void show_waiting(const Watch *watch)
+static void show_waiting(Watch *watch)
 {
     static bool has_said;
 
     if (watch->arguments.pid != 0 && !session_has_process(&watch->session, watch->pid))
         die(EXIT_FAILURE, "there is no server process %d", watch->pid);
-    if (!has_said && watch->command == NULL)
+    if (!has_said && !has_command(watch))
         terminal_say("Waiting for a fit to start.");
     has_said = true;
     terminal_erase();
@@ -177,7 +126,7 @@ static void refuse(const Watch *watch)
                   "It takes the privileges of the role that runs the fit, or of pg_read_all_stats.",
                   watch->pid);
     has_said = true;
-    if (watch->command == NULL)
+    if (!has_command(watch))
         exit(EXIT_FAILURE);
 }
 
@@ -186,12 +135,16 @@ static bool look(Watch *watch)
 {
     Status status;
 
-    if (watch->command == NULL && watch->arguments.pid == 0 && !watch->has_seen_fit)
+    if (!session_revive(&watch->session, SECONDS_BETWEEN_REVIVALS)) {
+        terminal_erase();
+        return true;
+    }
+    if (!has_command(watch) && watch->arguments.pid == 0 && !watch->has_seen_fit)
         watch->pid = session_find_fit(&watch->session);
 
     bool found = watch->pid != 0 && session_status(&watch->session, watch->pid, &status);
 
-    if (watch->command == NULL && watch->has_seen_fit &&
+    if (!has_command(watch) && watch->has_seen_fit &&
         (!found || strcmp(status.started, watch->status.started) != 0))
         return false;
     if (found && status.is_hidden)
@@ -204,7 +157,7 @@ static bool look(Watch *watch)
         terminal_say("Watching process %d.", watch->pid);
     watch->has_seen_fit = true;
     watch->status = status;
-    terminal_show(&status, watch->command != NULL
+    terminal_show(&status, has_command(watch)
                                ? "f: finish with what it has   Ctrl-C: cancel"
                                : "f: finish with what it has   q: quit and leave it running");
     page_show_status(&status);
@@ -213,23 +166,12 @@ static bool look(Watch *watch)
     return true;
 }
 
-/* The first model in the only row that the command returned, or NULL. */
-static const char *model_of_command(const Watch *watch)
-{
-    const PGresult *outcome = watch->outcome;
-
-    for (int i = 0; PQntuples(outcome) == 1 && i < PQnfields(outcome); i++) {
-        if (PQftype(outcome, i) == watch->session.model_type && !PQgetisnull(outcome, 0, i))
-            return PQgetvalue(outcome, 0, i);
-    }
-    return NULL;
-}
-
 static void conclude_command(Watch *watch)
 {
-    const char *model = has_page(watch) ? model_of_command(watch) : NULL;
+    const char *model =
+        has_page(watch) ? command_value(&watch->command, watch->session.model_type) : NULL;
 
-    tell_outcome(watch);
+    command_tell_outcome(&watch->command);
     if (model != NULL && painter_paint_model(&watch->painter, model)) {
         page_close(NULL);
         terminal_say("The page shows its result.");
@@ -249,19 +191,21 @@ int main(int count, char **words)
     catch_signals_once(note_signal);
     if (has_page(&watch))
         terminal_say("Open in a browser: %s", page_open(watch.arguments.output));
-    if (watch.arguments.command != NULL)
-        start_command(&watch);
+    if (has_command(&watch)) {
+        watch.command = command_start(&watch.arguments);
+        watch.pid = PQbackendPID(watch.command.connection);
+    }
 
-    while (!watch.command_ended && look(&watch)) {
+    while (!watch.command.has_ended && look(&watch)) {
         const double next_look = clock_now() + SECONDS_BETWEEN_LOOKS;
 
-        while (!watch.command_ended && clock_now() < next_look)
+        while (!watch.command.has_ended && clock_now() < next_look)
             wait_until(&watch, next_look);
     }
     while (watch.painter.busy)
         wait_until(&watch, clock_now() + SECONDS_BETWEEN_LOOKS);
 
-    if (watch.command != NULL)
+    if (has_command(&watch))
         conclude_command(&watch);
     else
         terminal_say("The fit has ended. Last seen: %s.", watch.status.details);

@@ -7,7 +7,7 @@
 #ifndef RINGKM_WATCH_PAGE_H
 #define RINGKM_WATCH_PAGE_H
 
-#include "watch/server.h"
+#include "watch/session.h"
 
 /* Writes a page without a picture, or exits. Returns its full path. */
 const char *page_open(const char *path);

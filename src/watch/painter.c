@@ -50,11 +50,9 @@ static void send_request(Painter *painter, const char *subject, bool is_model, i
     const int lengths[] = {0, 0, 0, anchor != NULL ? PQgetlength(anchor, 0, NEW_ANCHOR) : 0};
     const int binary[] = {false, false, false, true};
 
-    if (!PQsendQueryParams(painter->session.connection, query, 4, NULL, values, lengths, binary,
-                           true))
-        die(EXIT_NO_CONNECTION, "%s", PQerrorMessage(painter->session.connection));
+    painter->busy = PQsendQueryParams(painter->session.connection, query, 4, NULL, values, lengths,
+                                      binary, true);
     free(query);
-    painter->busy = true;
     painter->asked_at = clock_now();
 }
 
@@ -65,7 +63,8 @@ void painter_ask(Painter *painter, int pid, const Status *status)
                                                           strcmp(status->phase, "counting") == 0);
     char subject[16];
 
-    if (painter->busy || painter->refused || (clock_now() < painter->due && !is_last_chance))
+    if (painter->busy || painter->refused || (clock_now() < painter->due && !is_last_chance) ||
+        !session_revive(&painter->session, SECONDS_BETWEEN_REVIVALS))
         return;
     painter->has_asked_at_rest |= is_last_chance;
     if (status->fits_done != painter->fit.fits_done ||
@@ -83,7 +82,8 @@ static void note_error(Painter *painter, const PGresult *result)
 {
     const char *state = PQresultErrorField(result, PG_DIAG_SQLSTATE);
 
-    server_check(painter->session.connection);
+    if (session_is_lost(&painter->session))
+        return;
     if (painter->anchor != NULL) {
         drop_anchor(painter);
         return;
@@ -132,15 +132,17 @@ void painter_collect(Painter *painter)
         take_answer(painter);
 }
 
+/* One try may find that the connection was lost while idle, and one may fail for its anchor. */
 bool painter_paint_model(Painter *painter, const char *model)
 {
-    for (;;) {
-        bool anchored = painter->anchor != NULL;
+    for (int tries = 0; tries < 3 && session_revive(&painter->session, 0); tries++) {
+        const PGresult *anchor = painter->anchor;
 
         send_request(painter, model, true, INT_MAX);
         if (take_answer(painter))
             return true;
-        if (!anchored || painter->anchor != NULL)
-            return false;
+        if (painter->anchor == anchor && !painter->session.is_lost)
+            break;
     }
+    return false;
 }

@@ -5,7 +5,7 @@
 #ifndef RINGKM_WATCH_PAINTER_H
 #define RINGKM_WATCH_PAINTER_H
 
-#include "watch/server.h"
+#include "watch/session.h"
 
 typedef struct Painter {
     const Arguments *arguments;

@@ -4,7 +4,7 @@
 #ifndef RINGKM_WATCH_TERMINAL_H
 #define RINGKM_WATCH_TERMINAL_H
 
-#include "watch/server.h"
+#include "watch/session.h"
 
 /* The terminal is put back as it was when the program exits. */
 void terminal_open(void);

@@ -21,6 +21,8 @@ from watching import ENDLESS, GATE, GATED, OPEN_GATE, await_row, finish, progres
 
 FIT = f"SELECT ringkm_cluster(v, 40, {ENDLESS}) AS model FROM public.watched"
 CONVERGED = f"SELECT converged FROM ringkm_info(({FIT}))"
+CONNECTIONS = "pg_stat_activity WHERE application_name = 'ringkm-watch'"
+COUNT_CONNECTIONS = f"SELECT count(*) FROM {CONNECTIONS}"
 TITLE = 'it\'s <b>"Müller"</b> $1 %s <body>'
 
 
@@ -214,6 +216,60 @@ def test_a_command_whose_fit_is_another_roles_runs_to_its_end(db, other):
     finally:
         other.rows("DROP FUNCTION secret; DROP ROLE caller_")
     assert 'id="map"' in page_text()
+
+
+def end_watching_connections(other, spared):
+    query = f"SELECT count(pg_terminate_backend(pid, 10000)) FROM {CONNECTIONS} AND pid <> %s"
+    return other.value(query, spared)
+
+
+@pytest.mark.parametrize("comes_back", [True, False])
+def test_a_command_outlives_the_connections_that_watch_it(other, comes_back):
+    wait_for(lambda: other.value(COUNT_CONNECTIONS) == 0)
+    other.rows(f"CREATE ROLE caller_ LOGIN; {GATE}")
+    command = f"SELECT ringkm_cluster(v, 2) FROM {GATED}"
+    try:
+        with watching("-U", "caller_", "-c", command) as watch:
+            watch.stdout.readline()
+            [pid] = re.findall(r"Watching process (\d+)", watch.stdout.readline())
+            if not comes_back:
+                other.rows("ALTER ROLE caller_ NOLOGIN")
+            assert end_watching_connections(other, int(pid)) == 2
+            assert any("the command goes on" in line for line in watch.stdout)
+            if comes_back:
+                wait_for(lambda: other.value(COUNT_CONNECTIONS) == 3)
+                # Lost again, with no time to come back before the result is to be drawn.
+                watch.send_signal(signal.SIGSTOP)
+                end_watching_connections(other, int(pid))
+            other.rows(OPEN_GATE)
+            wait_for(lambda: not other.rows("TABLE ringkm_progress"))
+            watch.send_signal(signal.SIGCONT)
+            said = watch.stdout.read()
+            assert watch.wait(20) == 0
+    finally:
+        other.rows("SELECT pg_advisory_unlock_all()")
+        other.rows("DROP ROLE caller_")
+    assert "The command has ended: SELECT 1" in said
+    assert ("The page shows its result" in said) == ('id="map"' in page_text()) == comes_back
+
+
+def test_a_command_outlives_a_query_that_fails_to_watch_it(other):
+    other.rows("CREATE ROLE caller_ LOGIN; REVOKE SELECT ON ringkm_progress FROM PUBLIC")
+    try:
+        result = run("-U", "caller_", "-c", "SELECT ringkm_cluster('{1}', 1), pg_sleep(0.3)")
+        assert run("-U", "caller_", "--no-page").returncode == 1
+    finally:
+        other.rows("GRANT SELECT ON ringkm_progress TO PUBLIC; DROP ROLE caller_")
+    assert result.returncode == 0
+    assert result.stderr.count("permission denied") == 1
+    assert "The page shows its result" in result.stdout
+
+
+def test_without_a_command_a_lost_connection_is_the_end(other):
+    with watching("--no-page") as watch:
+        assert watch.stdout.readline() == "Waiting for a fit to start.\n"
+        end_watching_connections(other, 0)
+        assert watch.wait(20) == 2
 
 
 def test_a_private_page_stays_private():
