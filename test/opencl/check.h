@@ -50,6 +50,7 @@ void check_long_rows(void);
 void check_spectra(void);
 void check_residence(void);
 void check_tiles(void);
+void check_making_room(void);
 void check_dealing(void);
 void check_auto_gives_up(void);
 void check_small_fit(void);

@@ -99,7 +99,7 @@ static void check_released(void)
 {
     CHECK(!rk_devices_in_use(&devices));
     for (int i = 0; i < RK_MOST_DEVICES; i++)
-        CHECK(devices.all[i].held == 0 && devices.all[i].tables == 0);
+        CHECK(devices.all[i].held == 0);
 }
 
 void check_task(const Task *task)
@@ -304,6 +304,23 @@ void check_tiles(void)
     /* Some rows stayed, and more did not. */
     CHECK(traffic.searched == (int64_t)passes * table.rows);
     CHECK(traffic.sent > traffic.searched / 2 && traffic.sent < traffic.searched);
+    free_table(&table);
+}
+
+/* The least limit holds just the most centers of any search, and one block. */
+void check_making_room(void)
+{
+    Table table = blob_table(3000, 16, 100, 0.05);
+
+    for (int spare = 100; spare < 1400; spare += 1 + spare / 2) {
+        (void)snprintf(check_context, sizeof check_context, "%d vectors to spare", spare);
+        devices.memory_limit = (RK_BLOCK_ROWS + spare) * rk_device_vector_bytes(RK_DEVICE_STEP);
+        table.options.max_k = 0;
+        check_task(&(Task){&table, ROUNDS, 1, 2, AMPLE_MEMORY});
+        /* A search's own centers grow, beside its resident rows. */
+        table.options.max_k = 100;
+        check_task(&(Task){&table, KMEANS, 98, 2, AMPLE_MEMORY});
+    }
     free_table(&table);
 }
 

@@ -71,6 +71,7 @@ static int run_checks(const char *choice, const char *pattern)
                   {"spectra", check_spectra},
                   {"rows stay on the devices, in even shares", check_residence},
                   {"rows that do not fit go through in tiles", check_tiles},
+                  {"tables make room for a search that needs it", check_making_room},
                   {"rows that drop out are dealt no more", check_dealing},
                   {"auto gives up on devices that decline most rows", check_auto_gives_up},
                   {"bad helpers cost an error, or under auto nothing", check_bad_helpers},

@@ -190,7 +190,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     finish(&test, arena);
     CHECK(!rk_devices_in_use(&devices));
     for (int i = 0; i < RK_MOST_DEVICES; i++)
-        CHECK(devices.all[i].held == 0 && devices.all[i].tables == 0);
+        CHECK(devices.all[i].held == 0);
     rk_devices_stop(&devices);
     free_table(&table);
     return 0;

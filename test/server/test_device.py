@@ -281,6 +281,20 @@ def test_centers_that_do_not_fit_the_device(db, endless, expected):
     assert db.value(SHORT) == expected
 
 
+def test_later_rounds_make_room_for_themselves(db):
+    rng = np.random.default_rng(0)
+    blobs = rng.normal(size=(700, 40))
+    db.load("points", [rng.choice(blobs, ROWS) + 0.01 * rng.normal(size=(ROWS, 40))])
+    options = literal({"method": "rounds", "round_size": 250, "max_iter": 1})
+    query = f"SELECT ringkm_incremental(v, 0.1, {options})::text FROM points"
+    text = db.value(query)
+    db.set({"ringkm.device": "opencl:0"})
+    # The least holds a round's centers and one tile, at 240 bytes a vector.
+    for kilobytes in (180, 250, 320, 390):
+        db.set({"ringkm.device_memory_limit": f"{kilobytes}kB"})
+        assert db.value(query) == text, kilobytes
+
+
 @pytest.mark.parametrize("fault", ["none", "hang", "kill", "memory"])
 def test_auto_takes_large_jobs_and_survives_faults(db, endless, fault):
     query = "SELECT ringkm_refine(v, model, '{\"max_iter\": 2}')::text"

@@ -63,7 +63,7 @@ static void stop_device(RkDevice *device)
 {
     rk_helper_kill(&device->helper);
     device->open = false;
-    device->tables = 0;
+    memset(device->tables, 0, sizeof device->tables);
     device->held = 0;
 }
 

@@ -16,13 +16,21 @@ typedef struct RkDeviceChoice {
 /* Reads cpu, opencl or auto; the last two may go on with a colon and a list of numbers. */
 bool rk_parse_device_choice(const char *text, RkDeviceChoice *choice);
 
+/* Vectors in a device's memory. */
+typedef struct RkTable {
+    int number;
+    int capacity; /* 0 if there is no table */
+    size_t bytes;
+    const struct RkSession *session;
+} RkTable;
+
 typedef struct RkDevice {
     RkDeviceInfo info;
     RkHelper helper;
     bool open; /* the helper has its kernels */
     RkKernelKind kernel;
-    uint32_t tables; /* a bit for each that is in use */
-    size_t held;     /* by those */
+    RkTable *tables[RK_MOST_TABLES]; /* by number; NULL where that is free */
+    size_t held;                     /* by those */
 
     /* Over all fits: rows uploaded, rows answered, and answers that were RK_TOO_MANY. */
     int64_t rows_sent, rows_searched, rows_declined;

@@ -26,13 +26,12 @@ static size_t table_bytes(const RkSession *session, int capacity)
     return rk_device_vector_bytes(session->values) * capacity;
 }
 
-static bool drop_table(const RkSession *session, RkDevice *device, RkTable *table,
-                       RkTrouble *trouble)
+static bool drop_table(RkDevice *device, RkTable *table, RkTrouble *trouble)
 {
     if (table->capacity == 0)
         return true;
-    device->tables &= ~(1U << table->number);
-    device->held -= table_bytes(session, table->capacity);
+    device->tables[table->number] = NULL;
+    device->held -= table->bytes;
     table->capacity = 0;
     return rk_helper_send(&device->helper,
                           (RkRequest){.operation = RK_OP_FREE, .table = (uint32_t)table->number},
@@ -58,7 +57,7 @@ static void end_session(void *argument)
     /* If a helper has died, the next to want it finds out. */
     for (RkSeat *seat = session->seats; seat < session->seats + session->seat_count; seat++)
         for (int role = 0; role < RK_TABLE_ROLES; role++)
-            drop_table(session, seat->device, &seat->tables[role], &ignored);
+            drop_table(seat->device, &seat->tables[role], &ignored);
 }
 
 static size_t scratch_stride(const RkSpace *space)
@@ -113,26 +112,54 @@ int rk_session_room(const RkSession *session, int seat, double share)
         INT32_MAX);
 }
 
+/* -1 if all are taken. */
+static int free_number(const RkDevice *device)
+{
+    for (int number = 0; number < RK_MOST_TABLES; number++)
+        if (!device->tables[number])
+            return number;
+    return -1;
+}
+
+static bool fits(const RkSession *session, int seat, int capacity)
+{
+    return capacity <= rk_session_room(session, seat, 1) &&
+           free_number(session->seats[seat].device) >= 0;
+}
+
+static bool make_room(const RkSession *session, int seat, RkTableRole role, int capacity,
+                      RkTrouble *trouble)
+{
+    RkDevice *device = session->seats[seat].device;
+
+    for (int number = 0; number < RK_MOST_TABLES && !fits(session, seat, capacity); number++) {
+        RkTable *table = device->tables[number];
+
+        if (table && (table->session != session || role == RK_TABLE_CENTERS) &&
+            !drop_table(device, table, trouble))
+            return false;
+    }
+    return fits(session, seat, capacity) ||
+           rk_trouble(trouble, RK_DEVICE_NO_MEMORY, "%d %s need %zu kB, but %s has room for %d.",
+                      capacity, role == RK_TABLE_CENTERS ? "centers" : "rows",
+                      table_bytes(session, capacity) >> 10, device->info.name,
+                      rk_session_room(session, seat, 1));
+}
+
 bool rk_session_reserve(RkSession *session, int seat, RkTableRole role, int capacity)
 {
     RkDevice *device = session->seats[seat].device;
     RkTable *table = &session->seats[seat].tables[role];
     RkTrouble trouble;
 
-    if (!drop_table(session, device, table, &trouble))
+    if (!drop_table(device, table, &trouble) ||
+        (capacity > 0 && !make_room(session, seat, role, capacity, &trouble)))
         return rk_devices_fail(session->devices, &trouble);
     if (capacity == 0)
         return true;
-    if (capacity > rk_session_room(session, seat, 1) || device->tables == UINT32_MAX) {
-        rk_trouble(&trouble, RK_DEVICE_NO_MEMORY, "%d %s need %zu kB, but %s has room for %d.",
-                   capacity, role == RK_TABLE_CENTERS ? "centers" : "rows",
-                   table_bytes(session, capacity) >> 10, device->info.name,
-                   rk_session_room(session, seat, 1));
-        return rk_devices_fail(session->devices, &trouble);
-    }
-    *table = (RkTable){__builtin_ctz(~device->tables), capacity};
-    device->tables |= 1U << table->number;
-    device->held += table_bytes(session, capacity);
+    *table = (RkTable){free_number(device), capacity, table_bytes(session, capacity), session};
+    device->tables[table->number] = table;
+    device->held += table->bytes;
     return true;
 }
 
@@ -278,7 +305,8 @@ static bool prepare_centers(RkRun *run, void *argument)
     run->request.sent = (uint32_t)count;
     job->sent[run->seat] += count;
     job->run = run;
-    rk_pass_each(session->screen->pass, count, 50 + 3.0 * session->values, pack_center, job);
+    rk_pass_each(session->screen->pass, count, rk_session_packing_cycles(session), pack_center,
+                 job);
     return count > 0;
 }
 

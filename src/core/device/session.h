@@ -17,11 +17,6 @@ typedef enum RkTableRole {
     RK_TABLE_ROLES
 } RkTableRole;
 
-typedef struct RkTable {
-    int number;
-    int capacity; /* 0 if there is no table */
-} RkTable;
-
 /* One request, from the filling of its pane to the reading of its answers. */
 typedef struct RkRun {
     int seat;
@@ -65,7 +60,11 @@ static inline bool rk_session_is_lost(const RkSession *session)
 /* How many vectors a new table could hold in this share of the device's free memory. */
 int rk_session_room(const RkSession *session, int seat, double share);
 
-/* Replaces a table with an empty one, or with none if capacity is 0. */
+/*
+ * Replaces a table with an empty one, or with none if capacity is 0. To make room it may drop any
+ * table of another session, and for centers also this one's rows. So each search sets its centers
+ * first, and then looks at what is left of its other tables.
+ */
 bool rk_session_reserve(RkSession *session, int seat, RkTableRole role, int capacity);
 
 /* Makes sure of a passing table for least rows, and for up to wanted if there is room. */
@@ -84,6 +83,12 @@ int rk_session_run_rows(const RkSession *session, int seat, bool sending);
 /* Asks for the answers of count rows of a table. If sending, they are packed into the pane. */
 void rk_run_search(const RkSession *session, RkRun *run, RkTableRole role, int first, int count,
                    bool sending, int width);
+
+/* About what packing one vector costs. */
+static inline double rk_session_packing_cycles(const RkSession *session)
+{
+    return 50 + 3.0 * session->values;
+}
 
 /* Any thread may call these two. The reach is in the screen's units. */
 void rk_run_pack_row(const RkSession *session, const RkRun *run, int position, const double *row,

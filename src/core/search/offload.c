@@ -35,7 +35,7 @@ struct RkOffload {
     RkUse use;
     RkColumn *answers;
     BlockRows *blocks; /* and one more, for its before */
-    int largest_block; /* in rows */
+    int largest_block; /* in dealt rows */
 
     bool placed; /* the resident shares are on their devices */
     Share resident[RK_MOST_DEVICES], passing;
@@ -57,11 +57,15 @@ static int rows_in(const RkOffload *offload, int first, int end)
 
 static void count_dealt(RkOffload *offload)
 {
+    offload->largest_block = 0;
     for (BlockRows *block = offload->blocks; block < offload->blocks + offload->store->block_count;
          block++) {
-        block[1].before = block->before;
+        int rows = 0;
+
         for (int i = 0; i < SET_WORDS; i++)
-            block[1].before += __builtin_popcountll(block->dealt[i]);
+            rows += __builtin_popcountll(block->dealt[i]);
+        block[1].before = block->before + rows;
+        offload->largest_block = rows > offload->largest_block ? rows : offload->largest_block;
     }
 }
 
@@ -92,7 +96,6 @@ RkOffload *rk_offload_create(RkArena *arena, RkScreen *screen, const RkStore *st
         for (int row = 0; row < rows; row += 64)
             offload->blocks[block].dealt[row / 64] =
                 rows - row >= 64 ? UINT64_MAX : ((uint64_t)1 << (rows - row)) - 1;
-        offload->largest_block = rows > offload->largest_block ? rows : offload->largest_block;
     }
     count_dealt(offload);
     return offload;
@@ -138,6 +141,15 @@ static int blocks_within(const RkOffload *offload, int first, int end, double ro
     return last;
 }
 
+/* In rows. It leaves room for a block to pass through. */
+static double resident_room(const RkOffload *offload, int seat)
+{
+    if (offload->use == RK_USE_PLACING)
+        return 0;
+    return fmax(0, fmin(rk_session_room(offload->session, seat, RESIDENT_SHARE),
+                        rk_session_room(offload->session, seat, 1) - offload->largest_block));
+}
+
 static bool deal(RkOffload *offload)
 {
     RkSession *session = offload->session;
@@ -150,8 +162,7 @@ static bool deal(RkOffload *offload)
             return false;
 
         const double even = (double)rows_in(offload, next, blocks) / (session->seat_count - seat);
-        const double room =
-            offload->use == RK_USE_PLACING ? 0 : rk_session_room(session, seat, RESIDENT_SHARE);
+        const double room = resident_room(offload, seat);
         const int end =
             blocks_within(offload, next, blocks, fmin(even + offload->largest_block / 2.0, room));
 
@@ -161,6 +172,22 @@ static bool deal(RkOffload *offload)
         next = end;
     }
     offload->passing = (Share){next, next, blocks};
+    return true;
+}
+
+/* Tables are dropped to make room for more centers, or for another session. */
+static bool has_kept_tables(const RkOffload *offload)
+{
+    const bool has_passing = rows_in(offload, offload->passing.first, offload->passing.end) > 0;
+
+    for (int seat = 0; seat < offload->session->seat_count; seat++) {
+        const RkTable *tables = offload->session->seats[seat].tables;
+        const Share *share = &offload->resident[seat];
+
+        if (tables[RK_TABLE_RESIDENT].capacity < rows_in(offload, share->first, share->end) ||
+            (has_passing && tables[RK_TABLE_PASSING].capacity == 0))
+            return false;
+    }
     return true;
 }
 
@@ -254,7 +281,7 @@ static bool prepare_run(RkRun *run, void *argument)
     rk_run_search(session, run, role, resident ? rows_in(offload, own->first, run->first) : 0,
                   rows_in(offload, run->first, run->end), sending, WIDTH);
     if (sending)
-        each_block(offload, run, 50 + 3.0 * session->values, pack_block);
+        each_block(offload, run, rk_session_packing_cycles(session), pack_block);
     return true;
 }
 
@@ -286,10 +313,11 @@ static bool answer(RkOffload *offload, const RkSearch *search)
     offload->to_search_units = search->screen->scale / offload->session->screen->scale;
     offload->declined = 0;
     follow_interest(offload);
-    offload->placed =
-        rk_session_set_centers(offload->session, search->count, NULL, 0, center_of, search) &&
-        (offload->placed || deal(offload)) && start_shares(offload) &&
-        rk_session_relay(offload->session, prepare_run, finish_run, offload);
+    if (!rk_session_set_centers(offload->session, search->count, NULL, 0, center_of, search))
+        return false;
+    offload->placed &= has_kept_tables(offload);
+    offload->placed = (offload->placed || deal(offload)) && start_shares(offload) &&
+                      rk_session_relay(offload->session, prepare_run, finish_run, offload);
     return offload->placed;
 }
 

@@ -96,7 +96,7 @@ static bool prepare_run(RkRun *run, void *argument)
     run->request.margin =
         rk_screen_at_least(session->screen, job->slack + 2 * job->self->index.drift);
     job->run = run;
-    rk_pass_each(job->self->index.pass, count, 50 + 3.0 * session->values, pack_query, job);
+    rk_pass_each(job->self->index.pass, count, rk_session_packing_cycles(session), pack_query, job);
     return count > 0;
 }
 
