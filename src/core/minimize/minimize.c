@@ -37,7 +37,7 @@ static void stretch_to_box(const RkBox *box, double *at)
         at[i] = box->axes[i].lower + at[i] * (box->axes[i].upper - box->axes[i].lower);
 }
 
-static void evaluate_sample(RkBox *box, int32_t sample, RkPoint *point)
+static void evaluate_sample(RkBox *box, int32_t sample, RkBoxPoint *point)
 {
     draw_sample(box, sample, point->at);
     stretch_to_box(box, point->at);
@@ -53,7 +53,7 @@ RkMinimizer *rk_minimize_sample(RkArena *arena, const RkProblem *problem)
                                .kept = rk_top_create(arena, problem->kept)};
 
     RkBox *box = &minimizer->box;
-    RkPoint point = rk_point_create(arena, box);
+    RkBoxPoint point = rk_point_create(arena, box);
     const int32_t samples = box->dims > 0 ? problem->samples : 1;
 
     for (int32_t sample = 0; sample < samples; sample++) {
@@ -108,7 +108,7 @@ void rk_minimize_cluster(RkMinimizer *minimizer)
 
 /* Searching */
 
-static void recall_kept(const RkMinimizer *minimizer, int rank, RkPoint *point)
+static void recall_kept(const RkMinimizer *minimizer, int rank, RkBoxPoint *point)
 {
     draw_sample(&minimizer->box, minimizer->kept.items[rank].row, point->at);
     stretch_to_box(&minimizer->box, point->at);
@@ -116,7 +116,7 @@ static void recall_kept(const RkMinimizer *minimizer, int rank, RkPoint *point)
 }
 
 /* A cluster's center, or its best sample where the center is infeasible. */
-static void choose_start(RkMinimizer *minimizer, int start, RkPoint *point)
+static void choose_start(RkMinimizer *minimizer, int start, RkBoxPoint *point)
 {
     if (!minimizer->model) {
         recall_kept(minimizer, start, point);
@@ -130,7 +130,7 @@ static void choose_start(RkMinimizer *minimizer, int start, RkPoint *point)
 }
 
 /* Fills ends, which has room for one more than starts, and returns their order. */
-static RkTop search_from_starts(RkMinimizer *minimizer, int starts, RkPoint *ends)
+static RkTop search_from_starts(RkMinimizer *minimizer, int starts, RkBoxPoint *ends)
 {
     RkTop order = rk_top_create(minimizer->arena, starts + 1);
     double lowest = INFINITY;
@@ -152,14 +152,14 @@ static RkTop search_from_starts(RkMinimizer *minimizer, int starts, RkPoint *end
 
 /* Telling minima apart */
 
-static const RkPoint *nearest_of(const RkBox *box, const RkPoint *point, const RkPoint *others,
-                                 int count)
+static const RkBoxPoint *nearest_of(const RkBox *box, const RkBoxPoint *point,
+                                    const RkBoxPoint *others, int count)
 {
-    const RkPoint *nearest = others;
+    const RkBoxPoint *nearest = others;
     double least = INFINITY;
 
     rk_poll(box->host);
-    for (const RkPoint *other = others; other < others + count; other++) {
+    for (const RkBoxPoint *other = others; other < others + count; other++) {
         double squared = 0;
 
         for (int i = 0; i < box->dims; i++)
@@ -176,7 +176,8 @@ static const RkPoint *nearest_of(const RkBox *box, const RkPoint *point, const R
  * No distance alone tells two minima from two points of one plateau, so look for higher ground on
  * the way to the better one. The probes begin close by, to catch the rim of a small basin.
  */
-static bool is_separate(RkBox *box, const RkPoint *point, const RkPoint *better, RkPoint *probe)
+static bool is_separate(RkBox *box, const RkBoxPoint *point, const RkBoxPoint *better,
+                        RkBoxPoint *probe)
 {
     static const double shares[] = {0.001, 0.013, 0.11, 0.37, 0.61, 0.89};
 
@@ -195,14 +196,14 @@ int rk_minimize_search(RkMinimizer *minimizer, const RkMinimum **minima)
     RkArena *arena = minimizer->arena;
     RkBox *box = &minimizer->box;
     const int starts = minimizer->model ? minimizer->model->cluster_count : minimizer->kept.count;
-    RkPoint *ends = RK_NEW(arena, RkPoint, starts + 1), probe = rk_point_create(arena, box);
+    RkBoxPoint *ends = RK_NEW(arena, RkBoxPoint, starts + 1), probe = rk_point_create(arena, box);
     const RkTop order = search_from_starts(minimizer, starts, ends);
-    RkPoint *distinct = RK_NEW(arena, RkPoint, order.count);
+    RkBoxPoint *distinct = RK_NEW(arena, RkBoxPoint, order.count);
     RkMinimum *found = RK_NEW(arena, RkMinimum, order.count);
     int count = 0;
 
     for (int rank = 0; rank < order.count; rank++) {
-        const RkPoint *end = &ends[order.items[rank].row];
+        const RkBoxPoint *end = &ends[order.items[rank].row];
 
         if (count > 0 && !is_separate(box, end, nearest_of(box, end, distinct, count), &probe))
             continue;

@@ -28,12 +28,12 @@ RkBox rk_box_create(RkArena *arena, const RkProblem *problem)
     return box;
 }
 
-RkPoint rk_point_create(RkArena *arena, const RkBox *box)
+RkBoxPoint rk_point_create(RkArena *arena, const RkBox *box)
 {
-    return (RkPoint){RK_NEW(arena, double, box->dims), INFINITY};
+    return (RkBoxPoint){RK_NEW(arena, double, box->dims), INFINITY};
 }
 
-void rk_point_copy(const RkBox *box, RkPoint *to, const RkPoint *from)
+void rk_point_copy(const RkBox *box, RkBoxPoint *to, const RkBoxPoint *from)
 {
     memcpy(to->at, from->at, sizeof(double) * box->dims);
     to->value = from->value;
@@ -58,7 +58,7 @@ void rk_box_unscale(const RkBox *box, const double *at, double *x)
     }
 }
 
-void rk_box_evaluate(RkBox *box, RkPoint *point)
+void rk_box_evaluate(RkBox *box, RkBoxPoint *point)
 {
     rk_poll(box->host);
     for (int i = 0; i < box->dims; i++) {
@@ -75,7 +75,7 @@ void rk_box_evaluate(RkBox *box, RkPoint *point)
 }
 
 void rk_box_evaluate_along(RkBox *box, const double *from, const double *to, double share,
-                           RkPoint *point)
+                           RkBoxPoint *point)
 {
     for (int i = 0; i < box->dims; i++)
         point->at[i] = from[i] + share * (to[i] - from[i]);

@@ -26,22 +26,22 @@ typedef struct RkBox {
     int64_t evaluations;
 } RkBox;
 
-typedef struct RkPoint {
+typedef struct RkBoxPoint {
     double *at;
     double value; /* INFINITY if it is infeasible */
-} RkPoint;
+} RkBoxPoint;
 
 RkBox rk_box_create(RkArena *arena, const RkProblem *problem);
 
-RkPoint rk_point_create(RkArena *arena, const RkBox *box);
-void rk_point_copy(const RkBox *box, RkPoint *to, const RkPoint *from);
+RkBoxPoint rk_point_create(RkArena *arena, const RkBox *box);
+void rk_point_copy(const RkBox *box, RkBoxPoint *to, const RkBoxPoint *from);
 
 /* Moves the point into the box, and sets its value. */
-void rk_box_evaluate(RkBox *box, RkPoint *point);
+void rk_box_evaluate(RkBox *box, RkBoxPoint *point);
 
 /* The same, for the point that lies this share of the way from one place to another. */
 void rk_box_evaluate_along(RkBox *box, const double *from, const double *to, double share,
-                           RkPoint *point);
+                           RkBoxPoint *point);
 
 /* Writes all the problem's coordinates, in its own units. */
 void rk_box_unscale(const RkBox *box, const double *at, double *x);

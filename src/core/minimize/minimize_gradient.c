@@ -17,7 +17,7 @@ typedef struct Descent {
     RkBox *box;
     int dims;
     double spacing;
-    RkPoint *point, trial;
+    RkBoxPoint *point, trial;
     double *gradient;
     bool *pinned;    /* on a bound that the gradient pushes against */
     double *inverse; /* the estimate of the inverse Hessian */
@@ -47,9 +47,9 @@ static double largest_magnitude(const double *vector, int dims)
 /* Central, but one-sided next to a bound or an infeasible point; 0 if neither side will do. */
 static double slope_along(Descent *descent, int axis)
 {
-    const RkPoint *point = descent->point;
+    const RkBoxPoint *point = descent->point;
     const double step = rk_box_small_step(descent->box, axis, point->at[axis], descent->spacing);
-    RkPoint *probe = &descent->trial;
+    RkBoxPoint *probe = &descent->trial;
     double at[2], values[2];
 
     for (int side = 0; side < 2; side++) {
@@ -57,7 +57,7 @@ static double slope_along(Descent *descent, int axis)
         probe->at[axis] += side ? step : -step;
         rk_box_evaluate(descent->box, probe);
 
-        const RkPoint *end = probe->value < INFINITY ? probe : point;
+        const RkBoxPoint *end = probe->value < INFINITY ? probe : point;
 
         at[side] = end->at[axis];
         values[side] = end->value;
@@ -135,7 +135,7 @@ static double choose_direction(Descent *descent)
 /* Moves the point by this length, if that lowers it. */
 static bool try_step(Descent *descent, double length)
 {
-    RkPoint *point = descent->point, *trial = &descent->trial;
+    RkBoxPoint *point = descent->point, *trial = &descent->trial;
 
     for (int i = 0; i < descent->dims; i++)
         trial->at[i] = point->at[i] - length * descent->direction[i];
@@ -181,7 +181,7 @@ static bool search_line(Descent *descent)
     return true;
 }
 
-void rk_descend_by_gradient(RkArena *parent, RkBox *box, RkPoint *point, double spacing,
+void rk_descend_by_gradient(RkArena *parent, RkBox *box, RkBoxPoint *point, double spacing,
                             int64_t deadline)
 {
     RkArena *arena = rk_arena_child(parent);

@@ -15,7 +15,8 @@
 #define FINEST_SPACING 1e-11
 
 /* The rise a step to either side of the point, or NaN if one side is lower or infeasible. */
-static double rise_around(RkBox *box, const RkPoint *point, int axis, double step, RkPoint *probe)
+static double rise_around(RkBox *box, const RkBoxPoint *point, int axis, double step,
+                          RkBoxPoint *probe)
 {
     double rise = 0;
 
@@ -30,7 +31,7 @@ static double rise_around(RkBox *box, const RkPoint *point, int axis, double ste
     return rise;
 }
 
-static bool is_smooth_minimum(RkBox *box, const RkPoint *point, RkPoint *probe)
+static bool is_smooth_minimum(RkBox *box, const RkBoxPoint *point, RkBoxPoint *probe)
 {
     for (int i = 0; i < box->dims; i++) {
         const double at = point->at[i], step = rk_box_small_step(box, i, at, SMOOTH_SPACING);
@@ -53,10 +54,10 @@ static int64_t end_of_turn(const RkBox *box, int64_t deadline)
     return end < deadline ? end : deadline;
 }
 
-void rk_search_locally(RkArena *parent, RkBox *box, RkPoint *point)
+void rk_search_locally(RkArena *parent, RkBox *box, RkBoxPoint *point)
 {
     RkArena *arena = rk_arena_child(parent);
-    RkPoint probe = rk_point_create(arena, box);
+    RkBoxPoint probe = rk_point_create(arena, box);
     const int64_t deadline = box->evaluations + (int64_t)SEARCH_BUDGET * box->dims;
     double spacing = SMOOTH_SPACING;
 

@@ -9,13 +9,13 @@
 
 #include "core/minimize/minimize_box.h"
 
-void rk_search_locally(RkArena *parent, RkBox *box, RkPoint *point);
+void rk_search_locally(RkArena *parent, RkBox *box, RkBoxPoint *point);
 
 /* Fast where the objective is smooth. spacing, of its differences, is a share for a small step. */
-void rk_descend_by_gradient(RkArena *parent, RkBox *box, RkPoint *point, double spacing,
+void rk_descend_by_gradient(RkArena *parent, RkBox *box, RkBoxPoint *point, double spacing,
                             int64_t deadline);
 
 /* Only compares values, so it copes with kinks, steps and the edge of the feasible region. */
-void rk_descend_by_simplex(RkArena *parent, RkBox *box, RkPoint *point, int64_t deadline);
+void rk_descend_by_simplex(RkArena *parent, RkBox *box, RkBoxPoint *point, int64_t deadline);
 
 #endif

@@ -12,15 +12,15 @@
 typedef struct Simplex {
     RkBox *box;
     int dims;
-    RkPoint *corners; /* dims + 1 of them, best first */
-    double *centroid; /* of all but the worst */
-    RkPoint mirrored, trial;
+    RkBoxPoint *corners; /* dims + 1 of them, best first */
+    double *centroid;    /* of all but the worst */
+    RkBoxPoint mirrored, trial;
     double expansion, contraction, shrinkage;
 } Simplex;
 
-static void swap_points(RkPoint *a, RkPoint *b)
+static void swap_points(RkBoxPoint *a, RkBoxPoint *b)
 {
-    const RkPoint held = *a;
+    const RkBoxPoint held = *a;
 
     *a = *b;
     *b = held;
@@ -29,19 +29,19 @@ static void swap_points(RkPoint *a, RkPoint *b)
 /* By insertion, since usually only the last is out of place. Among equals, the older leads. */
 static void sort_corners(Simplex *simplex)
 {
-    RkPoint *corners = simplex->corners;
+    RkBoxPoint *corners = simplex->corners;
 
     for (int next = 1; next <= simplex->dims; next++)
         for (int c = next; c > 0 && corners[c].value < corners[c - 1].value; c--)
             swap_points(&corners[c], &corners[c - 1]);
 }
 
-static Simplex surround(RkArena *arena, RkBox *box, const RkPoint *point)
+static Simplex surround(RkArena *arena, RkBox *box, const RkBoxPoint *point)
 {
     const double order = fmax(box->dims, 2);
     Simplex simplex = {.box = box,
                        .dims = box->dims,
-                       .corners = RK_NEW(arena, RkPoint, box->dims + 1),
+                       .corners = RK_NEW(arena, RkBoxPoint, box->dims + 1),
                        .centroid = RK_NEW(arena, double, box->dims),
                        .mirrored = rk_point_create(arena, box),
                        .trial = rk_point_create(arena, box),
@@ -54,7 +54,7 @@ static Simplex surround(RkArena *arena, RkBox *box, const RkPoint *point)
         rk_point_copy(box, &simplex.corners[c], point);
     }
     for (int i = 0; i < box->dims; i++) {
-        RkPoint *corner = &simplex.corners[i + 1];
+        RkBoxPoint *corner = &simplex.corners[i + 1];
         /* A box may be only a few representable numbers wide. */
         const double edge = fmax(FIRST_EDGE, rk_box_small_step(box, i, point->at[i], LAST_EDGE));
 
@@ -67,7 +67,7 @@ static Simplex surround(RkArena *arena, RkBox *box, const RkPoint *point)
 
 static bool has_collapsed(const Simplex *simplex)
 {
-    const RkPoint *corners = simplex->corners;
+    const RkBoxPoint *corners = simplex->corners;
 
     for (int c = simplex->dims; c > 0; c--)
         if (!rk_box_near(simplex->box, corners[0].at, corners[c].at, LAST_EDGE))
@@ -91,7 +91,7 @@ static void find_centroid(Simplex *simplex)
 
 static void shrink(Simplex *simplex)
 {
-    RkPoint *corners = simplex->corners;
+    RkBoxPoint *corners = simplex->corners;
 
     for (int c = 1; c <= simplex->dims; c++)
         rk_box_evaluate_along(simplex->box, corners[0].at, corners[c].at, simplex->shrinkage,
@@ -101,8 +101,8 @@ static void shrink(Simplex *simplex)
 static void replace_worst(Simplex *simplex)
 {
     RkBox *box = simplex->box;
-    RkPoint *worst = &simplex->corners[simplex->dims];
-    RkPoint *mirrored = &simplex->mirrored, *trial = &simplex->trial;
+    RkBoxPoint *worst = &simplex->corners[simplex->dims];
+    RkBoxPoint *mirrored = &simplex->mirrored, *trial = &simplex->trial;
 
     find_centroid(simplex);
     rk_box_evaluate_along(box, simplex->centroid, worst->at, -1, mirrored);
@@ -112,7 +112,7 @@ static void replace_worst(Simplex *simplex)
     } else if (mirrored->value < simplex->corners[simplex->dims - 1].value) {
         swap_points(worst, mirrored);
     } else {
-        const RkPoint *better = mirrored->value < worst->value ? mirrored : worst;
+        const RkBoxPoint *better = mirrored->value < worst->value ? mirrored : worst;
 
         rk_box_evaluate_along(box, simplex->centroid, better->at, simplex->contraction, trial);
         if (trial->value < better->value)
@@ -128,7 +128,7 @@ static bool is_level(const Simplex *simplex)
     return !rk_clearly_below(simplex->corners[0].value, simplex->corners[simplex->dims].value);
 }
 
-void rk_descend_by_simplex(RkArena *parent, RkBox *box, RkPoint *point, int64_t deadline)
+void rk_descend_by_simplex(RkArena *parent, RkBox *box, RkBoxPoint *point, int64_t deadline)
 {
     RkArena *arena = rk_arena_child(parent);
     Simplex simplex = surround(arena, box, point);

@@ -10,6 +10,7 @@
  * has grown, every point feels the same sample, and the wandering is left out.
  */
 #include "core/picture/map.h"
+#include "core/search/screen.h"
 #include "core/top.h"
 
 #define COARSE_COUNT 128

@@ -8,6 +8,7 @@
 #include <float.h>
 
 #include "core/picture/selection.h"
+#include "core/search/screen.h"
 
 /* So many bytes of centers stay in the first cache while the later ones pass by. */
 #define BAND_BYTES 24576

@@ -34,10 +34,4 @@ static inline size_t rk_center_bytes(const RkModel *model)
     return sizeof(double) * rk_round_up(model->dims, RK_DOUBLE_LANES);
 }
 
-/* About what the judge spends on one pair. */
-static inline double rk_judge_cycles(const RkSpace *space)
-{
-    return 20 + space->stride / 3.0;
-}
-
 #endif
