@@ -80,10 +80,8 @@ static void draw_bars(StringInfo svg, const Sheet *sheet, Box frame, const doubl
     for (int i = 0; i < sheet->dims; i++) {
         Scale x = bar_scale(sheet, i, frame.left + 112, frame.right - 68);
         double y = frame.top + 4 + (i + 0.5) * BAR_PITCH;
-        const char *name = scene_element(sheet->scene, i, 17).markup;
 
-        svg_text(svg, frame.left + 6, y + 4, "",
-                 sheet->scene->dim_names ? name : psprintf("Element %s", name));
+        svg_text(svg, frame.left + 6, y + 4, "", scene_element_caption(sheet->scene, i, 17));
         appendStringInfo(svg,
                          "<path d='M%.1f %gH%.1f' stroke='" GRID "' stroke-width='10'/>"
                          "<path class='bar' d='M%.1f %gH%.1f' stroke='" STICK

@@ -1,4 +1,8 @@
 // draw.js: finding and making elements, printing numbers, and redrawing the ticks of an axis.
+//
+// Ticks and peak labels are placed here and in spectrum.js as well as in svg.c and spectrum.c. Both
+// are needed: ringkm_plot's pictures must be whole without a script, and the server cannot draw
+// ahead every zoom and every node that a reader may choose. Keep their rules alike.
 'use strict';
 
 /** @typedef {{x: number, y: number}} Point */

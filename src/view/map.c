@@ -88,10 +88,8 @@ static const char *axis_title(const Scene *scene, int axis)
         return psprintf("MDS %d (%s)", axis + 1, scene_distance_name(scene));
 
     const RkOptions *options = &scene->model->core.options;
-    const char *name = scene_element(scene, axis, 36).markup;
+    const char *name = scene_element_caption(scene, axis, 36);
 
-    if (scene->dim_names == NULL)
-        name = psprintf("Element %s", name);
     if (options->transform == RK_NO_TRANSFORM && !options->unit_length)
         return name;
     return psprintf("%s: %s", name, scene_value_name(scene));

@@ -165,6 +165,13 @@ Label scene_element(const Scene *scene, int element, int most)
     return label_of_text(scene->dim_names[element], most);
 }
 
+const char *scene_element_caption(const Scene *scene, int element, int most)
+{
+    const char *name = scene_element(scene, element, most).markup;
+
+    return scene->dim_names ? name : psprintf("Element %s", name);
+}
+
 bool scene_excuse(StringInfo svg, const Scene *scene, double y)
 {
     if (scene->drawn.count > 0)

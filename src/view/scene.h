@@ -38,7 +38,7 @@ const char *scene_census(const Scene *scene);
 /* For a picture of the largest so many: the census, unless that leaves some out. */
 const char *scene_caption(const Scene *scene, int shown);
 
-/* As in "Pearson distance (1 - r)". */
+/* As in "Pearson distance, 1 - r". */
 const char *scene_distance_name(const Scene *scene);
 
 /* What the values of a center are. */
@@ -46,6 +46,9 @@ const char *scene_value_name(const Scene *scene);
 
 /* The name of an element, numbered from 0, in at most this many characters; or its number. */
 Label scene_element(const Scene *scene, int element, int most);
+
+/* The same to stand alone, where a bare number would be unclear: "Element 3". */
+const char *scene_element_caption(const Scene *scene, int element, int most);
 
 /* If no cluster is drawn, says why in the middle of the sheet and returns true. */
 bool scene_excuse(StringInfo svg, const Scene *scene, double y);
