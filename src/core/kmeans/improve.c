@@ -21,6 +21,12 @@
 #define ITERATIONS_WHILE_FULL 5
 /* A breath that gains less than this share of the cost has failed. */
 #define LEAST_GAIN 1e-4
+/* So has one that moves the centers by less, in weighted squares. */
+#define LEAST_SHIFT 1e-3
+/* A cluster stands apart if other centers are this many times farther off than any of its rows. */
+#define APART 2
+/* Merging several pairs at once can take a costly one, which matters most among few centers. */
+#define MOST_MERGED_IN_TURN 32
 /* In products of two values: the work of this many searches of all rows, but at least that much. */
 #define WORK_IN_SEARCHES 12
 #define LEAST_WORK 1e11
@@ -44,7 +50,7 @@ typedef struct Breathing {
 typedef struct Optimum {
     double cost;
     double *centers;
-    double *costs, *weights; /* by cluster */
+    double *costs, *weights, *largest; /* by cluster; the last is its farthest row's square */
     RkColumn *placings;
 } Optimum;
 
@@ -121,12 +127,12 @@ static int breathe_in(Breathing *job, const Optimum *best, int depth)
     return count;
 }
 
-/* Returns false if that has only undone the splits, and so would lead back to the same optimum. */
-static bool breathe_out(Breathing *job, RkLloyd *full)
+/* Returns false if the centers are back where they were, and so would lead to the same optimum. */
+static bool breathe_out(Breathing *job, const Optimum *best, RkLloyd *full)
 {
-    RkMerging merging = {job->pass,     full->count,
-                         job->centers,  RK_NEW(full->arena, double, full->count),
-                         job->families, false};
+    RkMerging merging = {job->pass, full->count, job->centers,
+                         RK_NEW(full->arena, double, full->count), job->families};
+    double shift = 0;
 
     rk_copy(job->pass->host, job->centers, full->centers,
             sizeof(double) * job->space->stride * full->count);
@@ -134,21 +140,39 @@ static bool breathe_out(Breathing *job, RkLloyd *full)
         merging.weights[c] = rk_tally_weight(full->tally, c);
     while (merging.count > job->count) {
         job->work_left -= 10.0 * merging.count * merging.count * (job->space->dims + 16);
-        rk_merge_pairs(full->arena, &merging, merging.count - job->count);
+        rk_merge_pairs(full->arena, &merging,
+                       job->count <= MOST_MERGED_IN_TURN ? 1 : merging.count - job->count);
     }
-    return merging.mixed;
+    for (int c = 0; c < job->count; c++)
+        shift += merging.weights[c] *
+                 rk_judge(job->space, center_at(job, c),
+                          best->centers + (size_t)job->families[c] * job->space->stride);
+    return shift > LEAST_SHIFT * best->cost;
 }
 
-/* No split gains more than its cluster costs, so it cannot pay for a merge that costs more. */
+/*
+ * No split gains more than its cluster costs, so it cannot pay for a merge that costs more. But a
+ * part of a cluster is cheaper to merge than the whole, unless the clusters stand apart.
+ */
 static bool has_room_to_breathe(const Breathing *job, const Optimum *best)
 {
+    const size_t stride = job->space->stride;
     double costliest = 0;
 
     for (int c = 0; c < job->count; c++)
         costliest = fmax(costliest, best->costs[c]);
-    return costliest > 0 && rk_has_cheap_pair(&(RkMerging){job->pass, job->count, best->centers,
-                                                           .weights = best->weights},
-                                              costliest);
+    for (int one = 1; one < job->count && costliest > 0; one++) {
+        rk_poll(job->pass->host);
+        for (int other = 0; other < one; other++) {
+            const double square =
+                rk_judge(job->space, best->centers + stride * one, best->centers + stride * other);
+
+            if (rk_merging_cost(best->weights[one], best->weights[other], square) <= costliest ||
+                square <= APART * APART * fmax(best->largest[one], best->largest[other]))
+                return true;
+        }
+    }
+    return false;
 }
 
 /* From the job's centers to a local optimum, which it keeps if it is better. Returns its cost. */
@@ -176,6 +200,7 @@ static double descend(Breathing *job, Optimum *best)
         for (int c = 0; c < job->count; c++) {
             best->costs[c] = rk_costs_sum(lloyd->costs, c);
             best->weights[c] = rk_tally_weight(lloyd->tally, c);
+            best->largest[c] = rk_costs_largest(lloyd->costs, c);
         }
         rk_preview_estimate(job->preview, lloyd->tally, best->centers, job->count, cost);
     }
@@ -186,7 +211,8 @@ static double descend(Breathing *job, Optimum *best)
 static double breathe(Breathing *job, Optimum *best, int depth)
 {
     RkLloyd *full = settle(job, breathe_in(job, best, depth), ITERATIONS_WHILE_FULL, TOLERANCE);
-    const bool goes_on = !rk_is_finishing(job->pass->host->observer) && breathe_out(job, full);
+    const bool goes_on =
+        !rk_is_finishing(job->pass->host->observer) && breathe_out(job, best, full);
 
     rk_lloyd_end(full);
     return goes_on ? descend(job, best) : INFINITY;
@@ -223,8 +249,12 @@ void rk_improve(RkArena *parent, const RkScreen *screen, const RkStore *sample, 
     RkObserver *observer = job.pass->host->observer;
     const double work = job.work_left;
     const int most_failures = patience(count, sample->rows);
-    Optimum best = {INFINITY, centers, RK_NEW(arena, double, count), RK_NEW(arena, double, count),
-                    rk_placings_create(arena, screen->pass, sample)};
+    Optimum best = {.cost = INFINITY,
+                    .centers = centers,
+                    .costs = RK_NEW(arena, double, count),
+                    .weights = RK_NEW(arena, double, count),
+                    .largest = RK_NEW(arena, double, count),
+                    .placings = rk_placings_create(arena, screen->pass, sample)};
 
     rk_enter_phase(observer, RK_PHASE_SEARCHING, NULL);
     RK_REPORT(observer, share, 0);

@@ -15,21 +15,9 @@ static double *center_at(const RkMerging *merging, int center)
 
 static double pair_cost(const RkMerging *merging, int one, int other)
 {
-    const double both = merging->weights[one] + merging->weights[other];
-
-    return (both > 0 ? merging->weights[one] * (merging->weights[other] / both) : 0) *
-           rk_judge(merging->pass->space, center_at(merging, one), center_at(merging, other));
-}
-
-bool rk_has_cheap_pair(const RkMerging *merging, double cost)
-{
-    for (int one = 1; one < merging->count; one++) {
-        rk_poll(merging->pass->host);
-        for (int other = 0; other < one; other++)
-            if (pair_cost(merging, one, other) <= cost)
-                return true;
-    }
-    return false;
+    return rk_merging_cost(
+        merging->weights[one], merging->weights[other],
+        rk_judge(merging->pass->space, center_at(merging, one), center_at(merging, other)));
 }
 
 typedef struct Pairing {
@@ -67,7 +55,6 @@ static void merge(RkMerging *merging, int gone, int kept)
         memcpy(center, mean, sizeof(double) * space->stride);
     merging->weights[kept] = both;
     merging->weights[gone] = MERGED_AWAY;
-    merging->mixed |= merging->families[gone] != merging->families[kept];
 }
 
 static void close_gaps(RkMerging *merging)

@@ -12,13 +12,15 @@ typedef struct RkMerging {
     double *centers; /* [count][stride] */
     double *weights;
     int32_t *families; /* a merged center keeps that of one of the two */
-    bool mixed;        /* centers of different families have been merged */
 } RkMerging;
 
 /* Merges at most this many of the cheapest pairs that share no center, and at least one. */
 void rk_merge_pairs(RkArena *parent, RkMerging *merging, int most);
 
-/* Whether some pair costs no more than this to merge. It needs no families. */
-bool rk_has_cheap_pair(const RkMerging *merging, double cost);
+/* For two centers of these weights, at this squared distance. */
+static inline double rk_merging_cost(double one, double other, double square)
+{
+    return one + other > 0 ? one * (other / (one + other)) * square : 0;
+}
 
 #endif
