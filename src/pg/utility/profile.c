@@ -23,6 +23,9 @@
 /* The values of a row; their squares, in two parts; and scratch. */
 #define WORKING_ROWS 4
 
+/* A square may be this far off, so that a smaller variance could be that of equal values. */
+#define LOST_TO_UNDERFLOW (4 * DBL_TRUE_MIN)
+
 /* What the groups of one call share. */
 typedef struct ProfileSite {
     Reader reader;
@@ -159,9 +162,9 @@ static Profile *start_profile(FunctionCallInfo fcinfo)
         MemoryContextSwitchTo(caller);
     }
 
-    Profile *profile = MemoryContextAlloc(memory, sizeof(Profile));
+    Profile *profile = MemoryContextAllocZero(memory, sizeof(Profile));
 
-    *profile = (Profile){.rules = {.options = &default_options, .source = OPTIONS_NONE}};
+    profile->rules = (RowRules){.options = &default_options, .source = OPTIONS_NONE};
     return profile;
 }
 
@@ -212,8 +215,9 @@ static double deviation(const RkKernels *kernels, const Profile *profile, int co
             add_product(&spread, -sum.terms[i], sum.terms[j]);
     }
 
-    /* Only underflow can leave it below 0. */
-    return sqrt(fmax(rk_exact_value(kernels, &spread).high, 0)) / rows;
+    double value = rk_exact_value(kernels, &spread).high;
+
+    return value > rows * rows * LOST_TO_UNDERFLOW ? sqrt(value) / rows : 0;
 }
 
 /* Sets the mean, stddev and nonzero arrays. */
