@@ -69,6 +69,11 @@ void check_labels(RkArena *arena, const Table *table, const RkModel *model, RkLa
 void test_ring(void);
 void test_exact_sums(void);
 void test_records(void);
+void test_doubles(void);
+void test_top(void);
+void test_order(void);
+void test_census(void);
+void test_merging(void);
 void test_screen_bounds(void);
 void test_screen_labels(void);
 void test_plain_lloyd(void);

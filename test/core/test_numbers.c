@@ -97,6 +97,29 @@ static void check_round_trip(const RkSpace *space, RkVector vector, const double
     free(row.values);
 }
 
+/* The vector lies at an odd address, and ends where its memory does. */
+static void check_view(const RkSpace *space, RkVector vector, const double *expected)
+{
+    const size_t bytes = (vector.is_double ? sizeof(double) : sizeof(float)) * vector.dims;
+    char *memory = malloc(1 + bytes);
+    void *data = malloc(sizeof(double) * space->dims);
+    RkRow row = {.values = calloc(space->stride, sizeof(double))};
+    RkRecord record;
+    int stored = 0;
+
+    vector.values = memcpy(memory + 1, vector.values, bytes);
+    CHECK(rk_record_view(space, vector, data, &record).status == RK_ROW_USABLE);
+    rk_record_read(space, record, &row);
+    for (int j = 0; j < space->dims; j++) {
+        const bool is_stored = !row.indices || (stored < row.count && row.indices[stored] == j);
+
+        CHECK((is_stored ? row.values[stored++] : 0) == expected[j]);
+    }
+    free(memory);
+    free(data);
+    free(row.values);
+}
+
 static void check_record(const RkKernels *kernels, RkRandom *random)
 {
     static const double kinds[] = {-0.0, 1,       -32767, 32767, 32768,
@@ -119,6 +142,7 @@ static void check_record(const RkKernels *kernels, RkRandom *random)
     }
     for (int i = 0; i < (widest <= 8 ? 2 : 1); i++) {
         check_round_trip(&space, both[i], doubles);
+        check_view(&space, both[i], doubles);
         rk_record_plan(&space, both[i], scratch, &plans[i]);
         CHECK(plans[i].record.form == plans[0].record.form &&
               plans[i].record.bytes == plans[0].record.bytes);

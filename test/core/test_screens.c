@@ -106,14 +106,24 @@ static void check_tile(RkTile *tile, void *search)
     }
 }
 
+static void load_last_row(RkTile *tile, void *search)
+{
+    rk_finder_load_run(rk_finder_open(search, tile), tile->rows - 1, 1);
+}
+
 static void check_bounds(Bench *bench, RkScreenKind kind, RkRandom *random)
 {
     RkScreen *screen = make_screen(bench, kind, 1 + random_below(random, bench->count));
 
     if (random_below(random, 2))
         rk_screen_keep_packed(screen, bench->arena, bench->store);
-    rk_pass_scan(bench->pass, bench->store, check_tile,
-                 rk_search_create(bench->arena, screen, bench->centers, bench->count));
+
+    RkSearch *search = rk_search_create(bench->arena, screen, bench->centers, bench->count);
+
+    /* The search that packs a tile has to pack the rows that it does not want, too. */
+    if (screen->packed && random_below(random, 2))
+        rk_pass_scan(bench->pass, bench->store, load_last_row, search);
+    rk_pass_scan(bench->pass, bench->store, check_tile, search);
 }
 
 static void for_each_screen(int cases, int most_rows,

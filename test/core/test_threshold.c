@@ -15,6 +15,7 @@ typedef struct Plain {
     RkTile reader;
     double threshold;
     int rows, count;
+    int gathered;                       /* the centers that settling starts with */
     double *prepared_rows, *plain_rows; /* in the order that they are taken */
     double *means, *centers;
     int64_t *sizes;
@@ -116,6 +117,7 @@ static void absorb_and_settle(Plain *plain, int absorb_below)
         stays[plain->labels[row]] |= plain->sizes[plain->labels[row]] >= absorb_below ||
                                      nearest(plain, row, absorb_below) < 0;
     keep_only(plain, stays);
+    plain->gathered = plain->count;
     for (int row = 0; row < plain->rows; row++)
         if (nearest(plain, row, 0) < 0)
             found_cluster(plain, row);
@@ -175,8 +177,9 @@ static double some_threshold(const Plain *plain, RkRandom *random)
                       : 0.3;
 }
 
+/* Counts the case among those that settle through dense centers, or else through an index. */
 static void check_against_plain(const Table *table, RkThresholdOptions how, RkRandom *random,
-                                int number)
+                                int number, int *routes)
 {
     const RkKernels *tables[MOST_TABLES];
     const int table_count = all_tables(tables, table->rows < 1000);
@@ -195,6 +198,7 @@ static void check_against_plain(const Table *table, RkThresholdOptions how, RkRa
             how.threshold > 0 ? how.threshold : some_threshold(&plain, random);
         gather(&plain);
         absorb_and_settle(&plain, how.absorb_below);
+        routes[plain.space.scale || rk_are_many_centers(plain.gathered, table->dims)]++;
 
         const RkModel *model = rk_incremental(arena, store_table(arena, table, kernels), NULL,
                                               &table->options, &how, &labels);
@@ -284,6 +288,8 @@ static Table plain_case(int number, RkRandom *random, double *threshold)
 
 void test_threshold_plain(void)
 {
+    int routes[2] = {0};
+
     for (int number = 0; number < 80; number++) {
         RkRandom random = {rk_hash_pair(test_seed, (uint64_t)number), 0};
         double threshold;
@@ -291,9 +297,10 @@ void test_threshold_plain(void)
 
         (void)snprintf(check_context, sizeof check_context, "case %d, %d x %d", number, table.rows,
                        table.dims);
-        check_against_plain(&table, random_how(&random, threshold), &random, number);
+        check_against_plain(&table, random_how(&random, threshold), &random, number, routes);
         free_table(&table);
     }
+    CHECK(routes[0] >= 10 && routes[1] >= 10);
 }
 
 static void check_extension(RkArena *arena, const Table *more, const RkModel *start,

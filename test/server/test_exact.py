@@ -122,3 +122,26 @@ def test_rows_that_differ_only_in_scale_share_a_cluster(db, call, directions, op
     db.rows(f"CREATE TABLE fit (model) AS SELECT {call.format(literal(options))}")
     sizes = db.column("SELECT size FROM fit, ringkm_centers(model)")
     assert list(sizes) == [60000 // directions] * directions
+
+
+@pytest.mark.parametrize("element", ["real", "float8", "numeric"])
+@pytest.mark.parametrize(("dims", "k"), [(1, 5), (3, 64), (2, 65), (3, 200), (40, 130)])
+def test_one_row_at_a_time_with_ties(db, element, dims, k):
+    """Small whole numbers tie often and exactly. Short arrays lie unaligned in their tuples."""
+    rng = np.random.default_rng([dims, k])
+    x = rng.integers(-3, 4, (150, dims)) * (rng.random((150, dims)) < rng.random((150, 1))) * -1.0
+    centers = rng.integers(-3, 4, (k, dims)).astype(float)
+    db.load("loaded", [x], float8=True)
+    db.rows(f"CREATE TABLE t AS SELECT id, v::{element}[] FROM loaded")
+    db.store_centers("fit", centers, {})
+    distances = np.sqrt(((x[:, None] - centers) ** 2).sum(axis=2))
+    ranking = np.argsort(distances, axis=1, kind="stable") + 1
+
+    def each_row(expression):
+        return db.column(f"SELECT {expression} FROM t, fit ORDER BY id")
+
+    assert_array_equal(each_row("ringkm_assign(v, model)"), ranking[:, 0])
+    assert_array_equal(each_row("ringkm_distance(v, model)"), distances.min(axis=1))
+    for n in (3, k):
+        nearest = each_row(f"ARRAY(SELECT cluster FROM ringkm_nearest(v, model, {n}))")
+        assert_array_equal(nearest, ranking[:, :n])

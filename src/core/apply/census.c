@@ -37,6 +37,9 @@ static void count_tile(RkTile *tile, void *argument)
 double rk_census(RkArena *parent, RkPass *pass, const RkStore *store, RkColumn *placings,
                  double threshold, RkCluster *clusters, int count)
 {
+    if (count == 0)
+        return 0;
+
     RkArena *arena = rk_arena_child(parent);
     const int range = count < MOST_SUMS / 2 ? count : MOST_SUMS / 2;
     const int sums = store->weighted ? 2 * range : range;
