@@ -5,6 +5,16 @@ from numpy.testing import assert_allclose
 from sklearn.metrics import calinski_harabasz_score, davies_bouldin_score
 
 
+def assert_sizes_are_counts(db, rows="t", unassigned=0):
+    """Promise 2. Under unassigned=None, any number of rows may have no cluster: it is returned."""
+    labels = f"ringkm_assign_rows('SELECT 0, v FROM {rows}', model)"
+    counts = dict(db.rows(f"SELECT cluster, count(*) FROM fit, {labels} GROUP BY 1"))
+    without = counts.pop(None, 0)
+    assert counts == dict(db.rows("SELECT cluster, size FROM fit, ringkm_centers(model, 1)"))
+    assert unassigned in (None, without)
+    return without
+
+
 def assert_labels_agree(db, window_function, rows_function, arguments):
     """The two functions repeat the fit. The row whose id is 0 is one that was left out."""
     source = "'SELECT id, v FROM t ORDER BY id'"
@@ -22,9 +32,8 @@ def assert_labels_agree(db, window_function, rows_function, arguments):
         f"SELECT id, {window_function}(v, {arguments}) OVER (ORDER BY id) FROM t ORDER BY id"
     )
     assert windowed == [row[:2] for row in assigned]
-    assert db.rows("SELECT cluster, size FROM fit, ringkm_centers(model) ORDER BY 1") == db.rows(
-        "SELECT ringkm_assign(v, model), count(*) FROM t, fit WHERE id > 0 GROUP BY 1 ORDER BY 1"
-    )
+    assert_sizes_are_counts(db, "t WHERE id > 0")
+    assert db.value("SELECT min(size) FROM fit, ringkm_centers(model)") > 0
 
 
 def assert_scores_agree(db, x, threshold=np.inf):

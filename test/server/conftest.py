@@ -4,17 +4,15 @@ Run them with `scripts/test server`, or `scripts/with-server python3 -m pytest [
 """
 
 import os
-import shutil
-import tempfile
-from pathlib import Path
+from contextlib import ExitStack
 
 import numpy as np
 import pytest
 
-from database import Database
-from support import data_directory
+pytest.register_assert_rewrite("agreement", "support")
 
-pytest.register_assert_rewrite("agreement")
+from servers import servers_own_directory  # noqa: E402
+from support import connected  # noqa: E402
 
 
 def pytest_sessionstart():
@@ -25,22 +23,27 @@ def pytest_sessionstart():
 @pytest.fixture
 def db():
     """A new backend, with an empty schema of its own."""
-    database = Database()
-    database.rows("CREATE SCHEMA scratch")
-    database.set({"search_path": "scratch, public", "ringkm.max_threads": 40})
-    yield database
-    database.connection.close()
-    cleaner = Database()
-    cleaner.rows("DROP SCHEMA scratch CASCADE")
-    cleaner.connection.close()
+    with connected() as database:
+        database.rows("CREATE SCHEMA scratch")
+        database.set({"search_path": "scratch, public", "ringkm.max_threads": 40})
+        yield database
+    # The test may have ended that backend.
+    with connected() as cleaner:
+        cleaner.rows("DROP SCHEMA scratch CASCADE")
 
 
 @pytest.fixture
 def other():
     """A second connection, to watch or disturb the first."""
-    database = Database()
-    yield database
-    database.connection.close()
+    with connected() as database:
+        yield database
+
+
+@pytest.fixture
+def connect():
+    """Opens further connections, which end with the test."""
+    with ExitStack() as stack:
+        yield lambda **parameters: stack.enter_context(connected(**parameters))
 
 
 @pytest.fixture
@@ -54,18 +57,14 @@ def empty_database(other):
 @pytest.fixture(scope="session")
 def noise():
     """The name of a table of 200,000 x 64 values (51 MB) that neither shrink nor cluster."""
-    database = Database()
-    database.load("noise", [np.random.default_rng(0).random((200_000, 64))])
-    yield "public.noise"
-    database.rows("DROP TABLE noise")
-    database.connection.close()
+    with connected() as database:
+        database.load("noise", [np.random.default_rng(0).random((200_000, 64))])
+        yield "public.noise"
+        database.rows("DROP TABLE noise")
 
 
 @pytest.fixture
 def server_directory():
     """An empty directory that belongs to the server's user."""
-    path = Path(tempfile.mkdtemp(dir=os.environ["PGHOST"]))
-    owner = data_directory().stat()
-    os.chown(path, owner.st_uid, owner.st_gid)
-    yield path
-    shutil.rmtree(path)
+    with servers_own_directory() as path:
+        yield path

@@ -1,4 +1,4 @@
-"""Generated rows, and what a backend holds, as seen from outside."""
+"""What most tests need: generated rows, connections, and a view of a backend from outside."""
 
 import os
 import subprocess
@@ -9,6 +9,18 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from database import Database
+
+PROMPTLY = 2.0  # seconds for a fit to stop; ten times what is promised, for busy machines
+# A fit of each kind and form, on the table scratch.t(id, v).
+FITS = [
+    "SELECT ringkm_cluster(v, 12)::text FROM scratch.t",
+    "SELECT ringkm_cluster(v, 3)::text FROM scratch.t GROUP BY id % 7 ORDER BY id % 7",
+    "SELECT ringkm_label(v, 5) OVER () FROM scratch.t ORDER BY id",
+    "SELECT * FROM ringkm_cluster_rows('SELECT id, v FROM scratch.t', 5) ORDER BY id",
+    "SELECT ringkm_incremental(v, 0.6)::text FROM scratch.t",
+    "SELECT ringkm_incremental(v, 0.7, ringkm_options(method => 'rounds'))::text FROM scratch.t",
+]
 KINDS = ("dense", "sparse", "whole")
 each_kind = pytest.mark.parametrize("kind", KINDS)
 
@@ -31,20 +43,19 @@ def generate(kind, rows, dims, seed=0):
     return x.astype(np.float32)
 
 
-def data_directory():
-    return Path(os.environ["PGDATA"])
+@contextmanager
+def connected(**parameters):
+    db = Database(**parameters)
+    try:
+        yield db
+    finally:
+        db.connection.close()
 
 
-def as_server():
-    """Arguments for subprocess."""
-    owner = data_directory().stat()
-    return {"cwd": "/"} | (
-        {"user": owner.st_uid, "group": owner.st_gid} if os.geteuid() == 0 else {}
-    )
-
-
-def run_as_server(*command):
-    subprocess.run(command, check=True, stdout=subprocess.DEVNULL, **as_server())
+def need_extension(name):
+    with connected() as db:
+        if not db.rows("SELECT 1 FROM pg_available_extensions WHERE name = %s", name):
+            pytest.skip(f"the extension {name} is not installed")
 
 
 def build_with(makefile, target, library, *arguments, copt=None):
@@ -55,28 +66,28 @@ def build_with(makefile, target, library, *arguments, copt=None):
     library.chmod(0o755)
 
 
-@contextmanager
-def own_server(directory):
-    """Runs the cluster in directory/data, made first if it is not there. Gives its host."""
-    data = directory / "data"
-    if not data.exists():
-        run_as_server("initdb", "-D", data, "-Upostgres", "-Atrust", "-EUTF8", "--locale=C", "-N")
-    control = ["pg_ctl", "-D", data, "-l", directory / "log"]
-    options = f"-k '{directory}' -p {os.environ['PGPORT']} -c listen_addresses= -c fsync=off"
-    run_as_server(*control, "start", "-o", options)
-    try:
-        yield str(directory)
-    finally:
-        # The test may have stopped it.
-        with suppress(subprocess.CalledProcessError):
-            run_as_server(*control, "stop", "--mode=immediate")
-
-
 def wait_for(condition, seconds=20):
+    """Returns the condition's first true value."""
     deadline = time.monotonic() + seconds
-    while not condition():
+    while not (value := condition()):
         assert time.monotonic() < deadline, "waited in vain"
         time.sleep(0.005)
+    return value
+
+
+def server_log():
+    return Path(os.environ["RINGKM_SERVER_LOG"]).read_text()
+
+
+def has_ended(pid):
+    """A process counts as ended before it is reaped, as nobody may be left to do that."""
+    with suppress(FileNotFoundError, ProcessLookupError):
+        return "\nState:\tZ" in Path(f"/proc/{pid}/status").read_text()
+    return True
+
+
+def data_directory():
+    return Path(os.environ["PGDATA"])
 
 
 def temporary_files(directory=None):

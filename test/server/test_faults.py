@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 from psycopg import errors
 
-from database import Database, literal
-from support import build_with, generate, open_temporary_files, temporary_files, wait_for
+from database import literal
+from support import build_with, connected, generate, open_temporary_files, temporary_files, wait_for
 
 HERE = Path(__file__).parent
 
@@ -21,6 +21,11 @@ ERRORS = {
     "read": errors.IoError,
     "poll": errors.QueryCanceled,
 }
+CONTROLS = [
+    "arm_fault(int, int) RETURNS void",
+    "disarm_fault() RETURNS bool",
+    "bytes_in_fits() RETURNS bigint",
+]
 
 SHORT = literal({"max_iter": 2, "init": "kmeans++"})
 FITS = {
@@ -43,20 +48,15 @@ FITS = {
     "assign": "SELECT ringkm_assign(v, means), ringkm_assign(v, types) FROM t, models WHERE id < 9",
     "assign_rows": "SELECT r.* FROM models, ringkm_assign_rows('SELECT id, v FROM t', means) r",
     "score": "SELECT ringkm_score(v, types)::text FROM t, models",
+    "profile": "SELECT ringkm_profile(v)::text FROM few",
+    "bin": "SELECT ringkm_bin(id, v[1], 1, 20) FROM few",
+    "minimize": "SELECT * FROM ringkm_minimize('bowl(float8[])', '{-1}', '{1}', 20, 0.5, 2)",
 }
-NEVER_SPILL = {"step", "distributed", "report", "assign", "assign_rows"}
+NEVER_POLL = {"profile", "bin"}
+NEVER_SPILL = NEVER_POLL | {"minimize", "step", "distributed", "report", "assign", "assign_rows"}
 
 
-@pytest.fixture(scope="module")
-def database():
-    """The name of a database whose ringkm functions are those of the library with faults."""
-    library = Path(os.environ["PGHOST"]) / "ringkm.so"
-    build_with(HERE / "faults.mk", "faults", library)
-
-    admin = Database()
-    admin.rows("CREATE DATABASE faults TEMPLATE template0")
-    db = Database(dbname="faults")
-    db.rows("CREATE EXTENSION ringkm")
+def fill(db):
     db.load("t", [generate("dense", 300, 80)])
     db.load("few", [generate("dense", 20, 3)])
     db.load("spectra", [generate("sparse", 100, 400) ** 3])
@@ -65,29 +65,35 @@ def database():
         " SELECT ringkm_cluster(v, 3) AS means, ringkm_incremental(v, 0.5) AS types"
         " FROM t WHERE id < 100"
     )
-    db.rows("UPDATE pg_proc SET probin = %s WHERE probin = '$libdir/ringkm'", str(library))
-    db.rows(f"ALTER DATABASE faults SET dynamic_library_path = '{library.parent}'")
-    db.connection.close()
+    db.rows("CREATE FUNCTION bowl(float8[]) RETURNS float8 IMMUTABLE RETURN $1[1] ^ 2")
 
-    db = Database(dbname="faults")
-    for function in (
-        "arm_fault(int, int) RETURNS void",
-        "disarm_fault() RETURNS bool",
-        "bytes_in_fits() RETURNS bigint",
-    ):
-        db.rows(f"CREATE FUNCTION {function} AS '{library}' LANGUAGE C")
-    db.connection.close()
-    yield "faults"
-    admin.rows("DROP DATABASE faults (FORCE)")
-    admin.connection.close()
+
+@pytest.fixture(scope="module")
+def database():
+    """The name of a database whose ringkm functions are those of the library with faults."""
+    library = Path(os.environ["PGHOST"]) / "ringkm.so"
+    build_with(HERE / "faults.mk", "faults", library)
+
+    with connected() as admin:
+        admin.rows("CREATE DATABASE faults TEMPLATE template0")
+        with connected(dbname="faults") as db:
+            db.rows("CREATE EXTENSION ringkm")
+            fill(db)
+            db.rows("UPDATE pg_proc SET probin = %s WHERE probin = '$libdir/ringkm'", str(library))
+            db.rows(f"ALTER DATABASE faults SET dynamic_library_path = '{library.parent}'")
+        # That backend has the ordinary library, and no backend can load both.
+        with connected(dbname="faults") as db:
+            for function in CONTROLS:
+                db.rows(f"CREATE FUNCTION {function} AS '{library}' LANGUAGE C")
+        yield "faults"
+        admin.rows("DROP DATABASE faults (FORCE)")
 
 
 @pytest.fixture
-def faulty(database):
-    db = Database(dbname=database)
+def faulty(database, connect):
+    db = connect(dbname=database)
     db.set({"ringkm.max_threads": 3, "ringkm.threads": 3, "ringkm.memory_limit": "64kB"})
-    yield db
-    db.connection.close()
+    return db
 
 
 def long_lived_memory(db):
@@ -128,5 +134,5 @@ def test_every_fault(faulty, fit):
     assert long_lived_memory(faulty) < memory + 4096
     assert temporary_files() == open_temporary_files(faulty) == []
     assert calls["allocation"] > 0
-    assert calls["poll"] > 0
+    assert fit in NEVER_POLL or calls["poll"] > 0
     assert fit in NEVER_SPILL or min(calls.values()) > 0, calls

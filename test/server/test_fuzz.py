@@ -12,7 +12,8 @@ from pathlib import Path
 
 import pytest
 
-from support import as_server, build_with, run_as_server
+from servers import as_server, create_data, run_as_server
+from support import build_with
 
 HERE = Path(__file__).parent
 SECONDS = os.environ.get("FUZZ_SECONDS")
@@ -20,11 +21,25 @@ EXTENT = [f"-max_total_time={SECONDS}"] if SECONDS else ["-runs=30000", "-seed=1
 SANITIZERS = "-fsanitize=address,undefined -fno-sanitize-recover=all"
 
 
+def sanitized(directory):
+    """An environment that runs an ordinary server program under the address sanitizer."""
+    # Left to the first malloc, the sanitizer would start under one of gettext's locks, and hang.
+    starter = directory / "starter.so"
+    compile_nothing = ["clang", "-xc", "/dev/null", "-shared", "-fPIC", "-fsanitize=address"]
+    subprocess.run([*compile_nothing, "-Wl,-z,initfirst", "-o", starter], check=True, umask=0o022)
+    runtime = ["clang", f"-print-file-name=libclang_rt.asan-{platform.machine()}.so"]
+    return os.environ | {
+        "LD_PRELOAD": f"{subprocess.check_output(runtime, text=True).strip()} {starter}",
+        # The stack must be the real one, since PostgreSQL measures its depth.
+        "ASAN_OPTIONS": "detect_leaks=0:detect_stack_use_after_return=0",
+    }
+
+
 @pytest.mark.parametrize("form", ["json", "binary"])
 def test_reader(server_directory, form):
     library, data, corpus = (server_directory / name for name in ("fuzzer.so", "data", "corpus"))
     build_with(HERE.parent / "fuzz/models.mk", "fuzzer", library, "CC=clang", copt=SANITIZERS)
-    run_as_server("initdb", "-D", data, "-EUTF8", "--locale=C", "--no-sync")
+    create_data(data)
     run_as_server("mkdir", corpus)
     for model in HERE.glob(f"models/*.{form}"):
         shutil.copy(model, corpus)
@@ -35,20 +50,10 @@ def test_reader(server_directory, form):
         f"CREATE FUNCTION fuzz_models(bool, text[]) RETURNS int AS '{library}' LANGUAGE C\n"
         f"SELECT fuzz_models({form == 'binary'}, ARRAY{words})\n"
     )
-    # Left to the first malloc, the sanitizer would start under one of gettext's locks, and hang.
-    starter = server_directory / "starter.so"
-    compile_nothing = ["clang", "-xc", "/dev/null", "-shared", "-fPIC", "-fsanitize=address"]
-    subprocess.run([*compile_nothing, "-Wl,-z,initfirst", "-o", starter], check=True, umask=0o022)
-    runtime = ["clang", f"-print-file-name=libclang_rt.asan-{platform.machine()}.so"]
-    sanitized = {
-        "LD_PRELOAD": f"{subprocess.check_output(runtime, text=True).strip()} {starter}",
-        # The stack must be the real one, since PostgreSQL measures its depth.
-        "ASAN_OPTIONS": "detect_leaks=0:detect_stack_use_after_return=0",
-    }
     result = subprocess.run(
         ["postgres", "--single", "-D", data, "postgres"],
         input=script,
-        env=os.environ | sanitized,
+        env=sanitized(server_directory),
         capture_output=True,
         text=True,
         errors="replace",

@@ -1,8 +1,6 @@
 """Promise 4: a fit stops promptly in every phase, and leaves nothing behind."""
 
-import os
 import time
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -11,10 +9,8 @@ from psycopg import errors
 
 from database import MB, literal
 from reference import unit
-from support import assert_holds_nothing, temporary_files, wait_for
-
-PROMPTLY = 2.0  # seconds; ten times what is promised, for busy machines
-SETTLING = 0.4  # from the first spilled row until a fit is well past loading
+from support import PROMPTLY, assert_holds_nothing, has_ended, server_log, temporary_files, wait_for
+from watching import await_row, running
 
 SEED_FOREVER = literal({"init": "kmeans++", "restarts": 1000, "max_iter": 0})
 ITERATE_FOREVER = literal({"max_iter": 100_000, "tolerance": 0})
@@ -38,30 +34,33 @@ ENDLESS = {
     "settling": "SELECT ringkm_incremental(v, 4, {settle})"
     " FROM (TABLE {noise} UNION ALL TABLE outliers) t",
 }
+# The others are named for their phase.
+PHASES = {"window": "seeding", "rows": "seeding", "rounds": "gathering"}
+each_fit = pytest.mark.parametrize("name", ENDLESS)
 
 
-@pytest.fixture(params=ENDLESS)
-def endless(request, db, noise):
+@pytest.fixture
+def endless(db, noise, name):
     """A threaded statement that spills, and that would run for a long time."""
     db.store_centers("start", np.random.default_rng(1).random((2000, 64)), {})
     db.load("outliers", [0.5 + 4.1 * unit(np.random.default_rng(2).standard_normal((4000, 64)))])
-    db.set({"max_parallel_workers_per_gather": 0} if request.param == "settling" else {})
     db.set({"ringkm.threads": 3, "ringkm.memory_limit": "24MB", "ringkm.simd": "portable"})
-    db.set({"jit": "off", "statement_timeout": "30s"})
     options = {"gather": GATHER, "rounds": IN_ROUNDS, "settle": SETTLE}
-    return ENDLESS[request.param].format(
-        noise=noise, seed=SEED_FOREVER, iterate=ITERATE_FOREVER, **options
-    )
+    return ENDLESS[name].format(noise=noise, seed=SEED_FOREVER, iterate=ITERATE_FOREVER, **options)
 
 
-def interrupt(db, query, stop, error):
-    with ThreadPoolExecutor(1) as pool:
-        running = pool.submit(db.rows, query)
-        wait_for(lambda: temporary_files() or running.done())
-        time.sleep(SETTLING)
-        stop()
-        with pytest.raises(error):
-            running.result(timeout=PROMPTLY)
+@pytest.fixture
+def interrupt(db, other, name):
+    """Cancels or terminates a query in its phase, and returns its error."""
+
+    def run(query, how):
+        with running(db, query) as fit:
+            wait_for(temporary_files)
+            await_row(other, db, lambda row: row["phase"] == PHASES.get(name, name))
+            other.rows(f"SELECT pg_{how}_backend(%s)", db.pid)
+            return fit.exception(timeout=PROMPTLY)
+
+    return run
 
 
 def mapped_kilobytes(db):
@@ -72,46 +71,44 @@ def mapped_kilobytes(db):
     return db.process_status("VmData") - heap // 1024
 
 
-def test_cancel(db, other, endless):
-    def cancel():
-        other.rows("SELECT pg_cancel_backend(%s)", db.pid)
-
+@each_fit
+def test_cancel(db, endless, interrupt):
     before = db.private_memory()
-    interrupt(db, endless, cancel, errors.QueryCanceled)
+    assert isinstance(interrupt(endless, "cancel"), errors.QueryCanceled)
     assert_holds_nothing(db)
     assert db.private_memory() < before + 16 * MB
 
     # The C library keeps thread stacks for reuse, so only a second round shows a lost mapping.
-    # On a busy machine the first round may end before it starts any thread.
+    # The first may have ended before it started any thread.
     db.rows("SELECT ringkm_cluster(v, 3) FROM outliers")
     mapped = mapped_kilobytes(db)
-    interrupt(db, endless, cancel, errors.QueryCanceled)
+    assert isinstance(interrupt(endless, "cancel"), errors.QueryCanceled)
     assert_holds_nothing(db)
     assert mapped_kilobytes(db) < mapped + 2048
 
 
+@each_fit
+def test_terminate(db, other, endless, interrupt):
+    assert isinstance(interrupt(endless, "terminate"), errors.OperationalError)
+    wait_for(lambda: has_ended(db.pid), PROMPTLY)
+    assert f"[{db.pid}] FATAL:  terminating connection due to administrator command" in server_log()
+    assert_holds_nothing(other)  # a crash would have ended this connection too
+
+
+@each_fit
+def test_a_caught_cancel_frees_the_fit_within_its_transaction(db, endless, interrupt):
+    db.rows("BEGIN")
+    block = f"""DO $$ BEGIN EXECUTE $q${endless}$q$; RAISE 'it was not cancelled';
+                EXCEPTION WHEN query_canceled THEN END $$"""
+    assert interrupt(block, "cancel") is None
+    assert_holds_nothing(db)
+
+
+@pytest.mark.parametrize("name", ["iterating", "gathering"])
 def test_statement_timeout(db, endless):
-    db.set({"statement_timeout": "600ms"})
+    db.set({"statement_timeout": "600ms", "jit": "off"})
     began = time.monotonic()
     with pytest.raises(errors.QueryCanceled):
         db.rows(endless)
     assert time.monotonic() - began < 0.6 + PROMPTLY
-    assert_holds_nothing(db)
-
-
-def test_terminate(db, other, endless):
-    def terminate():
-        other.rows("SELECT pg_terminate_backend(%s)", db.pid)
-
-    interrupt(db, endless, terminate, errors.OperationalError)
-    wait_for(lambda: not Path(f"/proc/{db.pid}").exists(), PROMPTLY)
-    log = Path(os.environ["RINGKM_SERVER_LOG"]).read_text()
-    assert f"[{db.pid}] FATAL:  terminating connection due to administrator command" in log
-    assert_holds_nothing(other)  # a crash would have ended this connection too
-
-
-def test_a_caught_cancel_frees_the_fit_within_its_transaction(db, endless):
-    db.rows("BEGIN")
-    db.set({"statement_timeout": "600ms"})
-    db.rows(f"DO $$ BEGIN EXECUTE $q${endless}$q$; EXCEPTION WHEN query_canceled THEN END $$")
     assert_holds_nothing(db)

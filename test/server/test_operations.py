@@ -4,17 +4,12 @@ import subprocess
 
 import pytest
 
-from database import Database, literal
-from support import assert_holds_nothing, generate, own_server, run_as_server
+from database import literal
+from servers import own_server, standby_data
+from support import FITS, assert_holds_nothing, generate
 
 MODELS = "SELECT name, model::text FROM scratch.models ORDER BY name"
 SPILLING = {"ringkm.memory_limit": "1MB", "ringkm.max_threads": 3, "ringkm.threads": 3}
-FITS = [
-    "SELECT ringkm_cluster(v, 5)::text FROM scratch.t",
-    "SELECT ringkm_label(v, 5) OVER () FROM scratch.t ORDER BY id",
-    "SELECT * FROM ringkm_cluster_rows('SELECT id, v FROM scratch.t', 5) ORDER BY id",
-    "SELECT ringkm_incremental(v, 0.6)::text FROM scratch.t",
-]
 
 
 @pytest.fixture
@@ -32,6 +27,7 @@ def models(db):
         UNION ALL SELECT 'threshold', ringkm_from_centers(ARRAY[[1, 2], [1e-300, 0]], NULL, 0.3)
         UNION ALL SELECT 'sequential', ringkm_incremental(v, 0.5) FROM t
         UNION ALL SELECT 'rounds', ringkm_incremental(v, 0.5, '{{"method": "rounds"}}') FROM t
+        UNION ALL SELECT 'step', ringkm_step(v, (SELECT ringkm_cluster(v, 3) FROM t)) FROM t
     """)
     return db.rows(MODELS)
 
@@ -43,17 +39,16 @@ def models(db):
         ("custom", ["pg_restore", "--exit-on-error"]),
     ],
 )
-def test_dump_and_restore(db, models, empty_database, form, restore):
+def test_dump_and_restore(db, models, connect, empty_database, form, restore):
     db.rows("CREATE MATERIALIZED VIEW refitted AS SELECT ringkm_cluster(v, 7) AS model FROM t")
     refitted = "SELECT model::text FROM scratch.refitted"
 
     dump = subprocess.check_output(["pg_dump", f"--format={form}", "--exclude-table=noise"])
     subprocess.check_output([*restore, f"--dbname={empty_database}"], input=dump)
 
-    restored = Database(dbname=empty_database)
+    restored = connect(dbname=empty_database)
     assert restored.rows(MODELS) == models
     assert restored.rows(refitted) == db.rows(refitted)
-    restored.connection.close()
 
 
 def test_binary_copy(db, models):
@@ -80,13 +75,8 @@ def test_read_only_transaction(db, results):
     assert_holds_nothing(db)
 
 
-def test_standby(results, server_directory):
-    data = server_directory / "data"
-    run_as_server("pg_basebackup", "-D", data, "--checkpoint=fast", "--no-sync", "--no-manifest")
-    run_as_server("touch", data / "standby.signal")
-    with own_server(server_directory) as host:
-        standby = Database(host=host)
+def test_standby(results):
+    with own_server(standby_data) as server, server.connected() as standby:
         standby.set(SPILLING)
         assert standby.value("SELECT pg_is_in_recovery()")
         assert [standby.rows(fit) for fit in FITS] == results
-        standby.connection.close()

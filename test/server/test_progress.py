@@ -1,7 +1,6 @@
 """ringkm_progress, ringkm_peek and ringkm_finish, from a second connection."""
 
 import json
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -9,10 +8,13 @@ import psycopg
 import pytest
 from psycopg import errors
 
-from database import Database, literal
-from support import own_server, run_as_server, wait_for
+from agreement import assert_sizes_are_counts
+from database import literal
+from servers import own_server, standby_data
+from support import wait_for
 from watching import (
     ENDLESS,
+    ENDLESS_FIT,
     GATE,
     GATED,
     OPEN_GATE,
@@ -40,16 +42,6 @@ def info(db, column):
     return db.value(f"SELECT {column} FROM fit, ringkm_info(model)")
 
 
-def assert_one_label(db, table):
-    """Returns how many rows have no cluster."""
-    labels = f"SELECT cluster FROM fit, ringkm_assign_rows('SELECT id, v FROM {table}', model)"
-    counts = dict(db.rows(f"SELECT cluster, count(*) FROM ({labels}) l GROUP BY 1"))
-    unassigned = counts.pop(None, 0)
-    sizes = "SELECT cluster, size FROM fit, ringkm_centers(model) WHERE size > 0"
-    assert counts == dict(db.rows(sizes))
-    return unassigned
-
-
 @pytest.mark.parametrize(
     "options",
     [{}, {"max_k": 60, "restarts": 30}, {"metric": "pearson"}, {"standardize": True}],
@@ -71,7 +63,7 @@ def test_kmeans(db, other, options):
     assert peeked["options"] == json.loads(db.value("SELECT model::text FROM fit"))["options"]
     assert sum(center["size"] for center in peeked["centers"]) == ROWS
     assert not info(db, "converged")
-    assert assert_one_label(db, "watched") == 0
+    assert_sizes_are_counts(db, "watched")
     if "max_k" not in options:
         assert info(db, "cost") <= peeked["cost"]
 
@@ -80,14 +72,15 @@ def test_a_peek_has_the_cost_and_sizes_of_its_centers(db, other):
     with running(db, f"SELECT ringkm_cluster(v, 12, {ENDLESS}) FROM watched"):
         await_row(other, db, lambda row: (row["run"] or 0) > 1)
         other.store_model("scratch.fit", "SELECT ringkm_peek(%s)", db.pid)
-    assert assert_one_label(db, "watched") == 0
+    assert_sizes_are_counts(db, "watched")
     score = db.value("SELECT (ringkm_score(v, model)).cost FROM watched, fit")
     assert info(db, "cost") == pytest.approx(score)
 
 
 @pytest.mark.parametrize("phase", ["seeding", "searching", "iterating"])
 def test_a_finish_in_any_phase_gives_k_clusters(db, other, phase):
-    options = {"init": "random", "tolerance": 0} if phase == "iterating" else {}
+    # With the restarts, a finish that comes late still finds the fit running.
+    options = {"restarts": 1000} | ({"init": "random"} if phase == "iterating" else {})
     db.set({"ringkm.simd": "portable", "ringkm.threads": 2})
     k = 2000 if phase == "seeding" else 300
     with running(db, stored(f"ringkm_cluster(v, {k}, {literal(options)})", "lonely")) as fit:
@@ -98,7 +91,7 @@ def test_a_finish_in_any_phase_gives_k_clusters(db, other, phase):
         assert finish(other, db)
         fit.result()
     assert (info(db, "clusters"), info(db, "converged")) == (k, False)
-    assert assert_one_label(db, "lonely") == 0
+    assert_sizes_are_counts(db, "lonely")
 
 
 @pytest.mark.parametrize("weight", ["3", "1e-300 * (id % 7)", "1e99 * (id % 7)"])
@@ -128,7 +121,7 @@ def test_refine_keeps_its_numbers_and_shows_a_cost_without_a_tolerance(db, other
         fit.result()
     assert [center["cluster"] for center in peeked["centers"]] == list(range(2, 1001, 2))
     assert 0.9 * row["cost"] < info(db, "cost") <= row["cost"] * (1 + 1e-9)
-    assert assert_one_label(db, "lonely") == 0
+    assert_sizes_are_counts(db, "lonely")
 
 
 @pytest.mark.parametrize("method", ["sequential", "rounds"])
@@ -145,7 +138,7 @@ def test_threshold(db, other, method):
     assert len(peeked["centers"]) == 20
     assert min(center["size"] for center in peeked["centers"]) > 10
     assert (info(db, "rows"), info(db, "converged")) == (40_000, False)
-    assert 0 < assert_one_label(db, "lonely") <= 40_000 - row["rows_done"]
+    assert 0 < assert_sizes_are_counts(db, "lonely", unassigned=None) <= 40_000 - row["rows_done"]
     # Rows that were never gathered still count where they match.
     big = "SELECT sum(size) FROM fit, ringkm_centers(model) WHERE size > 10"
     assert db.value(big) == 10_000
@@ -163,7 +156,7 @@ def test_extend_keeps_the_old_clusters(db, other):
         assert finish(other, db)
         fit.result()
     assert (info(db, "rows"), info(db, "converged")) == (40_000, False)
-    assert assert_one_label(db, "lonely") > 0
+    assert assert_sizes_are_counts(db, "lonely", unassigned=None) > 0
 
 
 @pytest.mark.parametrize(
@@ -206,7 +199,7 @@ def test_loading(db, other):
         other.rows(OPEN_GATE)
         fit.result()
     assert (info(db, "rows"), info(db, "clusters"), info(db, "converged")) == (ROWS, 12, False)
-    assert assert_one_label(db, "watched") == 0
+    assert_sizes_are_counts(db, "watched")
 
 
 @pytest.mark.parametrize("hashed", ["on", "off"])
@@ -233,22 +226,26 @@ def test_a_finish_is_for_all_fits_of_its_query_and_no_other(db, other, hashed):
         'ringkm_incremental(v, 0.2, \'{"method": "rounds"}\')',
     ],
 )
-def test_peeking_changes_nothing(db, other, aggregate):
+def test_peeking_changes_nothing(db, other, connect, aggregate):
     db.set({"ringkm.threads": 2, "ringkm.memory_limit": "1MB"})
     query = f"SELECT md5({aggregate}::text) FROM watched"
-    third = Database()
+    undisturbed, watchers = db.rows(query), [other, connect()]
 
-    def pester(watcher):
+    def pester(watcher, fit):
         peeks = 0
         while not fit.done():
             progress(watcher, db)
             peeks += watcher.value("SELECT ringkm_peek(%s) IS NOT NULL", db.pid)
         return peeks
 
-    with running(db, query) as fit, ThreadPoolExecutor(2) as pool:
-        assert sum(pool.map(pester, [other, third])) > 0
-    third.connection.close()
-    assert fit.result() == db.rows(query)
+    def peeks_at_a_fit():
+        with running(db, query) as fit, ThreadPoolExecutor(2) as pool:
+            peeks = sum(pool.map(pester, watchers, [fit, fit]))
+        assert fit.result() == undisturbed
+        return peeks
+
+    # A fit this short can end before any peek lands.
+    wait_for(peeks_at_a_fit)
 
 
 @pytest.mark.parametrize("source", ["watched", GATED], ids=["fitting", "loading"])
@@ -279,98 +276,10 @@ def test_a_cursor_shows_no_row_once_its_fit_has_failed_or_ended(db, other):
     assert progress(other, db) is None
 
 
-@pytest.fixture
-def roles(other):
-    """Connects as one of some roles without any special rights."""
-    names = "owner_, member_, aloof_, stranger_, monitor_"
-    connections = []
-    other.rows("""
-        CREATE ROLE owner_ LOGIN; CREATE ROLE stranger_ LOGIN;
-        CREATE ROLE member_ LOGIN IN ROLE owner_; CREATE ROLE aloof_ LOGIN NOINHERIT IN ROLE owner_;
-        CREATE ROLE monitor_ LOGIN IN ROLE pg_read_all_stats""")
-
-    def connect(role, **parameters):
-        session = Database.__new__(Database)  # without its LOAD, which takes a superuser
-        session.connection = psycopg.connect(autocommit=True, user=role, **parameters)
-        session.pid = session.connection.info.backend_pid
-        connections.append(session.connection)
-        return session
-
-    yield connect
-    for connection in connections:
-        connection.close()
-    other.rows(f"DROP OWNED BY {names}; DROP ROLE {names}")
-
-
-def rights(watcher, db):
-    """Whether it sees the counters, and whether it may peek. One who may not cannot finish."""
-    row = progress(watcher, db)
-    assert row["datname"] == "postgres"
-    sees = any(value is not None for name, value in row.items() if name not in ("pid", "datname"))
-    try:
-        await_peek(watcher, db)
-    except errors.InsufficientPrivilege:
-        with pytest.raises(errors.InsufficientPrivilege):
-            finish(watcher, db)
-        return sees, False
-    return sees, True
-
-
-FIT = f"SELECT (ringkm_info(ringkm_cluster(v, 40, {ENDLESS}))).converged FROM public.watched"
-
-
-def test_rights(other, roles, empty_database):
-    elsewhere = roles("postgres", dbname=empty_database)
-    elsewhere.rows("CREATE EXTENSION ringkm")
-    owner, aloof, member = roles("owner_"), roles("aloof_"), roles("member_")
-    with running(owner, FIT) as fit:
-        await_row(other, owner)
-        assert rights(other, owner) == (True, True)
-        assert rights(roles("owner_"), owner) == (True, True)
-        assert rights(member, owner) == (True, True)
-        assert rights(roles("stranger_"), owner) == (False, False)
-        assert rights(roles("monitor_"), owner) == (True, False)
-        assert rights(roles("owner_", dbname=empty_database), owner) == (True, False)
-        assert rights(elsewhere, owner) == (True, False)
-        assert rights(aloof, owner) == (False, False)
-        aloof.rows("SET ROLE owner_")
-        assert rights(aloof, owner) == (True, True)
-        lowered = roles("postgres")
-        lowered.rows("SET ROLE stranger_")
-        assert rights(lowered, owner) == (False, False)
-
-        assert not progress(other, owner)["finishing"]
-        assert finish(member, owner)
-        assert fit.result() == [(False,)]
-
-
-def test_a_fit_belongs_to_the_current_role(other, roles):
-    member = roles("member_")
-    with running(member, FIT):
-        await_row(other, member)
-        assert rights(roles("owner_"), member) == (False, False)
-    member.rows("SET ROLE owner_")
-    with running(member, FIT):
-        await_row(other, member)
-        assert rights(roles("owner_"), member) == (True, True)
-
-
-def test_a_fit_in_a_security_definer_function_belongs_to_its_owner(other, roles):
-    other.rows(f"""
-        CREATE FUNCTION secret() RETURNS boolean LANGUAGE sql SECURITY DEFINER AS $${FIT}$$;
-        ALTER FUNCTION secret OWNER TO owner_""")
-    caller = roles("stranger_")
-    with running(caller, "SELECT secret()"):
-        await_row(other, caller)
-        assert rights(roles("stranger_"), caller) == (False, False)
-        assert rights(roles("owner_"), caller) == (True, True)
-
-
 def test_a_peek_that_is_cancelled_harms_nobody(db, other):
     with running(db, f"SELECT ringkm_cluster(v, 300, {ENDLESS}) IS NOT NULL FROM watched") as fit:
         await_peek(other, db)
-        deadline = time.monotonic() + 0.5
-        while time.monotonic() < deadline:
+        for _ in range(50):
             with pytest.raises(errors.QueryCanceled):
                 other.rows(f"""BEGIN; SET LOCAL statement_timeout = 5;
                     SELECT count(ringkm_peek({db.pid})) FROM generate_series(1, 100000)""")
@@ -380,20 +289,14 @@ def test_a_peek_that_is_cancelled_harms_nobody(db, other):
         assert fit.result() == [(True,)]
 
 
-def test_standby(server_directory):
-    data = server_directory / "data"
-    run_as_server("pg_basebackup", "-D", data, "--checkpoint=fast", "--no-sync", "--no-manifest")
-    run_as_server("touch", data / "standby.signal")
-    with own_server(server_directory) as host:
-        fitter, watcher = (Database(host=host) for _ in range(2))
+def test_standby(connect):
+    with own_server(standby_data) as standby:
+        fitter, watcher = connect(host=standby.host), connect(host=standby.host)
         assert fitter.value("SELECT pg_is_in_recovery()")
-        rows = "(SELECT ARRAY[sin(i), cos(3 * i)] FROM generate_series(1, 50000) i) t (v)"
-        with running(fitter, FIT.replace("public.watched", rows)) as fit:
+        with running(fitter, ENDLESS_FIT) as fit:
             assert len(await_peek(watcher, fitter)["centers"]) == 40
             assert finish(watcher, fitter)
             assert fit.result() == [(False,)]
-        fitter.connection.close()
-        watcher.connection.close()
 
 
 def test_a_model_larger_than_the_first_guess(db, other):

@@ -3,17 +3,18 @@
 import pytest
 from psycopg import errors
 
-from database import Database
-from support import generate
+from support import connected, generate
 
 QUERY = "'SELECT id, v FROM scratch.t'"
 MODEL = "ringkm_from_centers('{{0,0,0},{3,3,3}}')"
 # Each gives the number of rows that it saw.
 READERS = {
     "cluster_rows": f"SELECT count(*) FROM ringkm_cluster_rows({QUERY}, 2)",
-    "typed key": f"SELECT count(*) FROM ringkm_cluster_rows(NULL::int, {QUERY}, 2)",
     "incremental_rows": f"SELECT count(*) FROM ringkm_incremental_rows({QUERY}, 0.3)",
     "assign_rows": f"SELECT count(*) FROM ringkm_assign_rows({QUERY}, {MODEL})",
+    "typed cluster": f"SELECT count(*) FROM ringkm_cluster_rows(NULL::int, {QUERY}, 2)",
+    "typed incremental": f"SELECT count(*) FROM ringkm_incremental_rows(NULL::int, {QUERY}, 0.3)",
+    "typed assign": f"SELECT count(*) FROM ringkm_assign_rows(NULL::int, {QUERY}, {MODEL})",
     "distributed": "SELECT rows FROM ringkm_info(ringkm_cluster_distributed('scratch.t', 'v', 2))",
 }
 each_reader = pytest.mark.parametrize("reader", READERS.values(), ids=READERS)
@@ -31,9 +32,8 @@ def guest(db):
         ALTER TABLE t ENABLE ROW LEVEL SECURITY;
         CREATE POLICY tenth ON t USING (id % 10 = 0)
     """)
-    connection = Database(user="guest")
-    yield connection
-    connection.connection.close()
+    with connected(user="guest") as connection:
+        yield connection
     db.rows("RESET ROLE; DROP OWNED BY guest CASCADE; DROP ROLE guest")
 
 
@@ -68,13 +68,22 @@ def test_an_objective_that_may_not_be_run(db, guest):
         guest.rows("SELECT * FROM ringkm_minimize('scratch.secret(float8[])', '{0}', '{1}')")
 
 
-@pytest.mark.parametrize(
-    "setting", ["max_threads = 1000", "memory_limit = '1TB'"], ids=lambda text: text.split()[0]
-)
-def test_settings_for_superusers(guest, setting):
+def test_only_two_settings_are_open_to_all(db):
+    ours = "SELECT name FROM pg_settings WHERE name LIKE 'ringkm.%' AND context <> 'superuser'"
+    assert sorted(db.column(ours)) == ["ringkm.simd", "ringkm.threads"]
+
+
+def test_a_cap_that_was_raised_before_the_library_was_loaded_does_not_hold(guest):
+    guest.rows("SET ringkm.memory_limit = '1TB'")
     guest.rows("SELECT ringkm_options()")
+    assert guest.value("SHOW ringkm.memory_limit") == "1GB"
     with pytest.raises(errors.InsufficientPrivilege):
-        guest.rows(f"SET ringkm.{setting}")
+        guest.rows("SET ringkm.memory_limit = '1TB'")
+
+
+def test_only_ringkm_devices_is_withheld(guest):
+    withheld = "proname LIKE 'ringkm%' AND NOT has_function_privilege(oid, 'EXECUTE')"
+    assert guest.rows(f"SELECT proname FROM pg_proc WHERE {withheld}") == [("ringkm_devices",)]
 
 
 @each_reader

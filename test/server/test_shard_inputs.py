@@ -77,6 +77,23 @@ def test_a_damaged_state_of_any_pass_is_refused_or_harmless(db, options):
     assert_holds_nothing(db)
 
 
+def test_damaged_totals_give_an_error_or_a_valid_model(db):
+    db.load("t", [generate("sparse", 4, 24)])
+    db.store_centers("start", np.outer([0, 100], np.eye(24)[0]), {})
+    model = db.value("SELECT ringkm_step(v, model)::jsonb FROM t, start")
+    totals = base64.b64decode("".join(model["totals"]))
+    refused = 0
+    for at in range(len(totals)):
+        damaged = totals[:at] + bytes([totals[at] ^ 0xC3]) + totals[at + 1 :]
+        text = json.dumps(model | {"totals": [base64.b64encode(damaged).decode()]})
+        try:
+            db.value("SELECT ringkm_combine(%s::ringkm_model)::text::ringkm_model IS NULL", text)
+        except (psycopg.DataError, psycopg.NotSupportedError, psycopg.errors.ProtocolViolation):
+            refused += 1
+    assert 0 < refused < len(totals)
+    assert_holds_nothing(db)
+
+
 @pytest.mark.parametrize(
     "call",
     [

@@ -2,7 +2,6 @@
 
 import json
 import re
-import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 
@@ -10,28 +9,21 @@ import numpy as np
 import psycopg
 import pytest
 
-from database import Database, literal
-from shard_servers import running_cluster, watching_passes
-from support import each, generate, wait_for
+from agreement import assert_sizes_are_counts
+from database import literal
+from shard_servers import watching_passes
+from shards import running_cluster
+from support import each, generate, need_extension, wait_for
 
 ROWS, DIMS, K = 60_000, 6, 10
 COLUMNS = "id int, part int, v real[]"
 FIT = "SELECT ringkm_cluster_distributed(%s, 'v', %s, %s::jsonb)::text"
 
 
-def is_installed(extension):
-    db = Database()
-    with db.connection:
-        return db.rows("SELECT 1 FROM pg_available_extensions WHERE name = %s", extension) != []
-
-
 @pytest.fixture(scope="module", params=["postgres_fdw", "citus"])
 def cluster(request):
     """The table spread has the rows of plain. Each part has its own scale, place and size."""
-    if request.param == "citus" and not is_installed("citus"):
-        pytest.skip("Citus is not installed")
-    with running_cluster(request.param == "citus") as cluster:
-        db = cluster.coordinator.connect()
+    with running_cluster(request.param) as cluster, cluster.coordinator.connected() as db:
         x = generate("dense", ROWS, DIMS)
         x[50_000:] = 5 * x[50_000:] + 20
         x[59_900:] += 1000
@@ -42,19 +34,17 @@ def cluster(request):
         )
         cluster.create_table("spread", COLUMNS, parts=4)
         db.rows("INSERT INTO spread TABLE plain")
-        db.connection.close()
         yield cluster
 
 
 @pytest.fixture
-def db(cluster):
-    database = cluster.coordinator.connect()
+def db(cluster, connect):
+    database = connect(host=cluster.coordinator.host)
     database.warnings = []
     database.connection.add_notice_handler(
         lambda n: n.severity == "WARNING" and database.warnings.append(n.message_primary)
     )
-    yield database
-    database.connection.close()
+    return database
 
 
 @pytest.fixture
@@ -102,13 +92,12 @@ def test_only_totals_cross_the_network(cluster, db):
 @each("options", [{}, {"metric": "pearson", "transform": "sqrt"}, {"standardize": True, "seed": 5}])
 def test_the_model_is_that_of_one_server(db, options):
     call = f"ringkm_cluster_distributed(%s, 'v', {K}, {literal(options)})"
-    db.store_model("fitted", f"SELECT {call}", "spread")
-    assert db.value(f"SELECT model = {call} FROM fitted", "plain")
+    db.store_model("fit", f"SELECT {call}", "spread")
+    assert db.value(f"SELECT model = {call} FROM fit", "plain")
 
-    counted = db.rows("SELECT ringkm_assign(v, model), count(*) FROM plain, fitted GROUP BY 1")
-    assert sorted(counted) == db.rows("SELECT cluster, size FROM fitted, ringkm_centers(model)")
+    assert_sizes_are_counts(db, "plain")
     whole = f"SELECT (ringkm_info(ringkm_cluster(v, {K}, {literal(options)}))).cost FROM plain"
-    assert db.value("SELECT cost FROM fitted, ringkm_info(model)") <= 1.01 * db.value(whole)
+    assert db.value("SELECT cost FROM fit, ringkm_info(model)") <= 1.01 * db.value(whole)
 
 
 def test_steps_equal_refine(cluster, db):
@@ -144,9 +133,9 @@ def test_steps_equal_refine(cluster, db):
     ],
 )
 def test_vector_types(cluster, db, name, setup, cast):
-    if "EXTENSION" in setup and not is_installed("vector"):
-        pytest.skip("pgvector is not installed")
-    for server in [cluster.coordinator, *([] if cluster.citus else cluster.shards)]:
+    if "EXTENSION" in setup:
+        need_extension("vector")
+    for server in cluster.for_ddl:
         server.execute(setup)
     if not db.value("SELECT to_regtype(%s)", name):
         pytest.skip(f"this pgvector has no {name}")
@@ -181,14 +170,13 @@ def test_threshold_clustering_runs_on_each_shard(cluster, db):
 
 def test_the_extension_in_another_schema(cluster, db):
     expected = fit(db, "plain", 2)
-    servers = [cluster.coordinator, *([] if cluster.citus else cluster.shards)]
-    for server in servers:
+    for server in cluster.for_ddl:
         server.execute('CREATE SCHEMA "Else where"; ALTER EXTENSION ringkm SET SCHEMA "Else where"')
     try:
         assert db.value(FIT.replace("ringkm", '"Else where".ringkm'), "spread", 2, "{}") == expected
         assert db.warnings == []
     finally:
-        for server in servers:
+        for server in cluster.for_ddl:
             server.execute("ALTER EXTENSION ringkm SET SCHEMA public")
 
 
@@ -303,29 +291,27 @@ def held_in_a_pass(cluster, db):
                 f"DROP TABLE gated_{i}; CREATE VIEW gated_{i} AS SELECT * FROM spread_{i} {gate}"
             )
     with ThreadPoolExecutor(1) as pool, ExitStack() as stack:
-        keepers = [shard.connect() for shard in cluster.shards]
+        keepers = [stack.enter_context(shard.connected()) for shard in cluster.shards]
         for keeper in keepers:
-            stack.callback(keeper.connection.close)
             keeper.rows("SELECT pg_advisory_lock(0)")
         running = pool.submit(fit, db, "gated")
         waiting = "SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND NOT granted"
         wait_for(lambda: running.done() or all(keeper.value(waiting) for keeper in keepers))
         assert not running.done(), running.result()
-        yield running, keepers
+        yield running
 
 
 def test_shards_run_at_the_same_time(cluster, db):
-    with held_in_a_pass(cluster, db) as (running, _):
+    with held_in_a_pass(cluster, db) as running:
         pass
-    assert running.result() is not None
+    assert running.result() == fit(db, "gated")
 
 
 @each("options", [{}, {"standardize": True}])
 def test_a_fit_can_be_watched_and_finished(cluster, db, options):
     """Without the finish, so many restarts would take hours."""
-    watcher = cluster.coordinator.connect()
     progress = f"SELECT rows_loaded, clusters FROM ringkm_progress WHERE pid = {db.pid}"
-    with watcher.connection, ThreadPoolExecutor(1) as pool:
+    with cluster.coordinator.connected() as watcher, ThreadPoolExecutor(1) as pool:
         running = pool.submit(fit, db, "spread", K, json.dumps(options | {"restarts": 10**6}))
         try:
             wait_for(lambda: watcher.rows(progress) == [(ROWS, K)])
@@ -340,15 +326,14 @@ def test_a_fit_can_be_watched_and_finished(cluster, db, options):
 
 
 def test_a_cancel_ends_a_pass(cluster, db):
-    with held_in_a_pass(cluster, db) as (running, _):
+    with held_in_a_pass(cluster, db) as running:
         db.connection.cancel()
-        time.sleep(0.05)
-    assert isinstance(running.exception(), psycopg.errors.QueryCanceled)
+        assert isinstance(running.exception(timeout=20), psycopg.errors.QueryCanceled)
     assert fit(db, "spread", 2) == fit(db, "plain", 2)
 
 
 def test_a_shard_that_stops_gives_a_clean_error(cluster, db):
-    with held_in_a_pass(cluster, db) as (running, _):
+    with held_in_a_pass(cluster, db) as running:
         cluster.shards[1].stop()
     cluster.shards[1].start()
     assert isinstance(running.exception(), psycopg.OperationalError)

@@ -8,24 +8,24 @@ import random
 import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
-from pathlib import Path
 
 import pytest
 from psycopg import errors
 
-from database import MB, Database
-from support import assert_holds_nothing, generate, own_server, temporary_files, wait_for
+from database import MB
+from servers import own_server
+from support import (
+    FITS,
+    PROMPTLY,
+    assert_holds_nothing,
+    generate,
+    has_ended,
+    temporary_files,
+    wait_for,
+)
+from watching import running
 
 CONNECTIONS = 8
-FITS = [
-    "SELECT ringkm_cluster(v, 12)::text FROM scratch.t",
-    "SELECT ringkm_cluster(v, 3)::text FROM scratch.t GROUP BY id % 7 ORDER BY id % 7",
-    "SELECT ringkm_label(v, 5) OVER () FROM scratch.t ORDER BY id",
-    "SELECT * FROM ringkm_cluster_rows('SELECT id, v FROM scratch.t', 5) ORDER BY id",
-    "SELECT ringkm_incremental(v, 0.6)::text FROM scratch.t",
-    'SELECT ringkm_incremental(v, 0.7, \'{"method": "rounds"}\')::text FROM scratch.t',
-]
 
 
 def fit_until(deadline, db, expected, seed):
@@ -45,10 +45,10 @@ def fit_until(deadline, db, expected, seed):
     return ended, cancelled
 
 
-def test_fits_at_once_under_random_cancels(db):
+def test_fits_at_once_under_random_cancels(db, connect):
     db.load("t", [generate("dense", 3000, 40)])
     expected = {query: db.rows(query) for query in FITS}
-    fitters = [Database() for _ in range(CONNECTIONS)]
+    fitters = [connect() for _ in range(CONNECTIONS)]
     deadline = time.monotonic() + float(os.environ.get("STRESS_SECONDS", 5))
     rng = random.Random(0)
 
@@ -65,14 +65,6 @@ def test_fits_at_once_under_random_cancels(db):
     for fitter in fitters:
         assert_holds_nothing(fitter)
         assert fitter.private_memory() < 48 * MB
-        fitter.connection.close()
-
-
-def has_ended(pid):
-    """With the postmaster gone, nobody may be there to reap it."""
-    with suppress(FileNotFoundError, ProcessLookupError):
-        return "\nState:\tZ" in Path(f"/proc/{pid}/status").read_text()
-    return True
 
 
 @pytest.mark.parametrize(
@@ -80,22 +72,17 @@ def has_ended(pid):
     ["ringkm_cluster(v, 300, '{\"restarts\": 1000}')", "ringkm_incremental(v, 1e-6)"],
     ids=["k-means", "threshold"],
 )
-def test_postmaster_death(server_directory, fit):
-    with own_server(server_directory) as host:
-        db = Database(host=host)
+def test_postmaster_death(fit):
+    with own_server() as server, server.connected() as db:
         db.rows("CREATE EXTENSION ringkm")
         db.load("t", [generate("dense", 150_000, 30)])
         db.set({"ringkm.max_threads": 3, "ringkm.threads": 3, "ringkm.memory_limit": "12MB"})
-        db.set({"ringkm.simd": "portable", "max_parallel_workers_per_gather": 0})
-        data = server_directory / "data"
-        postmaster = int((data / "postmaster.pid").read_text().split()[0])
+        db.set({"ringkm.simd": "portable"})
+        postmaster = int((server.data / "postmaster.pid").read_text().split()[0])
 
-        with ThreadPoolExecutor(1) as pool:
-            running = pool.submit(db.rows, f"SELECT {fit} FROM t")
-            wait_for(lambda: db.process_status("Threads") > 1)
-            assert temporary_files(data)
+        with running(db, f"SELECT {fit} FROM t") as statement:
+            wait_for(lambda: db.process_status("Threads") > 1 and temporary_files(server.data))
             os.kill(postmaster, signal.SIGKILL)
-            with pytest.raises(errors.OperationalError):
-                running.result(timeout=2)
-        wait_for(lambda: has_ended(db.pid), 2)
-        assert temporary_files(data) == []
+            assert isinstance(statement.exception(timeout=PROMPTLY), errors.OperationalError)
+        wait_for(lambda: has_ended(db.pid), PROMPTLY)
+        assert temporary_files(server.data) == []

@@ -7,11 +7,16 @@ from contextlib import contextmanager
 import numpy as np
 from psycopg.rows import dict_row
 
-from database import Database, literal
-from support import generate, wait_for
+from database import literal
+from support import connected, generate, wait_for
 
 ROWS = 20_000
 ENDLESS = literal({"restarts": 1000, "init": "kmeans++"})
+# Of 40 clusters, from no table. It gives whether it converged.
+ENDLESS_FIT = (
+    f"SELECT (ringkm_info(ringkm_cluster(ARRAY[sin(i), cos(3 * i)], 40, {ENDLESS}))).converged"
+    " FROM generate_series(1, 50000) i"
+)
 # Under these, a gate holds the rows of a fit after the 100th, until the test opens it.
 GATE = "SELECT pg_advisory_lock(7)"
 OPEN_GATE = "SELECT pg_advisory_unlock(7)"
@@ -24,16 +29,15 @@ GATED = (
 @contextmanager
 def tables():
     """watched has clusters. In lonely, a few tight ones lie among rows that match no other."""
-    database = Database()
     rng = np.random.default_rng(0)
     lonely = rng.random((40_000, 48))
     lonely[::4] = rng.choice(rng.random((20, 48)), 10_000) + 0.001 * rng.random((10_000, 48))
-    database.load("watched", [generate("dense", ROWS, 16)])
-    database.load("lonely", [lonely])
-    database.rows("GRANT SELECT ON watched TO PUBLIC")
-    yield
-    database.rows("DROP TABLE watched, lonely")
-    database.connection.close()
+    with connected() as db:
+        db.load("watched", [generate("dense", ROWS, 16)])
+        db.load("lonely", [lonely])
+        db.rows("GRANT SELECT ON watched TO PUBLIC")
+        yield
+        db.rows("DROP TABLE watched, lonely")
 
 
 def progress(watcher, db):
@@ -42,17 +46,13 @@ def progress(watcher, db):
 
 
 def await_row(watcher, db, condition=lambda row: True):
-    seen = []
-    wait_for(lambda: (row := progress(watcher, db)) and condition(row) and not seen.append(row))
-    return seen[0]
+    return wait_for(lambda: (row := progress(watcher, db)) and condition(row) and row)
 
 
 def await_peek(watcher, db):
     """The model as JSON, after a round trip through its text."""
-    seen = []
     query = "SELECT ringkm_peek(%s)::text::ringkm_model::text"
-    wait_for(lambda: (text := watcher.value(query, db.pid)) and not seen.append(text))
-    return json.loads(seen[0])
+    return json.loads(wait_for(lambda: watcher.value(query, db.pid)))
 
 
 def finish(watcher, db):
