@@ -10,8 +10,8 @@ import peers
 from contenders import Library, Statement
 from database import literal
 from harness import Bench, Case, Row
+from passes import watching_passes
 from reference import Options
-from shard_servers import watching_passes
 from trials import ONE_BACKEND, Trial, compare
 from workloads import block_sizes
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from contenders import Statement, duration, ratio
 from harness import Bench, Case, Row, excess
-from shard_servers import watching_passes
+from passes import watching_passes
 
 CASES = [("uniform", 1_000_000, 40), ("particles", 500_000, 40), ("embeddings", 100_000, 256)]
 ONE_BACKEND = {"max_parallel_workers_per_gather": 0, "ringkm.threads": 1, "jit": "off"}

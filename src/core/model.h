@@ -20,6 +20,14 @@ typedef struct RkCluster {
     uint32_t first_index; /* and, if it is sparse, where their positions start in indices */
 } RkCluster;
 
+/* A significant cluster has at least this many rows. */
+#define RK_SIGNIFICANT_SIZE 11
+
+static inline bool rk_is_significant(int64_t size)
+{
+    return size >= RK_SIGNIFICANT_SIZE;
+}
+
 /* One k that max_k tried. */
 typedef struct RkTrial {
     int64_t k;

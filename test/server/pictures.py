@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from psycopg import errors
 
-from support import assert_holds_nothing
+from support import PROMPTLY, assert_holds_nothing
 
 SCIPY_METRICS = {"euclidean": "euclidean", "cosine": "cosine", "pearson": "correlation"}
 SETTINGS = [
@@ -15,7 +15,6 @@ SETTINGS = [
     {"ringkm.threads": 3, "ringkm.simd": "avx2"},
     {"ringkm.threads": 7, "ringkm.memory_limit": "64kB"},
 ]
-PROMPTLY = 2.0  # seconds; ten times what is promised, for busy machines
 
 
 def store(db, centers, metric="euclidean", sizes=None, table="drawn"):

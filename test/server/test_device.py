@@ -17,9 +17,16 @@ from psycopg import errors
 
 import watching
 from database import Database, literal
-from support import assert_holds_nothing, data_directory, generate, wait_for
+from support import (
+    PROMPTLY,
+    assert_holds_nothing,
+    data_directory,
+    generate,
+    has_ended,
+    server_log,
+    wait_for,
+)
 
-PROMPTLY = 2.0  # seconds; ten times what is promised, for busy machines
 ROWS = 3000
 
 KMEANS = f"ringkm_cluster(v, 20, {literal({'init': 'kmeans++', 'max_iter': 5})})"
@@ -80,10 +87,6 @@ def process_fields(pid):
     return []
 
 
-def has_ended(pid):
-    return process_fields(pid)[:1] in ([], ["Z"])
-
-
 @contextmanager
 def at_work(db, query):
     """The helper and the running statement, once the helper has computed for a few clock ticks."""
@@ -101,10 +104,6 @@ def disturb(db, query, disturbance, error, match=None):
         with pytest.raises(error, match=match):
             running.result(timeout=PROMPTLY)
     return pid
-
-
-def server_log():
-    return Path(os.environ["RINGKM_SERVER_LOG"]).read_text()
 
 
 @pytest.mark.parametrize("limit", ["0", "400kB"], ids=["resident", "tiles"])

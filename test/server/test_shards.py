@@ -11,7 +11,7 @@ import pytest
 
 from agreement import assert_sizes_are_counts
 from database import literal
-from shard_servers import watching_passes
+from passes import watching_passes
 from shards import running_cluster
 from support import each, generate, need_extension, wait_for
 

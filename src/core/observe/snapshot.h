@@ -8,7 +8,7 @@
 
 #include <stddef.h>
 
-#include "core/picture/picture.h"
+#include "core/model.h"
 
 typedef struct RkSnapshot {
     size_t room;  /* for data; whoever provides the memory sets it */
@@ -24,11 +24,6 @@ typedef struct RkSnapshot {
 
 /* Starts the snapshot, and adds its clusters. */
 typedef void RkPainter(const void *subject, RkSnapshot *snapshot);
-
-static inline bool rk_is_significant(int64_t size)
-{
-    return size >= RK_SIGNIFICANT_SIZE;
-}
 
 /* Takes the summary's dims, iterations, rows, cost and deviations. */
 void rk_snapshot_start(RkSnapshot *snapshot, const RkModel *summary);

@@ -9,9 +9,6 @@
 #include "core/arena.h"
 #include "core/model.h"
 
-/* A significant cluster has at least this many rows. */
-#define RK_SIGNIFICANT_SIZE 11
-
 #define RK_MAX_LAYOUT_CLUSTERS 50000
 #define RK_MAX_TREE_LEAVES 15000
 
