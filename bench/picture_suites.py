@@ -11,6 +11,7 @@ from sklearn.manifold import smacof
 
 from contenders import Contender, Statement, ratio
 from harness import Bench, Row
+from trials import Trial, compare
 from workloads import matrix
 
 CENTERS = 5000
@@ -119,11 +120,27 @@ def maps(bench: Bench) -> Iterator[Row]:
 
 
 def report(bench: Bench) -> Iterator[Row]:
-    """ringkm_report on 5,000 centers of 450 dimensions: its map, its tree and its page."""
-    x = stored_centers(bench, CENTERS, "pearson")
-    ours = statement(bench, "octet_length(called)", "ringkm_report(model)")
-    bench.race(ours)
-    yield {**timings(f"{len(x)} pearson", ours), "page": f"{ours.result[0] / 1e6:.1f} MB"}
+    """ringkm_report, each plot and ringkm_cut, on 50 and on 5,000 centers of 450 dimensions.
+
+    The floor is the map or the tree that each has to compute, or else reading the centers.
+    """
+    layout, tree, centers = (
+        f"(SELECT count(*) FROM ringkm_{function}(model))"
+        for function in ("layout", "tree", "centers")
+    )
+    floors = {
+        "ringkm_report(model)": f"{layout} + {tree} + {centers}",
+        "ringkm_plot(model, 'map')": layout,
+        "ringkm_plot(model, 'tree')": tree,
+        "ringkm_plot(model, 'sizes')": centers,
+        "ringkm_plot(model, 'centers')": centers,
+        "ringkm_cut(model, 3)": tree,
+    }
+    for count in (CENTERS // 100, CENTERS):
+        shape = f"{len(stored_centers(bench, count, 'pearson')):,} centers"
+        for call, floor in floors.items():
+            query = f"SELECT sum(pg_column_size(called)) FROM drawn, {call} called"
+            yield compare(bench, shape, Trial(call, query, f"SELECT {floor} FROM drawn"))
 
 
 SUITES = (maps, trees, report)
