@@ -9,8 +9,8 @@ from harness import Bench, Row
 from trials import Trial, compare, race
 
 MODEL_TRIALS = [
-    Trial(name, *(f"SELECT count({value}) FROM models" for value in values))
-    for name, *values in (
+    Trial.of_forms(name, "SELECT count({}) FROM models", ours, floor)
+    for name, ours, floor in (
         ("text out", "length(model::text)", "length(centers::text)"),
         ("text in", "model_text::ringkm_model", "centers_text::float8[]"),
         ("to jsonb", "model::jsonb", "model_text::jsonb"),
@@ -63,7 +63,7 @@ def join_trial(count: int, rows: int, dims: int) -> Trial:
          FROM generate_series(1, {rows}) n) r (id, v)
         USING (id)"""
     calls = ("ringkm_assign(v, model)", "array_ndims(centers || v)")
-    return Trial("ringkm_assign in a join", *map(join.format, calls))
+    return Trial.of_forms("ringkm_assign in a join", join, *calls)
 
 
 def models(bench: Bench) -> Iterator[Row]:
@@ -96,7 +96,7 @@ def bin_trial(db: Database, spectra: int) -> Trial:
         ANALYZE peaks""")
     query = "SELECT count(v) FROM (SELECT {} FROM peaks GROUP BY id) s (v)"
     calls = ("ringkm_bin(mz, area, 0, 450)", "array_agg(mz + area)")
-    return Trial("ringkm_bin", *map(query.format, calls))
+    return Trial.of_forms("ringkm_bin", query, *calls)
 
 
 def combine_trial(db: Database, shards: int) -> Trial:
@@ -124,7 +124,7 @@ def options_trial(_: Database, calls: int) -> Trial:
     query = f"SELECT count({{}}) FROM generate_series(1, {calls}) n"
     ours = "ringkm_options(metric => 'cosine', seed => n)"
     floor = "jsonb_build_object('metric', 'cosine', 'seed', n)"
-    return Trial("ringkm_options", query.format(ours), query.format(floor))
+    return Trial.of_forms("ringkm_options", query, ours, floor)
 
 
 def utilities(bench: Bench) -> Iterator[Row]:

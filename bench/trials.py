@@ -16,6 +16,11 @@ class Trial:
     floor: str
     peer: Contender | None = None
 
+    @staticmethod
+    def of_forms(name: str, template: str, ours: str, floor: str) -> "Trial":
+        """Of two statements that differ only in the template's blank."""
+        return Trial(name, template.format(ours), template.format(floor))
+
 
 def compare(bench: Bench, shape: str, trial: Trial) -> Row:
     ours, floor = (Statement(bench.db, query, ONE_BACKEND) for query in (trial.query, trial.floor))

@@ -59,10 +59,12 @@ static double *center_at(const Breathing *job, int center)
     return job->centers + (size_t)center * job->space->stride;
 }
 
-static RkLloyd *settle(Breathing *job, int count, int max_iter, double tolerance)
+static RkLloyd *settle(Breathing *job, const Optimum *best, int count, int max_iter,
+                       double tolerance)
 {
     RkLloyd *lloyd = rk_lloyd_start(job->arena, job->screen, job->sample, job->centers, count);
 
+    lloyd->rough_cost = isfinite(best->cost) ? best->cost : 0;
     rk_lloyd_iterate(lloyd, max_iter, tolerance);
     job->work_left -=
         (double)job->sample->rows * count * (job->space->dims + 16) * (3 + lloyd->iterations / 4.0);
@@ -178,14 +180,14 @@ static bool has_room_to_breathe(const Breathing *job, const Optimum *best)
 /* From the job's centers to a local optimum, which it keeps if it is better. Returns its cost. */
 static double descend(Breathing *job, Optimum *best)
 {
-    RkLloyd *lloyd = settle(job, job->count, ITERATIONS, TOLERANCE);
+    RkLloyd *lloyd = settle(job, best, job->count, ITERATIONS, TOLERANCE);
     const double rows = (double)job->sample->rows;
 
     /* Single moves matter only in small clusters, and are affordable only in small samples. */
     if (rows <= 32.0 * job->count && rows * job->count * (job->space->dims + 16) <= 1e6 &&
         rk_transfer_rows(lloyd, job->centers)) {
         rk_lloyd_end(lloyd);
-        lloyd = settle(job, job->count, 1, 0);
+        lloyd = settle(job, best, job->count, 1, 0);
     }
 
     RkColumn *placings = job->spare_placings;
@@ -210,7 +212,8 @@ static double descend(Breathing *job, Optimum *best)
 
 static double breathe(Breathing *job, Optimum *best, int depth)
 {
-    RkLloyd *full = settle(job, breathe_in(job, best, depth), ITERATIONS_WHILE_FULL, TOLERANCE);
+    RkLloyd *full =
+        settle(job, best, breathe_in(job, best, depth), ITERATIONS_WHILE_FULL, TOLERANCE);
     const bool goes_on =
         !rk_is_finishing(job->pass->host->observer) && breathe_out(job, best, full);
 

@@ -216,7 +216,9 @@ void rk_lloyd_iterate(RkLloyd *lloyd, int max_iter, double tolerance)
         lloyd->notes_falls = lloyd->notes_falls || is_worth_following(lloyd);
         if (!lloyd->converged && lloyd->notes_falls) {
             cost -= fall;
-            if (repaired || cost <= measured * REMEASURE_BELOW)
+            if (lloyd->rough_cost > 0)
+                cost = lloyd->rough_cost;
+            else if (repaired || cost <= measured * REMEASURE_BELOW)
                 cost = measured = rk_lloyd_measure(lloyd, NULL);
             lloyd->converged = tolerance > 0 && !repaired && fall < tolerance * (cost + fall);
         }

@@ -25,6 +25,7 @@ typedef struct RkLloyd {
     double *falls; /* in cost, from each center's last move */
     double *means; /* scratch, by thread */
     bool notes_falls;
+    double rough_cost; /* if not 0, a tolerance is a share of this, which spares measuring */
 
     int iterations;
     bool converged;
