@@ -22,6 +22,8 @@ include $(PGXS)
 
 override CFLAGS += $(RINGKM_CFLAGS)
 $(CORE_OBJS): override CFLAGS += -fvisibility=hidden
+# PostgreSQL's -fwrapv would have the loops widen their counters in every turn.
+$(filter src/kernels/%,$(OBJS)): override CFLAGS += -fno-wrapv
 $(OBJS): override CFLAGS += -MMD -MP
 $(OBJS): flags.mk | have-xxhash
 -include $(OBJS:.o=.d)

@@ -55,7 +55,8 @@ INLINE double sum_of_powers(const double *values, int count, double shift, bool 
     Doubles sums[2] = {{0}};
     int i = 0;
 
-    for (; i + RK_DOUBLE_LANES <= count; i += RK_DOUBLE_LANES) {
+    _Pragma("GCC unroll 2") for (; i + RK_DOUBLE_LANES <= count; i += RK_DOUBLE_LANES)
+    {
         const Doubles value = AT(Doubles, values + i) - shift;
 
         add_in_turn(sums, squared ? value * value : value);

@@ -29,6 +29,7 @@ struct RkGathering {
     int64_t rows_done;
     double *drifts; /* by center: the length of its path since it was filed */
     int drift_capacity;
+    bool has_recent; /* a center has been filed since the batch was searched */
     RkQuery *queries;
     Rivals *rivals;
     int batch_capacity;
@@ -69,9 +70,22 @@ static void visit_rival(RkQuery *query, int center, double square)
     }
 }
 
+/* A center that has no rival, and has not been filed again, is still within the reach's slack. */
+static bool is_unchallenged(const RkGathering *job, const RkQuery *searched)
+{
+    const Rivals *rivals = searched->state;
+
+    return !job->has_recent && rivals->count == 1 && searched->reach < job->reach &&
+           rk_is_within(job->roster->pass->space, searched->reach * searched->reach,
+                        job->threshold);
+}
+
 /* The nearest center now, if any is within the threshold; otherwise -1. */
 static int replay(const RkGathering *job, const RkQuery *searched)
 {
+    if (is_unchallenged(job, searched))
+        return searched->nearest;
+
     const Rivals *rivals = searched->state;
     RkQuery query = rk_nearest_query(searched->record, job->reach);
 
@@ -95,14 +109,20 @@ static int replay(const RkGathering *job, const RkQuery *searched)
                : -1;
 }
 
+static void file(RkGathering *job, int center)
+{
+    job->drifts[center] = 0;
+    job->index->file(job->index, center);
+    job->has_recent = true;
+}
+
 static int found_cluster(RkGathering *job, RkRecord row)
 {
     const int center = rk_roster_add(job->roster, rk_roster_plain_row(job->roster, row), 1);
 
     while (center >= job->drift_capacity)
         RK_GROW(job->arena, job->drifts, job->drift_capacity);
-    job->drifts[center] = 0;
-    job->index->file(job->index, center);
+    file(job, center);
     return center;
 }
 
@@ -111,10 +131,8 @@ static void join_cluster(RkGathering *job, int center, RkRecord row)
     if (center < job->first_moving)
         return;
     job->drifts[center] += rk_reach_beyond(rk_roster_join(job->roster, center, row));
-    if (job->drifts[center] > job->index->drift) {
-        job->drifts[center] = 0;
-        job->index->file(job->index, center);
-    }
+    if (job->drifts[center] > job->index->drift)
+        file(job, center);
 }
 
 static void search_batch(RkGathering *job, const RkPick *picks, int count)
@@ -136,6 +154,7 @@ static void search_batch(RkGathering *job, const RkPick *picks, int count)
         job->queries[i].slack = job->index->drift;
     }
     job->index->search(job->index, job->queries, count);
+    job->has_recent = false;
 }
 
 /* Returns whether to go on. */
