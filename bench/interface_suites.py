@@ -22,6 +22,7 @@ SHAPES = {"small": (2_000, 12), "long": (400_000, 24), "wide": (20_000, 640)}
 ARRAY_TYPES = ("real[]", "float8[]", "smallint[]", "integer[]", "bigint[]", "numeric[]")
 # With the cheapest function of each.
 PGVECTOR_TYPES = {"vector": "vector_dims", "halfvec": "vector_dims", "sparsevec": "l2_norm"}
+LACKING_CASTS = {"smallint[]": "v::real[]", "bigint[]": "v::real[]"}  # to pgvector's types
 PEARSON = {"metric": "pearson"}
 
 
@@ -167,7 +168,7 @@ def vector_types(bench: Bench) -> Iterator[Row]:
                 name, query.format(f"ringkm_assign({vector}, model)"), query.format(touch)
             )
             if has_pgvector:
-                source = "v" if vector == "v" else f"ARRAY[{columns}]"
+                source = {**LACKING_CASTS, "ROW(...)": f"ARRAY[{columns}]"}.get(name, "v")
                 kind = name if name in PGVECTOR_TYPES else "vector"
                 trial.peer = by_pgvector(bench, kind, source)
             yield compare(bench, case.name, trial)
