@@ -43,6 +43,18 @@ install_server_without_cluster() (
     echo "No cluster was created; 'pg_createcluster $1 main' makes the usual one." >&2
 )
 
+# Usage: need_server_headers MAJOR
+# Those of a later minor version would bring its server along, and can call what this one lacks.
+need_server_headers() {
+    local headers=postgresql-server-dev-$1 version
+    version=$(dpkg-query -W -f '${Version}' "postgresql-$1")
+    update_package_lists
+    if grep -qF " $version " <<<"$(apt-cache madison "$headers")"; then
+        headers+="=$version"
+    fi
+    need_packages "$headers"
+}
+
 pg_config_is_complete() {
     command -v pg_config >/dev/null && [[ -x $(pg_config --bindir)/postgres &&
         -e $(pg_config --includedir-server)/postgres.h ]]
@@ -68,7 +80,7 @@ need_build_packages() {
         fi
         install_server_without_cluster "$major"
     fi
-    need_packages "postgresql-server-dev-$major"
+    need_server_headers "$major"
     export PG_CONFIG=/usr/lib/postgresql/$major/bin/pg_config
 }
 
