@@ -130,7 +130,7 @@ static void rescale(double *values, int count, double factor)
 {
     int i = 0;
 
-    for (; i + RK_DOUBLE_LANES <= count; i += RK_DOUBLE_LANES)
+    _Pragma("GCC unroll 4") for (; i + RK_DOUBLE_LANES <= count; i += RK_DOUBLE_LANES)
         AT(Doubles, values + i) *= factor;
     for (; i < count; i++)
         values[i] *= factor;

@@ -53,6 +53,7 @@ INLINE void quantize(float *values, int count, RkPrecision precision, int bias, 
 {
     char *out = (char *)values;
     const float per_step = 1 / head->step;
+    const float step = head->step;
     Floats residue = {0};
 
     for (int i = 0; i < count; i += LANES) {
@@ -63,10 +64,10 @@ INLINE void quantize(float *values, int count, RkPrecision precision, int bias, 
             continue;
         }
         Floats rounded = (value * per_step + 0x1.8p23F) - 0x1.8p23F;
-        Floats miss = value - rounded * head->step;
+        Floats miss = value - rounded * step;
         Ints whole = __builtin_convertvector(rounded, Ints);
 
-        residue = multiply_add(miss, miss, residue);
+        residue += miss * miss;
         if (precision == RK_INT16)
             AT(LaneShorts, out + sizeof(int16_t) * i) = to_shorts(whole);
         else
@@ -111,32 +112,40 @@ static float byte_step(const float *values, int count, bool is_center)
     return step;
 }
 
+INLINE Floats enter_vector(const double *row, const RkFrame *frame, int first, bool may_end,
+                           Doubles *squares)
+{
+    FloatQuad quads[LANES / 4];
+
+    UNROLLED for (int quad = 0; quad < LANES / 4; quad++)
+    {
+        const int i = first + 4 * quad;
+        Doubles value = {0};
+
+        if (!may_end || i < frame->stride)
+            value = (AT(Doubles, row + i) - AT(Doubles, frame->origin + i)) *
+                    AT(Doubles, frame->scale + i);
+        squares[quad % 2] += value * value;
+        quads[quad] = __builtin_convertvector(value, FloatQuad);
+    }
+    return join_quads(quads);
+}
+
 /*
  * Writes count values, zero past the frame's stride, and returns their squared length. They are
  * stored as the whole vectors that will be loaded, since a load that spans two stores has to wait.
  */
 INLINE double enter_frame(const double *row, const RkFrame *frame, int count, float *out)
 {
-    const double *origin = frame->origin, *scale = frame->scale;
-    const int stride = frame->stride;
-    Doubles squares = {0};
+    const RkFrame local = *frame;
+    Doubles squares[2] = {{0}};
+    int first = 0;
 
-    for (int first = 0; first < count; first += LANES) {
-        FloatQuad quads[LANES / 4];
-
-        UNROLLED for (int quad = 0; quad < LANES / 4; quad++)
-        {
-            const int i = first + 4 * quad;
-            Doubles value = {0};
-
-            if (i < stride)
-                value = (AT(Doubles, row + i) - AT(Doubles, origin + i)) * AT(Doubles, scale + i);
-            squares += value * value;
-            quads[quad] = __builtin_convertvector(value, FloatQuad);
-        }
-        AT(Floats, out + first) = join_quads(quads);
-    }
-    return double_total(squares);
+    for (; first + LANES <= local.stride; first += LANES)
+        AT(Floats, out + first) = enter_vector(row, &local, first, false, squares);
+    for (; first < count; first += LANES)
+        AT(Floats, out + first) = enter_vector(row, &local, first, true, squares);
+    return double_total(squares[0] + squares[1]);
 }
 
 INLINE void pack_as(RkPrecision precision, const double *row, const RkFrame *frame, bool is_center,
@@ -154,7 +163,7 @@ INLINE void pack_as(RkPrecision precision, const double *row, const RkFrame *fra
         quantize(scratch, count, precision, is_center ? 0 : BYTE_BIAS, &head);
         written = (size_t)count * sizeof(float) >> precision;
     }
-    for (size_t at = 0; at < sizeof(uint32_t) * words; at += sizeof(WordQuad))
+    UNROLLED for (size_t at = 0; at < sizeof(uint32_t) * words; at += sizeof(WordQuad))
         AT(WordQuad, (char *)values + at) =
             at < written ? AT(WordQuad, (char *)scratch + at) : (WordQuad){0};
     *result = head;

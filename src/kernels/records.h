@@ -158,7 +158,7 @@ INLINE void decode_type(const char *values, int type, int count, double *out)
 {
     int i = 0;
 
-    for (; i + RK_DOUBLE_LANES <= count; i += RK_DOUBLE_LANES)
+    _Pragma("GCC unroll 4") for (; i + RK_DOUBLE_LANES <= count; i += RK_DOUBLE_LANES)
         AT(Doubles, out + i) =
             type == RK_FORM_INT16   ? shorts_to_doubles(values + sizeof(int16_t) * i)
             : type == RK_FORM_FLOAT ? double_widen(AT(FloatQuad, values + sizeof(float) * i))
