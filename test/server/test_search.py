@@ -36,10 +36,10 @@ def test_a_crowd_gives_up_its_second_center(db):
     assert_allclose(costs_by_seed(db, x, 7, 100), cost_of(x, groups), rtol=1e-9)
 
 
-def finds_best_grouping(db, number):
+def finds_best_grouping(db, k, number):
     """For each of some seeds, on tight blobs that outnumber the clusters."""
     rng = np.random.default_rng(number)
-    blobs, k = 7, 4 + number % 2
+    blobs = 7
     sizes, means = rng.integers(20, 200, blobs), rng.normal(0, 100, (blobs, 10))
     x = np.repeat(means, sizes, axis=0) + rng.normal(0, 1e-3, (sizes.sum(), 10))
 
@@ -50,6 +50,7 @@ def finds_best_grouping(db, number):
     return costs_by_seed(db, x, k, 40) < 1.001 * best
 
 
-def test_most_seeds_find_the_best_of_all_groupings(db):
+@pytest.mark.parametrize(("k", "share"), [(2, 0.8), (3, 0.9), (4, 0.9), (5, 0.9)])
+def test_most_seeds_find_the_best_of_all_groupings(db, k, share):
     """The way out of a local optimum here is to move part of a cluster."""
-    assert np.mean([finds_best_grouping(db, number) for number in range(6)]) > 0.9
+    assert np.mean([finds_best_grouping(db, k, number) for number in range(12)]) > share

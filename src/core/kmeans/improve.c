@@ -25,6 +25,8 @@
 #define LEAST_SHIFT 1e-3
 /* A cluster stands apart if other centers are this many times farther off than any of its rows. */
 #define APART 2
+/* A breath that leads back to an optimum of poor prospects counts as this many failures. */
+#define FUTILE_BREATH 3
 /* Merging several pairs at once can take a costly one, which matters most among few centers. */
 #define MOST_MERGED_IN_TURN 32
 /* In products of two values: the work of this many searches of all rows, but at least that much. */
@@ -152,13 +154,16 @@ static bool breathe_out(Breathing *job, const Optimum *best, RkLloyd *full)
     return shift > LEAST_SHIFT * best->cost;
 }
 
+typedef enum Prospect { HOPELESS, POOR, FAIR } Prospect;
+
 /*
  * No split gains more than its cluster costs, so it cannot pay for a merge that costs more. But a
  * part of a cluster is cheaper to merge than the whole, unless the clusters stand apart.
  */
-static bool has_room_to_breathe(const Breathing *job, const Optimum *best)
+static Prospect prospect_of(const Breathing *job, const Optimum *best)
 {
     const size_t stride = job->space->stride;
+    Prospect prospect = HOPELESS;
     double costliest = 0;
 
     for (int c = 0; c < job->count; c++)
@@ -169,12 +174,13 @@ static bool has_room_to_breathe(const Breathing *job, const Optimum *best)
             const double square =
                 rk_judge(job->space, best->centers + stride * one, best->centers + stride * other);
 
-            if (rk_merging_cost(best->weights[one], best->weights[other], square) <= costliest ||
-                square <= APART * APART * fmax(best->largest[one], best->largest[other]))
-                return true;
+            if (rk_merging_cost(best->weights[one], best->weights[other], square) <= costliest)
+                return FAIR;
+            if (square <= APART * APART * fmax(best->largest[one], best->largest[other]))
+                prospect = POOR;
         }
     }
-    return false;
+    return prospect;
 }
 
 /* From the job's centers to a local optimum, which it keeps if it is better. Returns its cost. */
@@ -221,10 +227,15 @@ static double breathe(Breathing *job, Optimum *best, int depth)
     return goes_on ? descend(job, best) : INFINITY;
 }
 
-/* How many of the shallowest breaths may fail. Few centers have few optima; few rows are cheap. */
+/*
+ * How many of the shallowest breaths may fail. Few rows are cheap. But few centers have few optima,
+ * and the tiniest fits come by the thousand.
+ */
 static int patience(int count, int64_t rows)
 {
-    return (int)fmin(1 + (double)count * count * count / 16, fmin(32, 4 + 10000 / (double)rows));
+    const double affordable = fmin(32, 4 + 10000 / (double)rows);
+
+    return (int)fmin(1 + (double)count * count * count / 16 + floor((double)rows / 64), affordable);
 }
 
 void rk_improve(RkArena *parent, const RkScreen *screen, const RkStore *sample, int64_t all_rows,
@@ -263,17 +274,24 @@ void rk_improve(RkArena *parent, const RkScreen *screen, const RkStore *sample, 
     RK_REPORT(observer, share, 0);
     rk_copy(job.pass->host, job.centers, centers, sizeof(double) * stride * count);
     descend(&job, &best);
-    for (int failures = most_failures; failures > 0 && job.work_left > 0 &&
-                                       !rk_is_finishing(observer) &&
-                                       has_room_to_breathe(&job, &best);) {
+    for (int failures = most_failures;
+         failures > 0 && job.work_left > 0 && !rk_is_finishing(observer);) {
+        const Prospect prospect = prospect_of(&job, &best);
         const double goal = best.cost * (1 - LEAST_GAIN);
 
+        if (prospect == HOPELESS)
+            break;
         RK_REPORT(observer, share,
                   1 - fmin(job.work_left / work, (double)failures / most_failures));
-        if (breathe(&job, &best, depth) >= goal) {
-            failures -= depth <= SHALLOWEST;
-            depth -= depth > SHALLOWEST ? (depth + 2) / 3 : 0;
-        }
+
+        const double cost = breathe(&job, &best, depth);
+
+        if (cost < goal)
+            continue;
+        if (depth > SHALLOWEST)
+            depth -= (depth + 2) / 3;
+        else
+            failures -= prospect == POOR && isinf(cost) ? FUTILE_BREATH : 1;
     }
     rk_arena_destroy(arena);
 }
