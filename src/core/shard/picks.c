@@ -56,9 +56,20 @@ static void grow(RkPicks *picks)
     replace_items(picks, items, picks->count, room);
 }
 
+static bool is_in_order(const RkPicks *picks)
+{
+    for (int i = 1; i < picks->count; i++) {
+        const RkRanked above = rank_of(&picks->items[i - 1], 0), own = rank_of(&picks->items[i], 0);
+
+        if (!rk_ranks_below(&own, &above))
+            return false;
+    }
+    return true;
+}
+
 void rk_picks_settle(RkPicks *picks)
 {
-    if (picks->count == 0)
+    if (picks->count == 0 || (picks->count < picks->capacity && is_in_order(picks)))
         return;
 
     const int kept = picks->count < picks->capacity ? picks->count : picks->capacity;
@@ -143,6 +154,8 @@ RkVector rk_record_vector(const RkSpace *space, RkRecord record, double *scratch
 {
     const RkSpace raw = {.kernels = space->kernels, .dims = space->dims, .stride = space->stride};
 
+    if (record.form == RK_FORM_FLOAT || record.form == RK_FORM_DOUBLE)
+        return (RkVector){record.data, space->dims, record.form == RK_FORM_DOUBLE};
     rk_record_spread(&raw, record, scratch, scratch + space->stride);
     return (RkVector){scratch, space->dims, true};
 }
@@ -167,10 +180,11 @@ static bool is_well_formed(const RkSpace *space, RkRecord record)
     return record.bytes == count * (sizeof(uint16_t) + rk_value_bytes(type));
 }
 
-/* scratch holds three padded rows. The record is encoded afresh, which checks its values. */
+/* scratch holds four padded rows. The record is encoded afresh, which checks its values. */
 static bool read_pick(RkReader *reader, RkPicks *picks, const RkSpace *space, double *scratch)
 {
     char *data = (char *)(scratch + 2 * (size_t)space->stride);
+    char *fresh = (char *)(scratch + 3 * (size_t)space->stride);
     Heading heading;
 
     if (!RK_GET(reader, heading) || heading.bytes > sizeof(double) * space->dims ||
@@ -181,7 +195,7 @@ static bool read_pick(RkReader *reader, RkPicks *picks, const RkSpace *space, do
     RkRecord record = {data, heading.bytes, (int)heading.form};
 
     if (!is_well_formed(space, record) ||
-        rk_record_encode(space, rk_record_vector(space, record, scratch), data, &record).status !=
+        rk_record_encode(space, rk_record_vector(space, record, scratch), fresh, &record).status !=
             RK_ROW_USABLE)
         return false;
     rk_picks_offer(picks,
@@ -191,7 +205,7 @@ static bool read_pick(RkReader *reader, RkPicks *picks, const RkSpace *space, do
 
 bool rk_picks_read(RkReader *reader, RkPicks *picks, const RkSpace *space)
 {
-    double *scratch = RK_NEW(picks->arena, double, 3 * space->stride);
+    double *scratch = RK_NEW(picks->arena, double, 4 * space->stride);
     int count;
     bool valid = RK_GET(reader, count);
 

@@ -49,7 +49,7 @@ bool rk_picks_read(RkReader *reader, RkPicks *picks, const RkSpace *space);
 /* All of the prepared row's columns, padded. scratch has room for as many. */
 void rk_record_spread(const RkSpace *space, RkRecord record, double *dense, double *scratch);
 
-/* The row as it arrived, in scratch, which has room for two padded rows. */
+/* The row as it arrived, in the record or in scratch, which has room for two padded rows. */
 RkVector rk_record_vector(const RkSpace *space, RkRecord record, double *scratch);
 
 #endif
