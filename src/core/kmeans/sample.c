@@ -11,7 +11,7 @@
 
 /* Copies keep these top bits of their hash, so that they can be numbered one part at a time. */
 #define PART_BITS 16
-#define PREFETCH_AHEAD 16
+#define PREFETCH_AHEAD 32
 
 typedef struct Copies {
     uint64_t hash;
@@ -43,16 +43,25 @@ static void number_tile(RkTile *tile, void *argument)
 {
     const Numbering *job = argument;
     uint64_t *keys = rk_column_open(job->keys, tile, RK_READ);
+    uint16_t rows[RK_BLOCK_ROWS];
+    int count = 0;
     bool changed = false;
 
+    /* Listed first, since a branch on the part would be mispredicted. */
     for (int row = 0; row < tile->rows; row++) {
+        rows[count] = (uint16_t)row;
+        count += in_part(job, keys[row]);
+    }
+    for (int i = -PREFETCH_AHEAD; i < count; i++) {
+        if (i + PREFETCH_AHEAD < count)
+            __builtin_prefetch(&job->table[keys[rows[i + PREFETCH_AHEAD]] & job->mask]);
+        if (i < 0)
+            continue;
+
+        const int row = rows[i];
         const uint64_t hash = keys[row];
         uint64_t at = hash & job->mask;
 
-        if (row + PREFETCH_AHEAD < tile->rows && in_part(job, keys[row + PREFETCH_AHEAD]))
-            __builtin_prefetch(&job->table[keys[row + PREFETCH_AHEAD] & job->mask]);
-        if (!in_part(job, hash))
-            continue;
         while (job->table[at].count > 0 && job->table[at].hash != hash)
             at = (at + 1) & job->mask;
         job->table[at].hash = hash;
