@@ -10,6 +10,18 @@ update_package_lists() {
     package_lists_updated=yes
 }
 
+# Usage: pinned PACKAGE
+# Headers of a later minor version would bring its server along, and can call what this one lacks.
+pinned() {
+    local version=
+    case $1 in
+    libpq-dev) version=$(dpkg-query -W -f '${Version}\n' libpq5 | head -1) ;;
+    postgresql-server-dev-*) version=$(dpkg-query -W -f '${Version}' "postgresql-${1##*-}") ;;
+    esac 2>/dev/null || true
+    grep -qF " $version " <<<"$(apt-cache madison "$1")" || version=
+    echo "$1${version:+=$version}"
+}
+
 # Usage: need_packages PACKAGE...
 need_packages() {
     if ! command -v apt-get >/dev/null; then
@@ -25,7 +37,10 @@ need_packages() {
 
     echo "Installing: ${missing[*]}" >&2
     update_package_lists
-    local install=(apt-get install -y -qq --no-install-recommends --no-remove "${missing[@]}")
+    local install=(apt-get install -y -qq --no-install-recommends --no-remove)
+    for package in "${missing[@]}"; do
+        install+=("$(pinned "$package")")
+    done
     if grep -E '^Inst postgresql-([0-9]+|common) \[' <<<"$("${install[@]}" --simulate)" >&2; then
         echo "That would upgrade PostgreSQL and restart its clusters; please do it yourself." >&2
         return 1
@@ -42,18 +57,6 @@ install_server_without_cluster() (
     need_packages "postgresql-$1"
     echo "No cluster was created; 'pg_createcluster $1 main' makes the usual one." >&2
 )
-
-# Usage: need_server_headers MAJOR
-# Those of a later minor version would bring its server along, and can call what this one lacks.
-need_server_headers() {
-    local headers=postgresql-server-dev-$1 version
-    version=$(dpkg-query -W -f '${Version}' "postgresql-$1")
-    update_package_lists
-    if grep -qF " $version " <<<"$(apt-cache madison "$headers")"; then
-        headers+="=$version"
-    fi
-    need_packages "$headers"
-}
 
 pg_config_is_complete() {
     command -v pg_config >/dev/null && [[ -x $(pg_config --bindir)/postgres &&
@@ -80,7 +83,7 @@ need_build_packages() {
         fi
         install_server_without_cluster "$major"
     fi
-    need_server_headers "$major"
+    need_packages "postgresql-server-dev-$major"
     export PG_CONFIG=/usr/lib/postgresql/$major/bin/pg_config
 }
 
