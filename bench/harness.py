@@ -118,11 +118,12 @@ class Bench:
         return self.fit(aggregate, f"{self.table(case)}, start", settings)
 
     def race(self, *contenders: Contender) -> None:
-        """In turn, so that a slow spell of the machine falls on all alike."""
-        for contender in contenders:
-            contender.warm_up()
-        for _ in range(self.arguments.repeats):
-            for contender in contenders:
+        """By default in turn, so that a slow spell of the machine falls on all alike."""
+        heats = [(one,) for one in contenders] if self.arguments.back_to_back else [contenders]
+        for heat in heats:
+            for contender in heat:
+                contender.warm_up()
+            for contender in heat * self.arguments.repeats:
                 if contender.wants_a_run(self.arguments.repeats, self.arguments.patience):
                     contender.run()
 

@@ -70,6 +70,11 @@ def parse_arguments() -> argparse.Namespace:
         metavar="SECONDS",
         help="a contender that takes longer is not repeated (default 10)",
     )
+    add(
+        "--back-to-back",
+        action="store_true",
+        help="finish a contender's runs before the next one's, on a VM that gives idle memory away",
+    )
     add("--seed", type=int, default=0, help="of the data, the starts and the shapes")
     add("--threads", type=int, default=2, help="the most that anyone may use (default 2)")
     add("--simd", default="auto", help="ringkm.simd; it does not limit the peers")
