@@ -4,6 +4,7 @@
 
 #define LANES 16
 #define CENTER_STEP 8
+#define OWN_LIST_BITS
 #include "kernels/lanes.h"
 #include "kernels/x86.h"
 
@@ -55,6 +56,17 @@ INLINE LaneBytes low_bytes(Ints values)
 INLINE uint32_t lane_bits(Ints comparison)
 {
     return _mm512_movepi32_mask((__m512i)comparison);
+}
+
+INLINE int list_bits(uint32_t bits, int first, uint16_t *out)
+{
+    const Ints places = (Ints){0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15} + first;
+
+    AT(LaneShorts, out) =
+        to_shorts((Ints)_mm512_maskz_compress_epi32((uint16_t)bits, (__m512i)places));
+    AT(LaneShorts, out + __builtin_popcount((uint16_t)bits)) =
+        to_shorts((Ints)_mm512_maskz_compress_epi32(bits >> LANES, (__m512i)(places + LANES)));
+    return __builtin_popcount(bits);
 }
 
 INLINE void zip_shorts(Words a, Words b, Words *out)

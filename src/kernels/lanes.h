@@ -101,7 +101,10 @@ INLINE WordQuad fold(Words values, bool are_floats)
     return total;
 }
 
-/* Lists first plus the place of each set bit, without a branch. Writes up to three more. */
+/* Lists first plus the place of each set bit, without a branch. out has room for 35. */
+INLINE int list_bits(uint32_t bits, int first, uint16_t *out);
+
+#ifndef OWN_LIST_BITS
 INLINE int list_bits(uint32_t bits, int first, uint16_t *out)
 {
     typedef uint16_t Places VECTOR(8);
@@ -123,5 +126,6 @@ INLINE int list_bits(uint32_t bits, int first, uint16_t *out)
     }
     return count;
 }
+#endif
 
 #endif
