@@ -101,9 +101,7 @@ INLINE WordQuad fold(Words values, bool are_floats)
     return total;
 }
 
-/* Lists first plus the place of each set bit, without a branch. out has room for 35. */
-INLINE int list_bits(uint32_t bits, int first, uint16_t *out);
-
+/* Lists first plus the place of each set bit, without a branch. It may write all 32 places. */
 #ifndef OWN_LIST_BITS
 INLINE int list_bits(uint32_t bits, int first, uint16_t *out)
 {

@@ -52,8 +52,7 @@ INLINE bool start_head(double square, bool is_center, RkRowHead *head)
 INLINE void quantize(float *values, int count, RkPrecision precision, int bias, RkRowHead *head)
 {
     char *out = (char *)values;
-    const float per_step = 1 / head->step;
-    const float step = head->step;
+    const float step = head->step, per_step = 1 / step;
     Floats residue = {0};
 
     for (int i = 0; i < count; i += LANES) {
