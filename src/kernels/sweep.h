@@ -172,8 +172,16 @@ INLINE void sweep_panel(RkPrecision precision, const RkPackedCenters *shared, co
 {
     /* A copy that no store can alias stays in registers. */
     const RkPackedCenters centers = *shared;
-    const size_t share = (size_t)(batch->ahead_end - batch->ahead) / (RK_BATCH / PANEL);
-    const char *ahead = batch->ahead + share * (lane / PANEL), *ahead_end = ahead + share;
+    const char *ahead = batch->ahead, *ahead_end = ahead;
+    size_t share = 0;
+
+    /* With nothing to fetch it can be NULL, which allows no arithmetic. */
+    if (ahead) {
+        share = (size_t)(batch->ahead_end - ahead) / (RK_BATCH / PANEL);
+        ahead += share * (lane / PANEL);
+        ahead_end = ahead + share;
+    }
+
     const int lines = 1 + (int)(share / RK_ALIGNMENT * CENTER_STEP) / centers.count;
     RowTerms rows[2];
     Race races[2];
