@@ -1,6 +1,6 @@
 EXTENSION = ringkm
 MODULE_big = ringkm
-DATA = ringkm--1.0.sql
+DATA = $(wildcard ringkm--*.sql)
 
 CORE_OBJS = $(patsubst %.c,%.o,$(wildcard src/core/*.c src/core/*/*.c src/kernels/*.c))
 OBJS = $(CORE_OBJS) $(patsubst %.c,%.o,$(wildcard src/pg/*.c src/pg/*/*.c src/view/*.c))

@@ -55,6 +55,8 @@ typedef struct RkModel {
     const uint16_t *indices;  /* from 0, ascending within a center */
     const double *deviations; /* dims positive values under standardize, otherwise NULL */
     const RkTrial *trials;
+    /* Each trial's k cluster sizes in turn, largest first. NULL if they are not known. */
+    const int64_t *trial_sizes;
 } RkModel;
 
 /* Writes the dims values of the center at this position in clusters. */
