@@ -22,5 +22,6 @@ uint64_t rk_hash_row(RkTile *tile, int row)
     uint64_t bits;
 
     memcpy(&bits, &weight, sizeof bits);
-    return rk_hash_pair(XXH3_64bits(record.data, record.bytes) + (uint64_t)record.form, bits);
+    /* Not XXH3, in which a word that equals one of its constants cancels the word beside it. */
+    return rk_hash_pair(XXH64(record.data, record.bytes, (uint64_t)record.form), bits);
 }

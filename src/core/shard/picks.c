@@ -17,12 +17,20 @@ static RkRanked rank_of(const RkPicked *pick, int position)
     return (RkRanked){.score = pick->score, .tie = pick->hash, .row = position};
 }
 
-static int32_t *slot_of(const RkPicks *picks, uint64_t hash)
+static bool is_same_row(const RkPicked *a, const RkPicked *b)
+{
+    return a->hash == b->hash && a->record.form == b->record.form &&
+           a->record.bytes == b->record.bytes &&
+           memcmp(a->record.data, b->record.data, a->record.bytes) == 0;
+}
+
+/* The slot of this row, or the empty one where it would go. */
+static int32_t *slot_of(const RkPicks *picks, const RkPicked *pick)
 {
     const uint64_t mask = 2 * (uint64_t)picks->room - 1;
-    uint64_t at = hash & mask;
+    uint64_t at = pick->hash & mask;
 
-    while (picks->slots[at] && picks->items[picks->slots[at] - 1].hash != hash)
+    while (picks->slots[at] && !is_same_row(&picks->items[picks->slots[at] - 1], pick))
         at = (at + 1) & mask;
     return &picks->slots[at];
 }
@@ -39,7 +47,7 @@ static void replace_items(RkPicks *picks, RkPicked *items, int count, int room)
     picks->room = room;
     picks->slots = RK_NEW_ZERO(picks->arena, int32_t, 2 * (size_t)room);
     for (int i = 0; i < count; i++) {
-        *slot_of(picks, items[i].hash) = i + 1;
+        *slot_of(picks, &items[i]) = i + 1;
         /* Hashes that were typed can all fall into one run of slots. */
         if (i % ITEMS_BETWEEN_POLLS == 0)
             rk_poll(rk_arena_host(picks->arena));
@@ -102,7 +110,7 @@ void rk_picks_offer(RkPicks *picks, RkPicked pick)
     if (picks->count == picks->room)
         grow(picks);
 
-    int32_t *slot = slot_of(picks, pick.hash);
+    int32_t *slot = slot_of(picks, &pick);
 
     if (*slot) {
         int64_t *copies = &picks->items[*slot - 1].copies;
