@@ -44,3 +44,14 @@ void notice_few_rows(int64 k, int clusters)
                 errdetail_plural("The fit has %d cluster.", "The fit has %d clusters.", clusters,
                                  clusters));
 }
+
+void notice_largest_k(int64 k, const RkModel *model, const Options *options)
+{
+    int64 max_k = options->core.max_k;
+
+    if (max_k > k && model->cluster_count == max_k && notice_is_due(NOTICE_LARGEST_K))
+        ereport(NOTICE,
+                errmsg("the best number of clusters, %lld, is the largest that was tried",
+                       (long long)max_k),
+                errhint("Raise max_k to see whether more clusters fit better."));
+}

@@ -4,6 +4,7 @@
 #ifndef RINGKM_PG_NOTICE_H
 #define RINGKM_PG_NOTICE_H
 
+#include "core/model.h"
 #include "pg/options/options.h"
 
 #pragma GCC visibility push(hidden)
@@ -24,6 +25,9 @@ bool notice_is_due(Notice notice);
 /* Each gives its notice if that is due. */
 void notice_no_direction(const Options *options);
 void notice_few_rows(int64 k, int clusters);
+
+/* The same, if a fit from k clusters up has chosen max_k itself. Not for one that was finished. */
+void notice_largest_k(int64 k, const RkModel *model, const Options *options);
 
 #pragma GCC visibility pop
 

@@ -21,8 +21,11 @@ static RkModel *cluster(Feed *feed, RkLabels **labels)
     JOB_RUN(&feed->job, model = rk_cluster(feed->job.arena, feed->store, request->k,
                                            &request->options.core, labels));
 
-    if (model->cluster_count < request->k && !rk_is_finishing(fit_host.observer))
+    if (rk_is_finishing(fit_host.observer))
+        return model;
+    if (model->cluster_count < request->k)
         notice_few_rows(request->k, model->cluster_count);
+    notice_largest_k(request->k, model, &request->options);
     return model;
 }
 
