@@ -18,6 +18,40 @@
 #include "utils/wait_event.h"
 
 #include "pg/host.h"
+#include "pg/parallel.h"
+
+/* Limits */
+
+static size_t whole_memory_limit;
+static int sharing_processes = 1;
+
+static void share_among(int processes)
+{
+    sharing_processes = processes;
+    fit_host.memory_limit = whole_memory_limit / processes;
+}
+
+void host_set_memory_limit(size_t bytes)
+{
+    whole_memory_limit = bytes;
+    share_among(sharing_processes);
+}
+
+size_t host_memory_share(void)
+{
+    return whole_memory_limit / parallel_processes();
+}
+
+int host_begin_sharing(void)
+{
+    share_among(parallel_processes());
+    return Max(fit_host.max_threads / sharing_processes, 1);
+}
+
+void host_end_sharing(void)
+{
+    share_among(1);
+}
 
 /* Memory */
 
@@ -241,10 +275,14 @@ static void fail(RkHost *host, RkFailure failure, const char *message, const cha
                                     [RK_FAIL_LIMIT] = ERRCODE_PROGRAM_LIMIT_EXCEEDED,
                                     [RK_FAIL_RANGE] = ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE};
     bool has_errno = failure == RK_FAIL_FILE || failure == RK_FAIL_THREAD;
+    bool has_share = failure == RK_FAIL_MEMORY_LIMIT && host->memory_limit < whole_memory_limit;
 
     ereport(ERROR,
             failure == RK_FAIL_FILE ? errcode_for_file_access() : errcode(sqlstates[failure]),
             has_errno ? errmsg("%s: %m", message) : errmsg("%s", message),
+            has_share ? errdetail("The processes of a parallel query share ringkm.memory_limit. "
+                                  "With max_parallel_workers_per_gather = 0, one has all of it.")
+                      : 0,
             hint != NULL ? errhint("%s", hint) : 0);
 }
 
@@ -262,6 +300,7 @@ void host_release_if_idle(void)
     if (fit_host.ledger.held > 0)
         return;
 
+    host_end_sharing();
     while (spare_count > 0)
         munmap(spare_pages[--spare_count], RK_HUGE_PAGE);
 

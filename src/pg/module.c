@@ -9,6 +9,7 @@
 #include "utils/guc.h"
 
 #include "pg/device.h"
+#include "pg/executor.h"
 #include "pg/host.h"
 
 PG_MODULE_MAGIC;
@@ -29,7 +30,7 @@ static int simd;
 
 static void assign_memory_limit(int kilobytes, void *extra)
 {
-    fit_host.memory_limit = (size_t)kilobytes * 1024;
+    host_set_memory_limit((size_t)kilobytes * 1024);
 }
 
 static void assign_simd(int value, void *extra)
@@ -60,4 +61,5 @@ void _PG_init(void)
 
     device_define_settings();
     MarkGUCPrefixReserved("ringkm");
+    executor_install_hook();
 }

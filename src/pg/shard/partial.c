@@ -112,6 +112,7 @@ static void merge_totals(RkPartial *core, Bytes totals)
 static pg_noinline void wake(Partial *partial)
 {
     options_check_dims(&partial->model.options, partial->rules.dims);
+    host_begin_sharing();
     job_begin(&partial->job, &fit_host, partial->header.eoh_context);
     partial->core = rk_partial_create(partial->job.arena, &partial->errand, partial->rules.dims);
     merge_totals(partial->core, partial->resting);
@@ -120,10 +121,11 @@ static pg_noinline void wake(Partial *partial)
     partial->resting = (Bytes){0};
 }
 
-/* Parallel workers already share the CPUs among them. */
+/* Unless more are asked for, a parallel query's processes are threads enough. */
 static pg_noinline void flush(Partial *partial)
 {
-    int most_threads = IsInParallelMode() && fit_host.threads == 0 ? 1 : RK_MAX_THREADS;
+    int share = host_begin_sharing();
+    int most_threads = IsInParallelMode() && fit_host.threads == 0 ? 1 : share;
 
     JOB_RUN(&partial->job, rk_partial_flush(partial->core, most_threads));
 }

@@ -1,0 +1,53 @@
+/*
+ * executor.c: the hook on ExecutorRun.
+ */
+#include "postgres.h"
+
+#include "executor/executor.h"
+
+#include "pg/executor.h"
+#include "pg/host.h"
+#include "pg/parallel.h"
+
+#if PG_VERSION_NUM >= 180000
+#define RUN_PARAMETERS QueryDesc *query, ScanDirection direction, uint64 count
+#define RUN_ARGUMENTS query, direction, count
+#else
+#define RUN_PARAMETERS QueryDesc *query, ScanDirection direction, uint64 count, bool once
+#define RUN_ARGUMENTS query, direction, count, once
+#endif
+
+static ExecutorRun_hook_type next_run;
+
+static void run_in_parallel(RUN_PARAMETERS)
+{
+    int outer_workers = parallel_planned_workers;
+    int workers = parallel_limit_workers(query->planstate, fit_host.max_threads);
+
+    parallel_planned_workers = Max(workers, outer_workers);
+    PG_TRY();
+    {
+        next_run(RUN_ARGUMENTS);
+    }
+    PG_FINALLY();
+    {
+        parallel_planned_workers = outer_workers;
+        if (outer_workers == 0)
+            host_end_sharing();
+    }
+    PG_END_TRY();
+}
+
+static void run(RUN_PARAMETERS)
+{
+    if (query->plannedstmt->parallelModeNeeded)
+        run_in_parallel(RUN_ARGUMENTS);
+    else
+        next_run(RUN_ARGUMENTS);
+}
+
+void executor_install_hook(void)
+{
+    next_run = ExecutorRun_hook != NULL ? ExecutorRun_hook : standard_ExecutorRun;
+    ExecutorRun_hook = run;
+}
