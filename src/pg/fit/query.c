@@ -12,6 +12,7 @@
 #include "utils/memutils.h"
 #include "utils/plancache.h"
 
+#include "pg/fit/matview.h"
 #include "pg/fit/query.h"
 #include "pg/receiver.h"
 
@@ -28,21 +29,24 @@ typedef struct Receiver {
     MemoryContext row_memory;
 } Receiver;
 
-static bool is_read_only_select(SPIPlanPtr plan)
+/* NULL if the plan is anything else. */
+static Query *read_only_select(SPIPlanPtr plan)
 {
     List *statements = SPI_plan_get_plan_sources(plan);
 
     if (list_length(statements) != 1)
-        return false;
+        return NULL;
 
     const CachedPlanSource *statement = linitial(statements);
 
     if (list_length(statement->query_list) != 1)
-        return false;
+        return NULL;
 
-    const Query *query = linitial_node(Query, statement->query_list);
+    Query *query = linitial_node(Query, statement->query_list);
 
-    return query->commandType == CMD_SELECT && !query->hasModifyingCTE && !query->hasForUpdate;
+    if (query->commandType != CMD_SELECT || query->hasModifyingCTE || query->hasForUpdate)
+        return NULL;
+    return query;
 }
 
 static void check_key_type(Receiver *receiver, Oid type)
@@ -104,7 +108,9 @@ void query_scan(const char *query, Oid key_type, Reader *reader, RowHandler hand
                          .handler = handler,
                          .argument = argument,
                          .caller_memory = CurrentMemoryContext};
+    RestorePath path;
 
+    matview_enter_path(&path);
     SPI_connect();
     receiver.row_memory =
         AllocSetContextCreate(CurrentMemoryContext, "ringkm row", ALLOCSET_DEFAULT_SIZES);
@@ -113,9 +119,13 @@ void query_scan(const char *query, Oid key_type, Reader *reader, RowHandler hand
 
     if (plan == NULL)
         elog(ERROR, "could not prepare the query: %s", SPI_result_code_string(SPI_result));
-    if (!is_read_only_select(plan))
+
+    Query *select = read_only_select(plan);
+
+    if (select == NULL)
         ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
                 errmsg("the query must be one read-only SELECT"), errhint(QUERY_HINT));
+    matview_check_query(select);
 
     int status = SPI_execute_plan_extended(
         plan, &(SPIExecuteOptions){.read_only = true, .dest = &receiver.base});
@@ -123,4 +133,5 @@ void query_scan(const char *query, Oid key_type, Reader *reader, RowHandler hand
     if (status != SPI_OK_SELECT)
         elog(ERROR, "could not run the query: %s", SPI_result_code_string(status));
     SPI_finish();
+    matview_leave_path(&path);
 }
