@@ -49,7 +49,7 @@ COPY (SELECT pg_temp.small() || '\x00'::bytea) :write
 :read
 
 -- The summary: format, dims, rows, cost, iterations, threshold and options
-COPY (SELECT pg_temp.patched(0, int4send(2))) :write
+COPY (SELECT pg_temp.patched(0, int4send(3))) :write
 :read
 COPY (SELECT pg_temp.patched(4, '\x0000')) :write
 :read

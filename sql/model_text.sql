@@ -64,7 +64,7 @@ EXCEPTION WHEN OTHERS THEN
 END $$;
 
 SELECT pg_temp.fault(model)
-FROM unnest(ARRAY['', '[]', '{}', '{"format": 2, "novelty": 1}', '{"format": 1,}', '{"format" 1}',
+FROM unnest(ARRAY['', '[]', '{}', '{"format": 3, "novelty": 1}', '{"format": 1,}', '{"format" 1}',
                   '{"format": 1 "dims": 1}', '{"format": 1, "format": 1}', '{"cost": NaN}',
                   '{"options": {"seed": 1, "seed": 2}}', '{"centers": [,]}',
                   '{"deviations": [1,]}', '{"deviations": [' || repeat('1,', 65535) || '1]}',

@@ -1,4 +1,4 @@
-"""models/ holds a model of each kind, which every later version must read.
+"""models/ and models2/ hold each kind of model in formats 1 and 2, for every version to read.
 
 Each is there as text, as the binary form, and as the bytes that a little-endian server stores and
 pg_upgrade carries over. Never change these files; add others for a new format.
@@ -13,7 +13,7 @@ from numpy.testing import assert_array_equal
 
 import reference
 
-MODELS = sorted(Path(__file__).parent.glob("models/*.json"))
+MODELS = sorted(Path(__file__).parent.glob("models*/*.json"))
 each_model = pytest.mark.parametrize("path", MODELS, ids=lambda path: path.stem)
 
 
@@ -24,6 +24,12 @@ def is_within(old, new):
     if isinstance(old, list):
         return len(old) == len(new) and all(map(is_within, old, new))
     return old == new
+
+
+def reinterpret(db, table, type_name):
+    """Gives table(model) another type, and leaves its bytes as they are."""
+    change = "UPDATE pg_attribute SET atttypid = %s::regtype"
+    db.rows(f"{change} WHERE attrelid = %s::regclass AND attname = 'model'", type_name, table)
 
 
 def load_text(db, path):
@@ -39,8 +45,7 @@ def load_binary(db, path):
 def load_stored(db, path):
     db.rows("CREATE TABLE bytes (model bytea); ALTER TABLE bytes ALTER model SET STORAGE plain")
     db.rows("INSERT INTO bytes VALUES (%s)", path.with_suffix(".stored").read_bytes())
-    db.rows("""UPDATE pg_attribute SET atttypid = 'ringkm_model'::regtype
-               WHERE attrelid = 'bytes'::regclass AND attname = 'model'""")
+    reinterpret(db, "bytes", "ringkm_model")
     db.rows("INSERT INTO fixture SELECT model FROM bytes")
 
 
@@ -55,6 +60,19 @@ def test_opens_whole(db, load, path):
     load(path)
     assert is_within(json.loads(path.read_text()), db.value("SELECT model::json FROM fixture"))
     assert db.value("SELECT model = %s::ringkm_model FROM fixture", path.read_text())
+
+
+@each_model
+def test_keeps_its_bytes(db, load, path):
+    """Equality, hashes and the order in an index all follow from the stored bytes."""
+    load(path)
+    [[text, binary]] = db.rows("SELECT model::text, ringkm_model_send(model) FROM fixture")
+    reinterpret(db, "fixture", "bytea")
+    assert (text, binary, db.value("SELECT model FROM fixture")) == (
+        path.read_text().rstrip("\n"),
+        path.with_suffix(".binary").read_bytes(),
+        path.with_suffix(".stored").read_bytes(),
+    )
 
 
 @each_model

@@ -1,4 +1,4 @@
-"""Fuzzes the text and binary readers of models, starting from those in models/.
+"""Fuzzes the text and binary readers of models, starting from those in models/ and models2/.
 
 By default it is a short run with a fixed seed. FUZZ_SECONDS makes it a long one with a new seed.
 """
@@ -41,7 +41,7 @@ def test_reader(server_directory, form):
     build_with(HERE.parent / "fuzz/models.mk", "fuzzer", library, "CC=clang", copt=SANITIZERS)
     create_data(data)
     run_as_server("mkdir", corpus)
-    for model in HERE.glob(f"models/*.{form}"):
+    for model in HERE.glob(f"models*/*.{form}"):
         shutil.copy(model, corpus)
 
     words = ["fuzzer", *EXTENT, "-max_len=4096", "-timeout=20"]

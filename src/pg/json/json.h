@@ -45,6 +45,28 @@ _Noreturn void json_reader_fail(const JsonReader *reader, const char *detail);
 /* Unless found, fails with what was expected and what is there instead. */
 void json_expect(const JsonReader *reader, bool found, const char *expected);
 
+/* Each of these consumes the next token, or fails if it is anything else. */
+int64 json_read_integer(JsonReader *reader, int64 least, int64 most);
+double json_read_double(JsonReader *reader);
+const char *json_read_string(JsonReader *reader);
+void json_open_array(JsonReader *reader);
+
+/* An object being read that may have only these keys, of which the first few are required. */
+typedef struct JsonObject {
+    const char *const *keys;
+    int key_count;
+    int required_count;
+    uint32 seen;
+} JsonObject;
+
+#define JSON_OPEN_OBJECT(reader, keys, required)                                                   \
+    json_open_object(reader, keys, lengthof(keys), required)
+
+JsonObject json_open_object(JsonReader *reader, const char *const *keys, int count, int required);
+
+/* Finds the position of the next key among the object's, or returns false at its end. */
+bool json_next_known_key(JsonReader *reader, JsonObject *object, int *position);
+
 /* Fills lines of at most 100 columns, unless a single string is longer. */
 typedef struct JsonWriter {
     StringInfoData text;

@@ -3,6 +3,7 @@
  */
 #include "postgres.h"
 
+#include <float.h>
 #include <math.h>
 
 #include "mb/pg_wchar.h"
@@ -166,4 +167,66 @@ void json_expect(const JsonReader *reader, bool found, const char *expected)
 
     json_reader_fail(reader, psprintf("expected %s%s, but found %s", expected, place,
                                       json_describe_next(reader)));
+}
+
+JsonObject json_open_object(JsonReader *reader, const char *const *keys, int count, int required)
+{
+    json_expect(reader, json_take(reader, JSON_TOKEN_OBJECT_START), "an object");
+    return (JsonObject){.keys = keys, .key_count = count, .required_count = required};
+}
+
+bool json_next_known_key(JsonReader *reader, JsonObject *object, int *position)
+{
+    if (!json_next_key(reader)) {
+        for (int i = 0; i < object->required_count; i++) {
+            if (!(object->seen & 1U << i))
+                json_reader_fail(reader, psprintf("key \"%s\" is missing", object->keys[i]));
+        }
+        return false;
+    }
+
+    for (int i = 0; i < object->key_count; i++) {
+        if (strcmp(reader->key.data, object->keys[i]) != 0)
+            continue;
+        if (object->seen & 1U << i)
+            json_reader_fail(reader, psprintf("key \"%s\" appears twice", object->keys[i]));
+        object->seen |= 1U << i;
+        *position = i;
+        return true;
+    }
+    json_reader_fail(reader, psprintf("key \"%s\" is unknown", reader->key.data));
+}
+
+void json_open_array(JsonReader *reader)
+{
+    json_expect(reader, json_take(reader, JSON_TOKEN_ARRAY_START), "an array");
+}
+
+int64 json_read_integer(JsonReader *reader, int64 least, int64 most)
+{
+    int64 value = 0;
+
+    if (!json_take_integer(reader, least, most, &value))
+        json_expect(
+            reader, false,
+            psprintf("a whole number from %lld to %lld", (long long)least, (long long)most));
+    return value;
+}
+
+double json_read_double(JsonReader *reader)
+{
+    double value = 0;
+
+    json_expect(reader, json_take_double(reader, -DBL_MAX, DBL_MAX, &value), "a finite number");
+    return value;
+}
+
+const char *json_read_string(JsonReader *reader)
+{
+    json_expect(reader, json_peek_string(reader) != NULL, "a string");
+
+    const char *string = pstrdup(json_peek_string(reader));
+
+    json_take(reader, JSON_TOKEN_STRING);
+    return string;
 }

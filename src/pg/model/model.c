@@ -1,5 +1,8 @@
 /*
  * model.c: the stored form of a model: a header, then its arrays, the most strictly aligned first.
+ *
+ * Format 2 goes on, at the next multiple of 8, with the length of its sections as an int64 and then
+ * the sections. In either format the totals of a step take whatever follows.
  */
 #include "postgres.h"
 
@@ -40,9 +43,10 @@ StaticAssertDecl(sizeof(StoredModel) == 288, "the stored header has changed");
 StaticAssertDecl(sizeof(RkCluster) == 48, "the stored cluster has changed");
 StaticAssertDecl(sizeof(RkTrial) == 24, "the stored trial has changed");
 
-/* Offsets from the start of the header. The totals of a step take whatever follows. */
+/* Offsets from the start of the header. */
 typedef struct Layout {
-    int64 clusters, values, deviations, trials, indices, names, totals;
+    int64 clusters, values, deviations, trials, indices, names, end_of_names, section_bytes,
+        sections;
 } Layout;
 
 static Layout layout_of(const StoredModel *header, bool has_deviations)
@@ -54,8 +58,15 @@ static Layout layout_of(const StoredModel *header, bool has_deviations)
     at.trials = at.deviations + (has_deviations ? (int64)sizeof(double) * header->dims : 0);
     at.indices = at.trials + (int64)sizeof(RkTrial) * header->trial_count;
     at.names = at.indices + (int64)sizeof(uint16) * header->index_count;
-    at.totals = at.names + header->name_bytes;
+    at.end_of_names = at.names + header->name_bytes;
+    at.section_bytes = (int64)TYPEALIGN(sizeof(int64), at.end_of_names);
+    at.sections = at.section_bytes + (int64)sizeof(int64);
     return at;
+}
+
+static int64 totals_offset(const Layout *at, int64 section_bytes)
+{
+    return section_bytes > 0 ? at->sections + section_bytes : at->end_of_names;
 }
 
 /* With all its arrays NULL. */
@@ -98,7 +109,14 @@ Model model_open(const StoredModel *stored)
         model.core.deviations = (const double *)(base + at.deviations);
     if (stored->name_bytes > 0)
         model.options.dim_names.text = base + at.names;
-    model.totals = (Bytes){base + at.totals, VARSIZE(stored) - at.totals};
+
+    int64 section_bytes =
+        stored->format >= FORMAT_SECTIONS ? *(const int64 *)(base + at.section_bytes) : 0;
+    int64 totals = totals_offset(&at, section_bytes);
+
+    if (section_bytes > 0)
+        sections_open(&model, (Bytes){base + at.sections, section_bytes});
+    model.totals = (Bytes){base + totals, VARSIZE(stored) - totals};
     return model;
 }
 
@@ -127,6 +145,12 @@ Model model_open_summary(Datum datum)
     model.core.trials = fetch_part(datum, at.trials, trial_bytes, palloc(trial_bytes));
     model.options.dim_names.text =
         fetch_part(datum, at.names, header.name_bytes, palloc(header.name_bytes));
+    if (header.format >= FORMAT_SECTIONS) {
+        int64 bytes = 0;
+
+        fetch_part(datum, at.section_bytes, sizeof(bytes), &bytes);
+        sections_open(&model, (Bytes){fetch_part(datum, at.sections, bytes, palloc(bytes)), bytes});
+    }
     return model;
 }
 
@@ -206,9 +230,11 @@ static void pack_trials(const RkModel *model, RkTrial *trials)
     }
 }
 
-static StoredModel header_of(const RkModel *model, const Options *options)
+static StoredModel header_of(const Model *whole)
 {
-    StoredModel header = {.format = MODEL_FORMAT,
+    const RkModel *model = &whole->core;
+    const Options *options = &whole->options;
+    StoredModel header = {.format = model_format(whole),
                           .dims = model->dims,
                           .cluster_count = model->cluster_count,
                           .trial_count = model->trial_count,
@@ -295,9 +321,11 @@ StoredModel *model_pack_with_totals(const RkModel *model, const Options *options
 {
     model_check(model, options);
 
-    StoredModel header = header_of(model, options);
+    const Model *whole = &(Model){*model, *options, totals};
+    StoredModel header = header_of(whole);
     Layout at = layout_of(&header, options->core.standardize);
-    int64 end = at.totals + (int64)totals.size;
+    int64 section_bytes = sections_stored_size(whole);
+    int64 end = totals_offset(&at, section_bytes) + (int64)totals.size;
 
     check_size(model, end);
 
@@ -313,8 +341,12 @@ StoredModel *model_pack_with_totals(const RkModel *model, const Options *options
         memcpy(base + at.deviations, model->deviations, at.trials - at.deviations);
     if (header.name_bytes > 0)
         memcpy(base + at.names, options->dim_names.text, header.name_bytes);
+    if (section_bytes > 0) {
+        *(int64 *)(base + at.section_bytes) = section_bytes;
+        sections_pack(whole, base + at.sections);
+    }
     if (totals.size > 0)
-        memcpy(base + at.totals, totals.data, totals.size);
+        memcpy(base + end - totals.size, totals.data, totals.size);
     stored->digest = compute_digest(stored);
 
     /* No text is ten times as large as the stored form. */

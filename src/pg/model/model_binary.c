@@ -45,8 +45,9 @@ void model_send_options(StringInfo message, const Options *options, int encoding
 void model_send(StringInfo message, const Model *opened, int encoding)
 {
     const RkModel *model = &opened->core;
+    int32 format = model_format(opened);
 
-    pq_sendint32(message, MODEL_FORMAT);
+    pq_sendint32(message, format);
     pq_sendint16(message, model->dims);
     pq_sendint64(message, model->rows);
     pq_sendint64(message, model->skipped);
@@ -69,6 +70,8 @@ void model_send(StringInfo message, const Model *opened, int encoding)
     pq_sendint32(message, model->cluster_count);
     for (int32 i = 0; i < model->cluster_count; i++)
         send_cluster(message, model, &model->clusters[i]);
+    if (format >= FORMAT_SECTIONS)
+        sections_send(message, opened);
     if (opened->totals.size > 0) {
         pq_sendint32(message, opened->totals.size);
         pq_sendbytes(message, opened->totals.data, (int)opened->totals.size);
@@ -97,7 +100,6 @@ static void receive_doubles(StringInfo message, StringInfo array, uint32 count)
 
 static void receive_summary(StringInfo message, RkModel *summary)
 {
-    model_check_format(pq_getmsgint(message, 4));
     summary->dims = (int32)pq_getmsgint(message, 2);
     summary->rows = pq_getmsgint64(message);
     summary->skipped = pq_getmsgint64(message);
@@ -164,7 +166,9 @@ static void receive_totals(StringInfo message, ModelDraft *draft)
 StoredModel *model_receive(StringInfo message, int encoding)
 {
     ModelDraft draft = model_draft_start();
+    uint32 format = pq_getmsgint(message, 4);
 
+    model_check_format(format);
     receive_summary(message, &draft.summary);
 
     Options options = model_receive_options(message, draft.summary.threshold, encoding);
@@ -175,6 +179,8 @@ StoredModel *model_receive(StringInfo message, int encoding)
         receive_trial(message, &draft);
     for (uint32 left = pq_getmsgint(message, 4); left > 0; left--)
         receive_cluster(message, &draft);
+    if (format >= FORMAT_SECTIONS)
+        sections_receive(message, &draft);
     if (message->len - message->cursor > (int)sizeof(int32))
         receive_totals(message, &draft);
     return model_draft_finish(&draft, &options);

@@ -32,10 +32,10 @@ void model_reject(const char *detail, ...)
 
 void model_check_format(int64 format)
 {
-    if (format != MODEL_FORMAT)
+    if (format < FORMAT_PLAIN || format > LATEST_FORMAT)
         ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
                 errmsg("ringkm_model format %lld is not supported", (long long)format),
-                errdetail("This version of ringkm reads format %d.", MODEL_FORMAT));
+                errdetail("This version of ringkm reads formats 1 to %d.", LATEST_FORMAT));
 }
 
 static void check_count(const char *name, int64 count, int64 least, int64 most)
@@ -73,8 +73,23 @@ static void check_deviations(const RkModel *model, const Options *options)
     }
 }
 
+/* They need not add up to the model's rows, which ringkm_keep lowers. */
+static void check_trial_sizes(const int64_t *sizes, int64 k)
+{
+    int64 uncounted = MAX_COUNT;
+
+    for (int64 i = 0; i < k; i++) {
+        check_count("sizes", sizes[i], 0, MAX_COUNT);
+        uncounted -= sizes[i];
+        if (uncounted < 0 || (i > 0 && sizes[i] > sizes[i - 1]))
+            model_reject("The \"sizes\" of a trial must descend, and add up to at most 2^53.");
+    }
+}
+
 static void check_trials(const RkModel *model, const Options *options)
 {
+    const int64_t *sizes = model->trial_sizes;
+
     if (model->trial_count > 0 && options->how.threshold > 0)
         model_reject("A threshold model has no \"trials\".");
     for (int32 i = 0; i < model->trial_count; i++) {
@@ -85,6 +100,10 @@ static void check_trials(const RkModel *model, const Options *options)
         check_amount("cost", trial->cost);
         if (fabs(trial->silhouette) > 1)
             model_reject("\"silhouette\" must be from -1 to 1, not %g.", trial->silhouette);
+        if (sizes != NULL) {
+            check_trial_sizes(sizes, trial->k);
+            sizes += trial->k;
+        }
     }
 }
 

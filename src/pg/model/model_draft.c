@@ -15,6 +15,8 @@ ModelDraft model_draft_start(void)
     initStringInfo(&draft.deviations);
     initStringInfo(&draft.trials);
     initStringInfo(&draft.totals);
+    for (SectionTag tag = SECTION_FIRST; tag < SECTION_END; tag++)
+        initStringInfo(&draft.sections[tag]);
     return draft;
 }
 
@@ -41,8 +43,11 @@ StoredModel *model_draft_finish(ModelDraft *draft, const Options *options)
     model.deviations = deviation_count > 0 ? (const double *)draft->deviations.data : NULL;
     model.trials = (const RkTrial *)draft->trials.data;
 
-    StoredModel *stored =
-        model_pack_with_totals(&model, options, (Bytes){draft->totals.data, draft->totals.len});
+    Model whole = {model, *options, {draft->totals.data, draft->totals.len}};
+
+    sections_attach(&whole, draft);
+
+    StoredModel *stored = model_pack_with_totals(&whole.core, options, whole.totals);
 
     pfree(draft->clusters.data);
     pfree(draft->values.data);
@@ -50,5 +55,7 @@ StoredModel *model_draft_finish(ModelDraft *draft, const Options *options)
     pfree(draft->deviations.data);
     pfree(draft->trials.data);
     pfree(draft->totals.data);
+    for (SectionTag tag = SECTION_FIRST; tag < SECTION_END; tag++)
+        pfree(draft->sections[tag].data);
     return stored;
 }

@@ -10,7 +10,17 @@
 #pragma GCC visibility push(hidden)
 
 /* Of the text, binary and stored forms alike. */
-#define MODEL_FORMAT 1
+enum { FORMAT_PLAIN = 1, FORMAT_SECTIONS, LATEST_FORMAT = FORMAT_SECTIONS };
+
+/* These are on disk and in the binary form: only append. */
+typedef enum SectionTag {
+    SECTION_FIRST = 1,
+    SECTION_TRIAL_SIZES = SECTION_FIRST,
+    SECTION_END
+} SectionTag;
+
+/* The lowest format that can hold the model, which is the one that it is written in. */
+int32 model_format(const Model *model);
 
 void model_check_format(int64 format);
 
@@ -42,6 +52,7 @@ static inline bool center_is_sparse(const RkModel *model, const RkCluster *clust
 typedef struct ModelDraft {
     RkModel summary;
     StringInfoData clusters, values, indices, deviations, trials, totals;
+    StringInfoData sections[SECTION_END]; /* by tag, as they are stored */
 } ModelDraft;
 
 #define DRAFT_APPEND(array, item) appendBinaryStringInfoNT(&(array), (char *)&(item), sizeof(item))
@@ -54,6 +65,17 @@ RkCluster model_draft_cluster(const ModelDraft *draft);
 
 /* Frees the draft's arrays. */
 StoredModel *model_draft_finish(ModelDraft *draft, const Options *options);
+
+/* Points the model into the draft's sections. */
+void sections_attach(Model *model, const ModelDraft *draft);
+
+/* The list of a model's sections as it is stored. It is packed into zeroed memory. */
+int64 sections_stored_size(const Model *model);
+void sections_pack(const Model *model, char *list);
+void sections_open(Model *model, Bytes list);
+
+void sections_send(StringInfo message, const Model *model);
+void sections_receive(StringInfo message, ModelDraft *draft);
 
 #pragma GCC visibility pop
 

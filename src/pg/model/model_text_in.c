@@ -25,90 +25,19 @@ typedef struct TextReader {
     GivenOptions options;
     const char *method;
     const char *metric;
+    int64 format;
     int32 cluster_count;
+    int32 trials_with_sizes;
 } TextReader;
-
-/* An object being read. The first few of its keys are required. */
-typedef struct Object {
-    const char *const *keys;
-    int key_count;
-    int required_count;
-    uint32 seen;
-} Object;
-
-#define OPEN_OBJECT(json, keys, required) open_object(json, keys, lengthof(keys), required)
-
-static Object open_object(JsonReader *json, const char *const *keys, int count, int required)
-{
-    json_expect(json, json_take(json, JSON_TOKEN_OBJECT_START), "an object");
-    return (Object){.keys = keys, .key_count = count, .required_count = required};
-}
-
-/* Finds the position of the next key among the object's, or returns false at its end. */
-static bool next_key(JsonReader *json, Object *object, int *position)
-{
-    if (!json_next_key(json)) {
-        for (int i = 0; i < object->required_count; i++) {
-            if (!(object->seen & 1U << i))
-                json_reader_fail(json, psprintf("key \"%s\" is missing", object->keys[i]));
-        }
-        return false;
-    }
-
-    for (int i = 0; i < object->key_count; i++) {
-        if (strcmp(json->key.data, object->keys[i]) != 0)
-            continue;
-        if (object->seen & 1U << i)
-            json_reader_fail(json, psprintf("key \"%s\" appears twice", object->keys[i]));
-        object->seen |= 1U << i;
-        *position = i;
-        return true;
-    }
-    json_reader_fail(json, psprintf("key \"%s\" is unknown", json->key.data));
-}
-
-static void open_array(JsonReader *json)
-{
-    json_expect(json, json_take(json, JSON_TOKEN_ARRAY_START), "an array");
-}
-
-static int64 read_integer(JsonReader *json, int64 least, int64 most)
-{
-    int64 value = 0;
-
-    if (!json_take_integer(json, least, most, &value))
-        json_expect(
-            json, false,
-            psprintf("a whole number from %lld to %lld", (long long)least, (long long)most));
-    return value;
-}
 
 static int32 read_int32(JsonReader *json)
 {
-    return (int32)read_integer(json, 0, PG_INT32_MAX);
+    return (int32)json_read_integer(json, 0, PG_INT32_MAX);
 }
 
 static int64 read_int64(JsonReader *json)
 {
-    return read_integer(json, 0, PG_INT64_MAX);
-}
-
-static double read_double(JsonReader *json)
-{
-    double value = 0;
-
-    json_expect(json, json_take_double(json, -DBL_MAX, DBL_MAX, &value), "a finite number");
-    return value;
-}
-
-static const char *read_string(JsonReader *json)
-{
-    json_expect(json, json_peek_string(json) != NULL, "a string");
-
-    const char *string = pstrdup(json_peek_string(json));
-
-    json_take(json, JSON_TOKEN_STRING);
-    return string;
+    return json_read_integer(json, 0, PG_INT64_MAX);
 }
 
 static void check_length(JsonReader *json, int32 length)
@@ -120,9 +49,9 @@ static void check_length(JsonReader *json, int32 length)
 
 static void read_doubles(JsonReader *json, StringInfo array)
 {
-    open_array(json);
+    json_open_array(json);
     for (int32 length = 1; json_next_element(json); length++) {
-        double value = read_double(json);
+        double value = json_read_double(json);
 
         check_length(json, length);
         DRAFT_APPEND(*array, value);
@@ -131,9 +60,9 @@ static void read_doubles(JsonReader *json, StringInfo array)
 
 static void read_indices(JsonReader *json, StringInfo array)
 {
-    open_array(json);
+    json_open_array(json);
     for (int32 length = 1; json_next_element(json); length++) {
-        uint16 index = read_integer(json, 1, RK_MAX_DIMS) - 1;
+        uint16 index = json_read_integer(json, 1, RK_MAX_DIMS) - 1;
 
         check_length(json, length);
         DRAFT_APPEND(*array, index);
@@ -143,10 +72,10 @@ static void read_indices(JsonReader *json, StringInfo array)
 static void read_sparse_center(JsonReader *json, ModelDraft *draft)
 {
     static const char *const keys[] = {"indices", "values"};
-    Object object = OPEN_OBJECT(json, keys, lengthof(keys));
+    JsonObject object = JSON_OPEN_OBJECT(json, keys, lengthof(keys));
     int key;
 
-    while (next_key(json, &object, &key)) {
+    while (json_next_known_key(json, &object, &key)) {
         if (key == 0)
             read_indices(json, &draft->indices);
         else
@@ -168,7 +97,7 @@ static int32 read_center(JsonReader *json, ModelDraft *draft)
         return SPARSE_CENTER;
     }
     while (json_next_element(json)) {
-        double value = read_double(json);
+        double value = json_read_double(json);
         uint16 index = length++;
 
         check_length(json, length);
@@ -185,22 +114,22 @@ static void read_cluster(TextReader *reader)
     enum { NUMBER, SIZE, WEIGHT, COST, RADIUS, CENTER };
     static const char *const keys[] = {"cluster", "size", "weight", "cost", "radius", "center"};
     JsonReader *json = &reader->json;
-    Object object = OPEN_OBJECT(json, keys, lengthof(keys));
+    JsonObject object = JSON_OPEN_OBJECT(json, keys, lengthof(keys));
     RkCluster cluster = model_draft_cluster(&reader->draft);
     int32 length = 0;
     int key;
 
-    while (next_key(json, &object, &key)) {
+    while (json_next_known_key(json, &object, &key)) {
         if (key == NUMBER)
             cluster.number = read_int32(json);
         else if (key == SIZE)
             cluster.size = read_int64(json);
         else if (key == WEIGHT)
-            cluster.weight = read_double(json);
+            cluster.weight = json_read_double(json);
         else if (key == COST)
-            cluster.cost = read_double(json);
+            cluster.cost = json_read_double(json);
         else if (key == RADIUS)
-            cluster.radius = read_double(json);
+            cluster.radius = json_read_double(json);
         else
             length = read_center(json, &reader->draft);
     }
@@ -209,23 +138,43 @@ static void read_cluster(TextReader *reader)
     DRAFT_APPEND(reader->center_lengths, length);
 }
 
+/* Returns how many there are. */
+static int64 read_sizes(JsonReader *json, StringInfo array)
+{
+    int64 count = 0;
+
+    for (json_open_array(json); json_next_element(json); count++) {
+        int64 size = read_int64(json);
+
+        DRAFT_APPEND(*array, size);
+    }
+    return count;
+}
+
 static void read_trial(TextReader *reader)
 {
-    enum { K, COST, SILHOUETTE };
-    static const char *const keys[] = {"k", "cost", "silhouette"};
+    enum { K, COST, SILHOUETTE, SIZES };
+    static const char *const keys[] = {"k", "cost", "silhouette", "sizes"};
     JsonReader *json = &reader->json;
-    Object object = OPEN_OBJECT(json, keys, lengthof(keys));
+    JsonObject object = JSON_OPEN_OBJECT(json, keys, SIZES);
     RkTrial trial = {0};
+    int64 size_count = -1;
     int key;
 
-    while (next_key(json, &object, &key)) {
+    while (json_next_known_key(json, &object, &key)) {
         if (key == K)
             trial.k = read_int32(json);
         else if (key == COST)
-            trial.cost = read_double(json);
-        else
-            trial.silhouette = json_take(json, JSON_TOKEN_NULL) ? NAN : read_double(json);
+            trial.cost = json_read_double(json);
+        else if (key == SILHOUETTE)
+            trial.silhouette = json_take(json, JSON_TOKEN_NULL) ? NAN : json_read_double(json);
+        else if (!json_take(json, JSON_TOKEN_NULL))
+            size_count = read_sizes(json, &reader->draft.sections[SECTION_TRIAL_SIZES]);
     }
+    if (size_count >= 0 && size_count != trial.k)
+        json_reader_fail(json, psprintf("\"sizes\" has length %lld, but \"k\" is %lld",
+                                        (long long)size_count, (long long)trial.k));
+    reader->trials_with_sizes += size_count >= 0;
     DRAFT_APPEND(reader->draft.trials, trial);
 }
 
@@ -241,7 +190,7 @@ static void read_totals_line(TextReader *reader)
 
 static void read_elements(TextReader *reader, void (*read_one)(TextReader *))
 {
-    open_array(&reader->json);
+    json_open_array(&reader->json);
     while (json_next_element(&reader->json))
         read_one(reader);
 }
@@ -280,13 +229,14 @@ static void read_member(TextReader *reader, ModelKey key)
 
     switch (key) {
     case KEY_FORMAT:
-        model_check_format(read_int64(json));
+        reader->format = read_int64(json);
+        model_check_format(reader->format);
         break;
     case KEY_METHOD:
-        reader->method = read_string(json);
+        reader->method = json_read_string(json);
         break;
     case KEY_METRIC:
-        reader->metric = read_string(json);
+        reader->metric = json_read_string(json);
         break;
     case KEY_CLUSTERS:
         reader->cluster_count = read_int32(json);
@@ -301,7 +251,7 @@ static void read_member(TextReader *reader, ModelKey key)
         summary->skipped = read_int64(json);
         break;
     case KEY_COST:
-        summary->cost = read_double(json);
+        summary->cost = json_read_double(json);
         break;
     case KEY_ITERATIONS:
         summary->iterations = read_int32(json);
@@ -335,6 +285,16 @@ static void check_restated(const char *key, const char *stated, const char *actu
 {
     if (pg_strcasecmp(stated, actual) != 0)
         model_reject("By the model's threshold and options, \"%s\" must be \"%s\".", key, actual);
+}
+
+static void check_sizes(const TextReader *reader)
+{
+    if (reader->trials_with_sizes == 0)
+        return;
+    if (reader->trials_with_sizes != DRAFT_COUNT(reader->draft.trials, RkTrial))
+        model_reject("Either every trial has \"sizes\", or none.");
+    if (reader->format < FORMAT_SECTIONS)
+        model_reject("A model whose trials have \"sizes\" needs \"format\" %d.", FORMAT_SECTIONS);
 }
 
 static void check_centers(const TextReader *reader)
@@ -371,11 +331,11 @@ Datum ringkm_model_in(PG_FUNCTION_ARGS)
                          .draft = model_draft_start(),
                          .method = "",
                          .metric = ""};
-    Object object = OPEN_OBJECT(&reader.json, model_keys, KEY_THRESHOLD);
+    JsonObject object = JSON_OPEN_OBJECT(&reader.json, model_keys, KEY_THRESHOLD);
     int key;
 
     initStringInfo(&reader.center_lengths);
-    while (next_key(&reader.json, &object, &key))
+    while (json_next_known_key(&reader.json, &object, &key))
         read_member(&reader, key);
     json_reader_finish(&reader.json);
 
@@ -383,6 +343,7 @@ Datum ringkm_model_in(PG_FUNCTION_ARGS)
 
     check_restated("method", reader.method, options_method_name(&options));
     check_restated("metric", reader.metric, options_metric_name(&options));
+    check_sizes(&reader);
     check_centers(&reader);
     PG_RETURN_POINTER(model_draft_finish(&reader.draft, &options));
 }

@@ -11,8 +11,18 @@
 #include "pg/base64.h"
 #include "pg/model/model_io.h"
 
+static void write_sizes(JsonWriter *writer, const int64_t *sizes, int64 count)
+{
+    json_write_open(writer, "sizes", "[");
+    for (int64 i = 0; i < count; i++)
+        json_write_integer(writer, NULL, sizes[i]);
+    json_write_close(writer, "]");
+}
+
 void model_write_trials(JsonWriter *writer, const char *key, const RkModel *model)
 {
+    const int64_t *sizes = model->trial_sizes;
+
     json_write_open(writer, key, "[");
     for (int32 i = 0; i < model->trial_count; i++) {
         const RkTrial *trial = &model->trials[i];
@@ -25,6 +35,10 @@ void model_write_trials(JsonWriter *writer, const char *key, const RkModel *mode
             json_write_token(writer, "silhouette", "null");
         else
             json_write_double(writer, "silhouette", trial->silhouette);
+        if (sizes != NULL) {
+            write_sizes(writer, sizes, trial->k);
+            sizes += trial->k;
+        }
         json_write_close(writer, "}");
     }
     json_write_close(writer, "]");
@@ -62,7 +76,7 @@ static void write_head(JsonWriter *writer, const Model *opened)
     const Options *options = &opened->options;
 
     json_write_open(writer, NULL, "{");
-    json_write_integer(writer, "format", MODEL_FORMAT);
+    json_write_integer(writer, "format", model_format(opened));
     json_write_string(writer, "method", options_method_name(options));
     json_write_string(writer, "metric", options_metric_name(options));
     json_write_integer(writer, "clusters", model->cluster_count);
