@@ -46,6 +46,7 @@ struct RkArena {
     RkAllocation *allocations;
     RkExtent *extents;
     Cleanup *cleanups;
+    size_t expected; /* a limit that is enough for the work under this arena; 0 if unknown */
 };
 
 void rk_poll(RkHost *host)
@@ -202,15 +203,40 @@ bool rk_can_spare(const RkHost *host, double share)
            share * (double)host->memory_limit + 0.75 * WORKING_ALLOWANCE;
 }
 
+void rk_arena_expect(RkArena *arena, size_t bytes)
+{
+    arena->expected = bytes > arena->expected ? bytes : arena->expected;
+}
+
+/* The allocation that happens to fail says nothing of those to come, so it gives no figure. */
+static _Noreturn void fail_memory(RkHost *host, const RkArena *arena)
+{
+    static const char hint[] = "Ask for fewer clusters, by a lower k or a higher threshold, or for "
+                               "fewer groups at once; or raise ringkm.memory_limit.";
+    size_t expected = 0;
+
+    /* The outermost figure covers the most work. */
+    for (; arena; arena = arena->parent)
+        expected = arena->expected > 0 ? arena->expected : expected;
+    if (expected > host->memory_limit)
+        rk_fail(host, RK_FAIL_MEMORY_LIMIT, hint,
+                "fit needs %zu MB of memory besides its rows, but the limit is %zu kB",
+                (expected >> 20) + 1, host->memory_limit >> 10);
+    rk_fail(host, RK_FAIL_MEMORY_LIMIT, hint,
+            "centers and working memory do not fit within the limit of %zu kB",
+            host->memory_limit >> 10);
+}
+
+void rk_arena_require(const RkArena *arena, size_t bytes)
+{
+    if (bytes > rk_working_room(arena->host))
+        fail_memory(arena->host, arena);
+}
+
 void rk_make_room(RkHost *host, size_t bytes)
 {
     if (bytes > rk_working_room(host))
-        rk_fail(host, RK_FAIL_MEMORY_LIMIT,
-                "Ask for fewer clusters, by a lower k or a higher threshold, or for fewer groups "
-                "at once; or raise ringkm.memory_limit.",
-                "fit needs at least %zu MB of memory besides its rows, but the limit is %zu kB",
-                (host->ledger.held - host->ledger.spillable + bytes) >> 20,
-                host->memory_limit >> 10);
+        fail_memory(host, NULL);
     if (!spill(host, RK_EXTENT_ROWS, bytes, host->memory_limit) &&
         !spill(host, RK_EXTENT_COLUMN, bytes, host->memory_limit))
         spill(host, RK_EXTENT_FILLING, bytes, host->memory_limit + FILLING_ALLOWANCE);
@@ -230,8 +256,10 @@ void *rk_alloc(RkArena *arena, size_t bytes)
     RkHost *host = arena->host;
     size_t gross = gross_size(bytes);
 
-    if (host->ledger.held + gross > host->memory_limit)
+    if (host->ledger.held + gross > host->memory_limit) {
+        rk_arena_require(arena, gross);
         rk_make_room(host, gross);
+    }
 
     char *start = host->allocate(host, arena->owner, gross);
     RkAllocation *allocation = (RkAllocation *)(start + (-(uintptr_t)start & (RK_ALIGNMENT - 1)));

@@ -46,6 +46,12 @@ size_t rk_working_room(const RkHost *host);
 /* For memory that only saves time: whether this share of the limit is still to be had. */
 bool rk_can_spare(const RkHost *host, double share);
 
+/* Notes a limit that is enough for the work under this arena, for the error should it run out. */
+void rk_arena_expect(RkArena *arena, size_t bytes);
+
+/* Fails unless this much more would fit, were everything else moved to the file. */
+void rk_arena_require(const RkArena *arena, size_t bytes);
+
 /* Spills until this much more fits the limit, or fails. */
 void rk_make_room(RkHost *host, size_t bytes);
 
