@@ -47,6 +47,8 @@ typedef struct RkModel {
     int32_t trial_count;
     int32_t iterations;
     bool converged;
+    /* Its values ascend with the clusters, and whoever stores it may use them up. */
+    bool disposable;
     int64_t rows; /* that were usable */
     int64_t skipped;
     double cost;

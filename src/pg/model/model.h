@@ -38,7 +38,8 @@ typedef struct ModelDigest {
 
 /*
  * Checks a model and copies it into the current memory context, each center in its smaller form.
- * The options and threshold come from options alone. Refuses a model too large to dump.
+ * The options and threshold come from options alone. Refuses a model too large to dump. A
+ * disposable model's values are undefined afterwards.
  */
 StoredModel *model_pack(const RkModel *model, const Options *options);
 

@@ -32,8 +32,17 @@ void model_check_indices(const RkCluster *cluster, const uint16 *indices, int32 
 
 _Noreturn void model_reject(const char *detail, ...) pg_attribute_printf(1, 2);
 
-/* The bytes of the model's text in a dump, only as closely as it takes to judge the limit. */
-int64 model_dump_size(const Model *model, int64 limit);
+/* Of each form. A row of a dump stops at 1 GiB, which leaves 70 MB for the other columns. */
+#define MAX_MODEL_BYTES 1000000000
+
+/* No text is ten times as large as the stored form. */
+static inline bool text_may_be_too_long(int64 stored_bytes)
+{
+    return 10 * stored_bytes > MAX_MODEL_BYTES;
+}
+
+/* Whether its text is within the limit, with the centers as numbers or else in base64. */
+bool model_can_be_dumped(const Model *model);
 
 /* The binary forms, with their text in the given encoding. */
 void model_send(StringInfo message, const Model *opened, int encoding);

@@ -9,6 +9,7 @@
 #include <float.h>
 #include <math.h>
 
+#include "libpq/pqformat.h"
 #include "miscadmin.h"
 
 #include "core/vector.h"
@@ -58,6 +59,29 @@ static void read_doubles(JsonReader *json, StringInfo array)
     }
 }
 
+/* An array of numbers, or one string of their big-endian bytes in base64. */
+static void read_values(JsonReader *json, StringInfo array)
+{
+    const char *text = json_peek_string(json);
+    StringInfoData bytes;
+
+    if (text == NULL) {
+        read_doubles(json, array);
+        return;
+    }
+    initStringInfo(&bytes);
+    json_expect(json, append_from_base64(&bytes, text) && bytes.len % sizeof(double) == 0,
+                "whole doubles in base64");
+    check_length(json, bytes.len / (int)sizeof(double));
+    for (int left = bytes.len / (int)sizeof(double); left > 0; left--) {
+        double value = pq_getmsgfloat8(&bytes);
+
+        DRAFT_APPEND(*array, value);
+    }
+    pfree(bytes.data);
+    json_take(json, JSON_TOKEN_STRING);
+}
+
 static void read_indices(JsonReader *json, StringInfo array)
 {
     json_open_array(json);
@@ -79,7 +103,7 @@ static void read_sparse_center(JsonReader *json, ModelDraft *draft)
         if (key == 0)
             read_indices(json, &draft->indices);
         else
-            read_doubles(json, &draft->values);
+            read_values(json, &draft->values);
     }
     if (DRAFT_COUNT(draft->indices, uint16) != DRAFT_COUNT(draft->values, double))
         json_reader_fail(json, "\"indices\" and \"values\" differ in length");
@@ -90,6 +114,17 @@ static int32 read_center(JsonReader *json, ModelDraft *draft)
 {
     int32 length = 0;
 
+    if (json_peek_string(json) != NULL) {
+        const int32 before = DRAFT_COUNT(draft->values, double);
+
+        read_values(json, &draft->values);
+        for (; length < DRAFT_COUNT(draft->values, double) - before; length++) {
+            uint16 index = length;
+
+            DRAFT_APPEND(draft->indices, index);
+        }
+        return length;
+    }
     if (!json_take(json, JSON_TOKEN_ARRAY_START)) {
         json_expect(json, json->lexer->token_type == JSON_TOKEN_OBJECT_START,
                     "an array or an object");

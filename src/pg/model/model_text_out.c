@@ -5,6 +5,7 @@
 
 #include <math.h>
 
+#include "libpq/pqformat.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
 
@@ -50,6 +51,28 @@ static void write_doubles(JsonWriter *writer, const char *key, const double *val
     for (uint32 i = 0; i < count; i++)
         json_write_double(writer, NULL, values[i]);
     json_write_close(writer, "]");
+}
+
+/* As numbers; or encoded, as one string of their big-endian bytes in base64. */
+static void write_values(JsonWriter *writer, const char *key, const double *values, uint32 count,
+                         bool encoded)
+{
+    StringInfoData bytes, token;
+
+    if (!encoded) {
+        write_doubles(writer, key, values, count);
+        return;
+    }
+    initStringInfo(&bytes);
+    for (uint32 i = 0; i < count; i++)
+        pq_sendfloat8(&bytes, values[i]);
+    initStringInfo(&token);
+    appendStringInfoChar(&token, '"');
+    append_base64(&token, bytes.data, bytes.len);
+    appendStringInfoChar(&token, '"');
+    json_write_token(writer, key, token.data);
+    pfree(bytes.data);
+    pfree(token.data);
 }
 
 /* As strings that each fill a line. */
@@ -129,19 +152,21 @@ static bool sparse_text_is_shorter(const RkModel *model, const RkCluster *cluste
            zeros_length(model, cluster);
 }
 
-static void write_sparse_center(JsonWriter *writer, const RkModel *model, const RkCluster *cluster)
+static void write_sparse_center(JsonWriter *writer, const RkModel *model, const RkCluster *cluster,
+                                bool encoded)
 {
     json_write_open(writer, "center", "{");
     json_write_open(writer, "indices", "[");
     for (uint32 i = 0; i < cluster->stored; i++)
         json_write_integer(writer, NULL, model->indices[cluster->first_index + i] + 1);
     json_write_close(writer, "]");
-    write_doubles(writer, "values", model->values + cluster->first_value, cluster->stored);
+    write_values(writer, "values", model->values + cluster->first_value, cluster->stored, encoded);
     json_write_close(writer, "}");
 }
 
 /* scratch has room for one center. */
-static void write_cluster(JsonWriter *writer, const RkModel *model, int32 position, double *scratch)
+static void write_cluster(JsonWriter *writer, const RkModel *model, int32 position, bool encoded,
+                          double *scratch)
 {
     const RkCluster *cluster = &model->clusters[position];
 
@@ -152,11 +177,11 @@ static void write_cluster(JsonWriter *writer, const RkModel *model, int32 positi
     json_write_double(writer, "weight", cluster->weight);
     json_write_double(writer, "cost", cluster->cost);
     json_write_double(writer, "radius", cluster->radius);
-    if (sparse_text_is_shorter(model, cluster)) {
-        write_sparse_center(writer, model, cluster);
+    if (encoded ? center_is_sparse(model, cluster) : sparse_text_is_shorter(model, cluster)) {
+        write_sparse_center(writer, model, cluster, encoded);
     } else {
         rk_model_center(model, position, scratch);
-        write_doubles(writer, "center", scratch, model->dims);
+        write_values(writer, "center", scratch, model->dims, encoded);
     }
     json_write_close(writer, "}");
 }
@@ -172,20 +197,25 @@ static int number_length_bound(double value)
 }
 
 /* A center takes the shorter of its two forms, and line breaks add less than a tenth. */
-static int64 cluster_length_bound(const RkModel *model, const RkCluster *cluster)
+static int64 cluster_length_bound(const RkModel *model, const RkCluster *cluster, bool encoded)
 {
     const int64 keys_and_statistics = 220;
     const double *values = model->values + cluster->first_value;
     int64 length = Min(cluster->stored * index_length(model), zeros_length(model, cluster));
 
     CHECK_FOR_INTERRUPTS();
-    for (uint32 i = 0; i < cluster->stored; i++)
+    if (encoded)
+        length =
+            cluster->stored * (11 + (center_is_sparse(model, cluster) ? index_length(model) : 0));
+    for (uint32 i = 0; i < cluster->stored && !encoded; i++)
         length += number_length_bound(values[i]) + (int64)strlen(", ");
     return (keys_and_statistics + length) * 11 / 10;
 }
 
-int64 model_dump_size(const Model *model, int64 limit)
+/* The bytes of the text in a dump, only as closely as it takes to judge the limit. */
+static int64 dump_size(const Model *model, bool encoded)
 {
+    const int64 limit = MAX_MODEL_BYTES;
     JsonWriter writer = json_writer_start();
     double *scratch = palloc(sizeof(double) * model->core.dims);
 
@@ -196,16 +226,21 @@ int64 model_dump_size(const Model *model, int64 limit)
     int64 bound = 2 * bytes + writer.lines;
 
     for (int32 i = 0; i < model->core.cluster_count; i++)
-        bound += cluster_length_bound(&model->core, &model->core.clusters[i]);
+        bound += cluster_length_bound(&model->core, &model->core.clusters[i], encoded);
 
     /* Measuring the text costs as much as writing it, and the bound spares most models that. */
     for (int32 i = 0; i < model->core.cluster_count && bound > limit && bytes <= limit; i++) {
-        write_cluster(&writer, &model->core, i, scratch);
+        write_cluster(&writer, &model->core, i, encoded, scratch);
         bytes += json_writer_discard(&writer);
     }
     pfree(scratch);
     pfree(writer.text.data);
     return bound <= limit ? bound : bytes + writer.text.len + writer.lines;
+}
+
+bool model_can_be_dumped(const Model *model)
+{
+    return dump_size(model, true) <= MAX_MODEL_BYTES || dump_size(model, false) <= MAX_MODEL_BYTES;
 }
 
 static JsonWriter write_argument(FunctionCallInfo fcinfo)
@@ -214,10 +249,12 @@ static JsonWriter write_argument(FunctionCallInfo fcinfo)
     Model model = model_open(stored);
     JsonWriter writer = json_writer_start();
     double *scratch = palloc(sizeof(double) * model.core.dims);
+    const bool encoded =
+        text_may_be_too_long(VARSIZE(stored)) && dump_size(&model, false) > MAX_MODEL_BYTES;
 
     write_head(&writer, &model);
     for (int32 i = 0; i < model.core.cluster_count; i++)
-        write_cluster(&writer, &model.core, i, scratch);
+        write_cluster(&writer, &model.core, i, encoded, scratch);
     json_write_close(&writer, "]");
     json_write_close(&writer, "}");
     pfree(scratch);

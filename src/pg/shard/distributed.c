@@ -10,6 +10,7 @@
 #include "utils/snapmgr.h"
 
 #include "core/shard/campaign.h"
+#include "pg/fit/matview.h"
 #include "pg/fit/request.h"
 #include "pg/host.h"
 #include "pg/notice.h"
@@ -159,6 +160,7 @@ static Fit *start_fit(FunctionCallInfo fcinfo)
 
     check_not_null(argument_at(fcinfo, SOURCE_ARGUMENT), "source");
     check_not_null(argument_at(fcinfo, COLUMN_ARGUMENT), "vector_column");
+    matview_check_relation(PG_GETARG_OID(SOURCE_ARGUMENT));
     fit->request = request_create(TASK_CLUSTER, arguments_at(fcinfo, K_ARGUMENT));
     fit->query = shard_query_create(PG_GETARG_OID(SOURCE_ARGUMENT),
                                     text_to_cstring(PG_GETARG_TEXT_PP(COLUMN_ARGUMENT)),
@@ -188,6 +190,8 @@ Datum ringkm_cluster_distributed(PG_FUNCTION_ARGS)
     if (model != NULL) {
         if (model->cluster_count < fit->request->k && !was_finished)
             notice_few_rows(fit->request->k, model->cluster_count);
+        if (!was_finished)
+            notice_largest_k(fit->request->k, model, &fit->request->options);
         model->converged &= !was_finished;
         model->skipped = fit->skipped;
         stored = model_pack(model, &fit->request->options);
