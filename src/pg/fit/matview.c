@@ -84,10 +84,9 @@ void matview_enter_path(RestorePath *path)
 
 void matview_leave_path(const RestorePath *path)
 {
-    if (path->guc_level == 0)
-        return;
     error_context_stack = path->hint.previous;
-    AtEOXact_GUC(true, path->guc_level);
+    if (path->guc_level > 0)
+        AtEOXact_GUC(true, path->guc_level);
 }
 
 /* What a query reads */
