@@ -13,6 +13,11 @@ static bool is_nvidia(cl_device_id device)
     return has_extension(device, "cl_nv_device_attribute_query");
 }
 
+static bool is_amd(cl_device_id device)
+{
+    return has_extension(device, "cl_amd_device_attribute_query");
+}
+
 static bool is_worth_trying(cl_device_id device, RkKernelKind kind)
 {
     const char *only = getenv("RINGKM_OPENCL_KERNEL");
@@ -20,8 +25,17 @@ static bool is_worth_trying(cl_device_id device, RkKernelKind kind)
     if (only)
         return strcmp(only, rk_kernel_name(kind)) == 0;
     return is_nvidia(device) ||
-           (kind == RK_KERNEL_DOT && (has_extension(device, "cl_khr_integer_dot_product") ||
-                                      has_extension(device, "cl_amd_device_attribute_query")));
+           (kind == RK_KERNEL_DOT &&
+            (has_extension(device, "cl_khr_integer_dot_product") || is_amd(device)));
+}
+
+/* Khronos's dot product is declared under a feature macro, and those came with OpenCL C 3.0. */
+static const char *language(cl_device_id device, RkKernelKind kind)
+{
+    const bool is_khronos = kind == RK_KERNEL_DOT && !is_nvidia(device) && !is_amd(device) &&
+                            has_extension(device, "cl_khr_integer_dot_product");
+
+    return is_khronos ? "CL3.0" : "CL1.2";
 }
 
 /* Standard error is the server's log. */
@@ -54,7 +68,8 @@ static cl_int build(Engine *engine, RkKernelKind kind)
     cl_program program = clCreateProgramWithSource(engine->context, 1, &source, NULL, &error);
 
     check(error, "loading the kernels");
-    (void)snprintf(options, sizeof options, "-cl-std=CL1.2 -w -D%s%s%s", macros[kind],
+    (void)snprintf(options, sizeof options, "-cl-std=%s -w -D%s%s%s",
+                   language(engine->device, kind), macros[kind],
                    is_nvidia(engine->device) ? " -DNVIDIA" : "",
                    engine->info.type == RK_DEVICE_CPU ? " -DKEEP_LOOPS" : "");
     error = clBuildProgram(program, 1, &engine->device, options, NULL, NULL);

@@ -5,6 +5,7 @@
 #                                fits against the CPU's, on each device alone and on all together
 #   make check-emulated          the dot and tensor kernels on PoCL, their instructions emulated
 #   make check-oclgrind          the portable kernels under Oclgrind; or KINDS="dot tensor"
+#   make check-vendors           compiles what the helper would for each vendor; needs clang
 #   make check-ptx               assembles the NVIDIA kernels; needs clang, libclc and ptxas
 #   make fuzz [FUZZ_SECONDS=n]   fuzzes the reading of helpers' messages; needs clang, not OpenCL
 #   make program                 only builds; bench/gpu.py times fits with it
@@ -33,7 +34,7 @@ DEVICE = opencl
 RUN = $(BUILD)/ringkm-check
 EMULATED = $(RUN) $(BUILD)/ringkm-opencl-emulated
 
-.PHONY: check check-emulated check-oclgrind check-ptx fuzz list program
+.PHONY: check check-emulated check-oclgrind check-ptx check-vendors fuzz list program
 check: program
 	$(RUN) $(BUILD)/ringkm-opencl check $(DEVICE) "$(ONLY)" $(SEED)
 
@@ -58,6 +59,12 @@ check-oclgrind: program $(BUILD)/ringkm-opencl-emulated
 	done
 
 CLANG ?= clang
+check-vendors: $(BUILD)/vendors
+	$< $(CLANG)
+
+$(BUILD)/vendors: vendors.c $(TOP)/src/opencl/program.c $(BUILD)/kernels.c $(HELPER_HEADERS)
+	$(CC) $(FLAGS) -Wno-unused-parameter -o $@ $(filter %.c,$^)
+
 LIBCLC ?= /usr/lib/clc/nvptx64--nvidiacl.bc
 check-ptx: $(KERNEL_SOURCES)
 	@mkdir -p $(BUILD)
