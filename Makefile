@@ -9,7 +9,8 @@ REGRESS = $(sort $(basename $(notdir $(wildcard sql/*.sql))))
 REGRESS_OPTS = --load-extension=ringkm
 
 include flags.mk
-PG_CPPFLAGS = -Isrc
+# A failed assert would restart the server. The core's own tests keep them on.
+PG_CPPFLAGS = -Isrc -idirafter src/compat -DNDEBUG
 SHLIB_LINK = -pthread -lm
 EXTRA_CLEAN = build/pg* $(OBJS:.o=.d)
 
@@ -18,6 +19,16 @@ override with_llvm = no
 
 PG_CONFIG ?= pg_config
 PGXS := $(shell $(PG_CONFIG) --pgxs)
+ifeq ($(wildcard $(PGXS)),)
+$(error ringkm needs PostgreSQL's development files: install them, or pass PG_CONFIG=/path/to/pg_config)
+endif
+
+# A server from conda-forge names a compiler that it does not ship, and flags that only it takes.
+ifeq ($(shell command -v $(firstword $(shell $(PG_CONFIG) --cc))),)
+override CC := $(CC)
+override CFLAGS := -g -Wall -fPIC -fno-strict-aliasing -fwrapv $(CFLAGS) $(COPT)
+endif
+
 include $(PGXS)
 
 override CFLAGS += $(RINGKM_CFLAGS)
@@ -25,7 +36,7 @@ $(CORE_OBJS): override CFLAGS += -fvisibility=hidden
 # PostgreSQL's -fwrapv would have the loops widen their counters in every turn.
 $(filter src/kernels/%,$(OBJS)): override CFLAGS += -fno-wrapv
 $(OBJS): override CFLAGS += -MMD -MP
-$(OBJS): flags.mk | have-xxhash
+$(OBJS): flags.mk
 -include $(OBJS:.o=.d)
 
 # The programs that come with the extension, and generated files.
@@ -37,8 +48,11 @@ DIST = ringkm-$(shell sed -n 's/^  "version": "\(.*\)",$$/\1/p' META.json)
 dist:
 	git archive --prefix=$(DIST)/ --output=$(DIST).tar.gz HEAD
 
-.PHONY: have-xxhash
-have-xxhash:
-	@$(CC) $(CPPFLAGS) -E -include xxhash.h -x c /dev/null >/dev/null 2>&1 || { \
-		echo "ringkm needs xxhash.h: install libxxhash-dev (Debian, Ubuntu) or xxhash-devel" >&2; \
+.PHONY: requirements
+$(OBJS) build/ringkm-watch build/ringkm-opencl: | requirements
+requirements:
+	@command -v $(firstword $(CC)) >/dev/null || { \
+		echo "ringkm needs a C compiler, and $(firstword $(CC)) is missing:" \
+			"install GCC or Clang, or pass CC=/path/to/compiler" >&2; \
 		exit 1; }
+	@$(CC) $(CPPFLAGS) -I$(includedir) -E src/requirements.h >/dev/null

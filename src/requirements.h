@@ -1,0 +1,18 @@
+/*
+ * requirements.h: what the build needs. make preprocesses this first, to name what is missing.
+ */
+#include "core/xxh.h"
+
+#if __has_include("postgres.h")
+#include "pg_config.h"
+/* For InitMaterializedSRF. */
+#if PG_VERSION_NUM < 150001
+#error "ringkm needs PostgreSQL 15.1 or later"
+#endif
+#else
+#error "ringkm needs postgres.h: install postgresql-server-dev-N (Debian, Ubuntu) or its equivalent"
+#endif
+
+#if !__has_include(<libpq-fe.h>)
+#error "ringkm needs libpq-fe.h: install libpq-dev (Debian, Ubuntu) or libpq-devel"
+#endif
