@@ -70,7 +70,7 @@ SELECT oracle.error(format('SELECT ringkm_cluster(%s, 1)', vector)) FROM unnest(
     $$'{1,NULL}'::int2[]$$, $$'{1,NULL}'::numeric[]$$, $$'{1,NaN}'::numeric[]$$, $$'{1,1e400}'::numeric[]$$,
     $$'{1,Infinity}'::real[]$$, 'ROW(1, NULL)', 'ROW(1, 2, NULL::real)', 'ROW()']) vector;
 
--- A clash of lengths is an error in either order, even with a row that would be skipped.
+-- A row that is skipped may have any length, in either order. Two dimensions are still an error.
 SELECT oracle.error(format($$SELECT ringkm_cluster(v::int[], 1, '{"invalid": "skip"}') FROM unnest(%L::text[]) v$$, vectors))
 FROM (VALUES (ARRAY['{NULL}', '{1,2}']), (ARRAY['{1,2}', '{NULL}']), (ARRAY['{1,2}', '{{1},{2}}']), (ARRAY['{}', '{1,2}'])) t(vectors);
 

@@ -20,6 +20,7 @@ static void start(Feed *feed, const Request *request, Reader *reader, Progress *
         (RowRules){.options = &request->options.core,
                    .dims = request->model.core.dims,
                    .dims_from_model = request->stored_model != NULL,
+                   .names = {&request->options.dim_names, &request->model.options.dim_names},
                    .source = request->task == TASK_APPLY ? OPTIONS_OF_MODEL : OPTIONS_OF_CALL};
 }
 
@@ -51,14 +52,16 @@ static void create_store(Feed *feed, bool weighted)
 
 static inline bool keep_row(Feed *feed, Datum datum, const NullableDatum *weight)
 {
-    RkVector vector = read_row(&feed->rules, feed->reader, datum);
-
-    if (unlikely(vector.values == NULL))
-        return false;
+    /* This comes first, since a row that is skipped for its weight must not set the length. */
     if (weight != NULL && unlikely(!weight_is_valid(*weight))) {
         reject_weight(&feed->rules, *weight);
         return false;
     }
+
+    RkVector vector = read_row(&feed->rules, feed->reader, datum);
+
+    if (unlikely(vector.values == NULL))
+        return false;
     if (unlikely(feed->store == NULL))
         create_store(feed, weight != NULL);
 
@@ -90,6 +93,7 @@ void feed_report(const Feed *feed)
 {
     if (feed->met_no_direction)
         notice_no_direction(&feed->request->options);
+    report_all_skipped(&feed->rules, feed_rows(feed), feed->skipped);
 }
 
 void feed_release(Feed *feed)

@@ -50,7 +50,7 @@ static inline int64 feed_rows(const Feed *feed)
     return feed->store != NULL ? rk_store_rows(feed->store) : 0;
 }
 
-/* Gives the notice about rows that were left out for having no direction, if there were any. */
+/* Gives the notices about rows that were left out. */
 void feed_report(const Feed *feed);
 
 /* Frees the store and all that was made from it. Further rows would start a new one. */

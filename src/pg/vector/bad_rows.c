@@ -9,6 +9,8 @@
 #include "utils/float.h"
 #include "utils/lsyscache.h"
 
+#include "core/store/space.h"
+#include "pg/notice.h"
 #include "pg/vector/bad_rows.h"
 
 static const char *row_name(const RowRules *rules)
@@ -23,7 +25,7 @@ static const char *row_name(const RowRules *rules)
     return rules->number > 0 ? psprintf("row %lld", (long long)rules->number) : "the vector";
 }
 
-/* Wrong shapes, which are errors whatever the options */
+/* Wrong shapes, which no option excuses in a row that is otherwise valid */
 
 static const char *length_text(int length)
 {
@@ -66,11 +68,6 @@ static void check_shape(const RowRules *rules, const Row *row)
 
 /* Invalid rows, which invalid => 'skip' leaves out */
 
-static bool skips_invalid(const RowRules *rules)
-{
-    return rules->options->invalid == RK_INVALID_SKIP;
-}
-
 /* part is what is wrong in the row, as in "element 3 of ", or empty for the row as a whole. */
 static void raise_invalid(const RowRules *rules, int sqlstate, const char *part, const char *state,
                           const char *rule)
@@ -89,30 +86,41 @@ static const char *element_of(int element)
     return psprintf("element %d of ", element + 1);
 }
 
-static void reject_form(const RowRules *rules, Row row)
+static void raise_for_form(const RowRules *rules, Row row)
 {
-    if (row.form != ROW_EMPTY)
-        check_shape(rules, &row);
-    if (skips_invalid(rules))
-        return;
     if (row.form == ROW_EMPTY)
         raise_invalid(rules, ERRCODE_DATA_EXCEPTION, "", "empty", NULL);
-    else
-        raise_invalid(rules, ERRCODE_NULL_VALUE_NOT_ALLOWED, element_of(row.first_null), "NULL",
-                      NULL);
+    check_shape(rules, &row);
+    Assert(row.form == ROW_HAS_NULL);
+    raise_invalid(rules, ERRCODE_NULL_VALUE_NOT_ALLOWED, element_of(row.first_null), "NULL", NULL);
+}
+
+static bool is_invalid(const RowRules *rules, Row row)
+{
+    if (row.form != ROW_COMPLETE)
+        return row.form == ROW_EMPTY || row.form == ROW_HAS_NULL;
+
+    RkSpace space = rk_space(rk_kernels(RK_SIMD_PORTABLE), rules->options, row.vector.dims);
+
+    return !space.kernels->inspect(row.vector, rk_space_lowest(&space)).valid;
 }
 
 RkVector read_any_row(RowRules *rules, Reader *reader, Datum datum)
 {
+    reader->names = rules->names;
+
     Row row = reader->read(reader, datum);
 
-    /* An invalid row sets the length too, or whether lengths clash would depend on row order. */
-    if (rules->dims == 0 && (row.form == ROW_COMPLETE || row.form == ROW_HAS_NULL))
-        rules->dims = row.vector.dims;
-    if (row.form == ROW_COMPLETE && row.vector.dims == rules->dims)
+    if (likely(row.form == ROW_COMPLETE && row.vector.dims == rules->dims))
         return row.vector;
-    reject_form(rules, row);
-    return (RkVector){0};
+
+    /* A row that is skipped neither sets the length nor must have it, so order has no effect. */
+    if (skips_invalid(rules) && is_invalid(rules, row))
+        return (RkVector){0};
+    if (row.form != ROW_COMPLETE || rules->dims > 0)
+        raise_for_form(rules, row);
+    rules->dims = row.vector.dims;
+    return row.vector;
 }
 
 static const char *element_text(RkVector vector, int element)
@@ -147,4 +155,13 @@ void reject_weight(const RowRules *rules, NullableDatum weight)
         rules, weight.isnull ? ERRCODE_NULL_VALUE_NOT_ALLOWED : ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE,
         "the weight of ", weight.isnull ? "NULL" : float8out_internal(DatumGetFloat8(weight.value)),
         "A weight must be a number from 0 to 1e100.");
+}
+
+void report_all_skipped(const RowRules *rules, int64 kept, int64 skipped)
+{
+    if (kept == 0 && skipped > 0 && skips_invalid(rules) && notice_is_due(NOTICE_ALL_SKIPPED))
+        ereport(NOTICE, errmsg("every row was skipped"),
+                errdetail_plural("There was %lld row.", "There were %lld rows.", skipped,
+                                 (long long)skipped),
+                errhint("With invalid => 'error', the first invalid row is named."));
 }

@@ -19,12 +19,18 @@ typedef struct RowRules {
     OptionSource source;
     int dims;             /* 0 until a row or a model has set them */
     bool dims_from_model; /* rather than from an earlier row */
+    ElementNames names;
 
     /* How an error names the row at hand: by its key, or else by its number, if that is not 0. */
     int64 number;
     Oid key_type;
     NullableDatum key;
 } RowRules;
+
+static inline bool skips_invalid(const RowRules *rules)
+{
+    return rules->options->invalid == RK_INVALID_SKIP;
+}
 
 RkVector read_any_row(RowRules *rules, Reader *reader, Datum datum);
 
@@ -48,6 +54,9 @@ static inline bool weight_is_valid(NullableDatum weight)
 }
 
 void reject_weight(const RowRules *rules, NullableDatum weight);
+
+/* Gives a notice if invalid => 'skip' is in force, and there were rows but none was kept. */
+void report_all_skipped(const RowRules *rules, int64 kept, int64 skipped);
 
 #pragma GCC visibility pop
 

@@ -1,26 +1,19 @@
 /*
- * reader.c: reading arrays, composite values, untyped literals and pgvector's types as vectors.
+ * reader.c: choosing a type's reader, and those for arrays, untyped literals and pgvector's types.
  *
  * Values go to the core as float where that loses nothing, and otherwise as double.
  */
 #include "postgres.h"
 
-#include "access/htup_details.h"
-#include "catalog/dependency.h"
-#include "commands/extension.h"
 #include "fmgr.h"
-#include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
-#include "utils/syscache.h"
-#include "utils/typcache.h"
 
-#include "pg/vector/numeric.h"
-#include "pg/vector/reader.h"
+#include "pg/vector/conversions.h"
+#include "pg/vector/number.h"
+#include "pg/vector/record.h"
 
-#define NUMBER_TYPES "smallint, integer, bigint, real, double precision or numeric"
-
-static void *buffer_for(Reader *reader, int dims)
+void *reader_buffer(Reader *reader, int dims)
 {
     size_t size = sizeof(double) * dims;
 
@@ -35,48 +28,9 @@ static void *buffer_for(Reader *reader, int dims)
     return reader->buffer;
 }
 
-static Row complete_row(const void *values, int dims, bool is_double)
-{
-    return (Row){.form = ROW_COMPLETE, .vector = {values, dims, is_double}};
-}
-
 static Row too_long_row(int dims)
 {
     return (Row){.form = ROW_TOO_LONG, .vector.dims = dims};
-}
-
-static Row row_with_null(int dims, int first_null)
-{
-    return (Row){.form = ROW_HAS_NULL, .vector.dims = dims, .first_null = first_null};
-}
-
-/* Single numbers */
-
-static bool is_number_type(Oid type)
-{
-    return type == INT2OID || type == INT4OID || type == INT8OID || type == FLOAT4OID ||
-           type == FLOAT8OID || type == NUMERICOID;
-}
-
-static double number_value(Oid type, Datum number)
-{
-    switch (type) {
-    case INT2OID:
-        return DatumGetInt16(number);
-    case INT4OID:
-        return DatumGetInt32(number);
-    case INT8OID:
-        return (double)DatumGetInt64(number);
-    case FLOAT4OID:
-        return DatumGetFloat4(number);
-    case FLOAT8OID:
-        return DatumGetFloat8(number);
-    case NUMERICOID:
-        return numeric_value(number);
-    default:
-        Assert(type == UNKNOWNOID);
-        return DatumGetFloat8(DirectFunctionCall1(float8in, number));
-    }
 }
 
 /* Arrays */
@@ -88,7 +42,7 @@ typedef int64 UnalignedInt64 pg_attribute_aligned(1);
 
 static Row convert_smallints(Reader *reader, const UnalignedInt16 *elements, int dims)
 {
-    float *values = buffer_for(reader, dims);
+    float *values = reader_buffer(reader, dims);
 
     for (int i = 0; i < dims; i++)
         values[i] = elements[i];
@@ -98,7 +52,7 @@ static Row convert_smallints(Reader *reader, const UnalignedInt16 *elements, int
 static Row convert_integers(Reader *reader, const UnalignedInt32 *elements, int dims)
 {
     const uint32 largest_exact = 1 << 24;
-    float *floats = buffer_for(reader, dims);
+    float *floats = reader_buffer(reader, dims);
     uint32 inexact = 0;
 
     for (int i = 0; i < dims; i++) {
@@ -117,7 +71,7 @@ static Row convert_integers(Reader *reader, const UnalignedInt32 *elements, int 
 
 static Row convert_bigints(Reader *reader, const UnalignedInt64 *elements, int dims)
 {
-    double *values = buffer_for(reader, dims);
+    double *values = reader_buffer(reader, dims);
 
     for (int i = 0; i < dims; i++)
         values[i] = (double)elements[i];
@@ -126,7 +80,7 @@ static Row convert_bigints(Reader *reader, const UnalignedInt64 *elements, int d
 
 static Row convert_numerics(Reader *reader, ArrayType *array, int dims)
 {
-    double *values = buffer_for(reader, dims);
+    double *values = reader_buffer(reader, dims);
 
     numeric_values(ARR_DATA_PTR(array), dims, values);
     return complete_row(values, dims, true);
@@ -145,7 +99,7 @@ static Row convert_elements(Reader *reader, ArrayType *array)
     if (dims > RK_MAX_DIMS)
         return too_long_row(dims);
 
-    double *values = buffer_for(reader, dims);
+    double *values = reader_buffer(reader, dims);
     ArrayIterator iterator = array_create_iterator(array, 0, NULL);
     Datum element;
     bool is_null;
@@ -184,93 +138,9 @@ static Row read_array(Reader *reader, Datum datum)
 
 static Row read_literal(Reader *reader, Datum text)
 {
+    check_literal(DatumGetCString(text));
     return read_array(reader,
                       OidInputFunctionCall(F_ARRAY_IN, DatumGetCString(text), FLOAT8OID, -1));
-}
-
-/* Composite values */
-
-typedef struct RecordLayout {
-    uint64 identifier; /* changes when the type is altered */
-    TupleDesc columns;
-    int dims;
-    Oid *base_types; /* InvalidOid for a dropped column */
-    Datum *fields;
-    bool *nulls;
-} RecordLayout;
-
-static RecordLayout *describe_record(Oid type, int32 typmod, uint64 identifier)
-{
-    RecordLayout *layout = palloc0(sizeof(RecordLayout));
-    TupleDesc columns = lookup_rowtype_tupdesc_copy(type, typmod);
-
-    layout->identifier = identifier;
-    layout->columns = columns;
-    layout->base_types = palloc0(sizeof(Oid) * columns->natts);
-    layout->fields = palloc(sizeof(Datum) * columns->natts);
-    layout->nulls = palloc(sizeof(bool) * columns->natts);
-
-    for (int i = 0; i < columns->natts; i++) {
-        Form_pg_attribute column = TupleDescAttr(columns, i);
-
-        if (column->attisdropped)
-            continue;
-        layout->dims++;
-        layout->base_types[i] = getBaseType(column->atttypid);
-        if (!is_number_type(layout->base_types[i]) && column->atttypid != UNKNOWNOID)
-            ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
-                    errmsg("field %d of the vector has type %s", layout->dims,
-                           format_type_be(column->atttypid)),
-                    errhint("Each field must be " NUMBER_TYPES "."));
-    }
-    return layout;
-}
-
-static RecordLayout *layout_of(Reader *reader, HeapTupleHeader record)
-{
-    Oid type = HeapTupleHeaderGetTypeId(record);
-    int32 typmod = HeapTupleHeaderGetTypMod(record);
-    uint64 identifier = assign_record_type_identifier(type, typmod);
-    RecordLayout *old = reader->layout;
-
-    if (old != NULL && old->identifier == identifier)
-        return old;
-
-    MemoryContext caller = MemoryContextSwitchTo(reader->memory);
-
-    reader->layout = describe_record(type, typmod, identifier);
-    MemoryContextSwitchTo(caller);
-    if (old != NULL) {
-        FreeTupleDesc(old->columns);
-        pfree(old->base_types);
-        pfree(old->fields);
-        pfree(old->nulls);
-        pfree(old);
-    }
-    return reader->layout;
-}
-
-static Row read_record(Reader *reader, Datum datum)
-{
-    HeapTupleHeader record = DatumGetHeapTupleHeader(datum);
-    HeapTupleData tuple = {.t_len = HeapTupleHeaderGetDatumLength(record), .t_data = record};
-    RecordLayout *layout = layout_of(reader, record);
-
-    if (layout->dims == 0)
-        return (Row){.form = ROW_EMPTY};
-
-    double *values = buffer_for(reader, layout->dims);
-    int dims = 0;
-
-    heap_deform_tuple(&tuple, layout->columns, layout->fields, layout->nulls);
-    for (int i = 0; i < layout->columns->natts; i++) {
-        if (layout->base_types[i] == InvalidOid)
-            continue;
-        if (layout->nulls[i])
-            return row_with_null(layout->dims, dims);
-        values[dims++] = number_value(layout->base_types[i], layout->fields[i]);
-    }
-    return complete_row(values, dims, true);
 }
 
 /* pgvector. Its stored forms are stable, and none holds an empty or non-finite vector. */
@@ -307,7 +177,7 @@ static Row read_halfvec(Reader *reader, Datum datum)
 {
     int dims;
     const UnalignedInt16 *halves = dense_elements(datum, &dims);
-    float *values = buffer_for(reader, dims);
+    float *values = reader_buffer(reader, dims);
 
     for (int i = 0; i < dims; i++)
         values[i] = half_value((uint16)halves[i]);
@@ -327,27 +197,16 @@ static Row read_sparsevec(Reader *reader, Datum datum)
     if (dims > RK_MAX_DIMS)
         return too_long_row(dims);
 
-    float *values = memset(buffer_for(reader, dims), 0, sizeof(float) * dims);
+    float *values = memset(reader_buffer(reader, dims), 0, sizeof(float) * dims);
 
     for (int i = 0; i < count; i++)
         memcpy(&values[positions[i]], nonzeros + sizeof(float) * i, sizeof(float));
     return complete_row(values, dims, false);
 }
 
-/* Anyone can name a type "vector", so go by the extension that it belongs to. */
 static bool choose_pgvector(Reader *reader, Oid type)
 {
-    Oid pgvector = get_extension_oid("vector", true);
-
-    if (!OidIsValid(pgvector) || getExtensionOfObject(TypeRelationId, type) != pgvector)
-        return false;
-
-    HeapTuple tuple = SearchSysCache1(TYPEOID, ObjectIdGetDatum(type));
-
-    if (!HeapTupleIsValid(tuple))
-        elog(ERROR, "cache lookup failed for type %u", type);
-
-    const char *name = NameStr(((Form_pg_type)GETSTRUCT(tuple))->typname);
+    const char *name = type_name_in_extension(type, "vector");
 
     if (strcmp(name, "vector") == 0)
         reader->read = read_vector;
@@ -355,7 +214,6 @@ static bool choose_pgvector(Reader *reader, Oid type)
         reader->read = read_halfvec;
     else if (strcmp(name, "sparsevec") == 0)
         reader->read = read_sparsevec;
-    ReleaseSysCache(tuple);
     return reader->read != NULL;
 }
 
@@ -382,10 +240,22 @@ void reader_init(Reader *reader, Oid type)
     } else if (type_is_rowtype(base_type)) {
         reader->read = read_record;
     } else if (!choose_pgvector(reader, base_type)) {
-        ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
-                errmsg("type %s is not a vector", format_type_be(type)),
-                errdetail("A vector is an array or a row of " NUMBER_TYPES
-                          ", or pgvector's vector, halfvec or sparsevec."),
-                is_number_type(base_type) ? errhint("For a single column x, write ARRAY[x].") : 0);
+        reject_vector_type(type);
     }
+}
+
+void reader_init_for_elements(Reader *reader, Oid element_type)
+{
+    if (element_type == NAMED_VECTOR_ELEMENTS)
+        *reader = (Reader){.read = read_named_vector, .memory = CurrentMemoryContext};
+    else
+        reader_init(reader, get_array_type(element_type));
+}
+
+void reader_free(Reader *reader)
+{
+    if (reader->buffer != NULL)
+        pfree(reader->buffer);
+    record_layout_free(reader);
+    *reader = (Reader){0};
 }

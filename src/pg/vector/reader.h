@@ -12,6 +12,7 @@
 #endif
 
 #include "core/vector.h"
+#include "pg/vector/fields.h"
 
 #pragma GCC visibility push(hidden)
 
@@ -31,12 +32,23 @@ typedef struct Row {
     const ArrayType *nested; /* of a nested row */
 } Row;
 
+static inline Row complete_row(const void *values, int dims, bool is_double)
+{
+    return (Row){.form = ROW_COMPLETE, .vector = {values, dims, is_double}};
+}
+
+static inline Row row_with_null(int dims, int first_null)
+{
+    return (Row){.form = ROW_HAS_NULL, .vector.dims = dims, .first_null = first_null};
+}
+
 typedef struct Reader Reader;
 struct Reader {
     Row (*read)(Reader *reader, Datum datum); /* the datum is not NULL */
     Oid element_type;                         /* of an array */
     bool is_array;
     bool is_float_array;  /* of real or double precision */
+    ElementNames names;   /* that the next read matches fields to */
     MemoryContext memory; /* for all that follows */
     void *buffer;         /* for values that need converting */
     size_t buffer_size;
@@ -45,6 +57,15 @@ struct Reader {
 
 /* Raises an error if the type is no vector. The reader keeps memory in the current context. */
 void reader_init(Reader *reader, Oid type);
+
+/* The same for a ringkm_vector, by the element type in its header. */
+void reader_init_for_elements(Reader *reader, Oid element_type);
+
+/* Leaves the reader zeroed, as it may also be before. */
+void reader_free(Reader *reader);
+
+/* For the read functions: room for this many doubles. */
+void *reader_buffer(Reader *reader, int dims);
 
 /* What follows the varlena header of a one-dimensional array without NULLs. */
 typedef struct FlatArrayHeader {
