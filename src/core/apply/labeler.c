@@ -6,10 +6,14 @@
 
 #define JUDGED_AT_ONCE 64
 
+/* Packing the centers for a screen costs about as much as judging this many rows without one. */
+#define ROWS_BEFORE_SCREEN 8
+
 /* How rows of one form are searched. */
 typedef struct Route {
     enum { UNPLANNED, BY_JUDGE, BY_PAIRS, BY_SWEEP } way;
     RkSearch *search; /* unless the judge hears every center */
+    int unplanned_rows;
 } Route;
 
 struct RkLabeler {
@@ -150,9 +154,9 @@ static RkPlacing find(RkLabeler *labeler, bool measuring)
     const bool sparse = tile->row.indices != NULL;
     Route *route = &labeler->routes[sparse];
 
-    if (route->way == UNPLANNED)
+    if (route->way == UNPLANNED && route->unplanned_rows++ == ROWS_BEFORE_SCREEN)
         *route = plan_route(labeler, sparse);
-    if (route->way == BY_JUDGE)
+    if (route->way == UNPLANNED || route->way == BY_JUDGE)
         return judge_all(labeler);
 
     const int nearest = screen_all(labeler, route);

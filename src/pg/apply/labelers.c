@@ -1,128 +1,236 @@
 /*
  * labelers.c: the cache of labelers, by their models' digests.
  *
- * It lasts for the transaction and serves all its calls, so that ringkm_assign and ringkm_distance
- * share a labeler, and a run of one-row statements prepares it once.
+ * It lasts for the connection and serves all its calls, so that ringkm_assign and ringkm_distance
+ * share a labeler, and a run of one-row transactions prepares it once. A digest stands for a
+ * model's contents, so no entry is ever out of date.
+ *
+ * Models that are used once must not fill ringkm.memory_limit. So the cache starts small, remembers
+ * the digests that it evicts, and grows when one of those is asked for again.
  */
 #include "postgres.h"
 
+#include "access/xact.h"
+#include "common/pg_prng.h"
+#include "lib/ilist.h"
 #include "utils/hsearch.h"
 #include "utils/memutils.h"
 
 #include "pg/apply/labelers.h"
 #include "pg/host.h"
-#include "pg/job.h"
 #include "pg/model/digest.h"
 
-/* The cache keeps as many labelers as fit in this, and the latest few whatever their size. */
-#define CACHE_BYTES ((size_t)32 << 20)
+/* At first the cache keeps as many labelers as fit in this, or else the latest few. */
+#define FIRST_CAPACITY ((size_t)32 << 20)
 #define LATEST_FEW 4
+
+#define MOST_EVICTED_DIGESTS 65536
+
+/* When the limit forces an eviction, this share of new entries counts as recently used. */
+#define ADMITTED_SHARE 0.25
 
 /* Each lies in a memory context of its own. */
 typedef struct Entry {
     ModelDigest digest;
     Labeler labeler;
     RkOptions options;
-    Job job;
+    DimNames names;
+    size_t most_bytes; /* a labeler may grow to this as it is used */
+    RkArena *arena;
+    MemoryContextCallback on_reset;
     dlist_node link;
 } Entry;
 
 typedef struct Slot {
     ModelDigest digest;
-    Entry *entry;
+    Entry *entry; /* NULL once it has been evicted */
 } Slot;
 
-typedef struct Cache {
+static struct {
+    MemoryContext memory; /* NULL until the first model */
     HTAB *slots;
-    dlist_head entries; /* the last one used comes first */
-    MemoryContextCallback on_reset;
-} Cache;
+    dlist_head entries; /* the next to be evicted comes last */
+    int count;
+    size_t capacity;
+    Entry *latest;     /* or NULL */
+    size_t seen_limit; /* fit_host's, whose changes show when to ask for the share again */
+} cache;
 
-static Cache *cache;
-
-static void forget_cache(void *unused)
+static void destroy_arena(void *argument)
 {
-    cache = NULL;
-}
+    const Entry *entry = argument;
 
-static void create_cache(void)
-{
-    HASHCTL layout = {
-        .keysize = sizeof(ModelDigest), .entrysize = sizeof(Slot), .hcxt = TopTransactionContext};
-    Cache *created = MemoryContextAllocZero(TopTransactionContext, sizeof(Cache));
-
-    created->slots =
-        hash_create("ringkm labelers", 16, &layout, HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
-    dlist_init(&created->entries);
-    created->on_reset.func = forget_cache;
-    MemoryContextRegisterResetCallback(TopTransactionContext, &created->on_reset);
-    cache = created;
+    rk_arena_destroy(entry->arena);
+    host_release_if_idle();
 }
 
 static void evict(Entry *entry)
 {
-    hash_search(cache->slots, &entry->digest, HASH_REMOVE, NULL);
+    Slot *slot = hash_search(cache.slots, &entry->digest, HASH_FIND, NULL);
+
+    Assert(slot != NULL && slot->entry == entry);
+    slot->entry = NULL;
+    if (cache.latest == entry)
+        cache.latest = NULL;
+    cache.count--;
     dlist_delete(&entry->link);
     MemoryContextDelete(GetMemoryChunkContext(entry));
 }
 
-static void make_room(const RkModel *model)
+static void evict_last(void)
 {
-    size_t wanted = rk_labeler_bytes(model);
-
-    labeler_host.simd = fit_host.simd;
-    labeler_host.memory_limit = fit_host.memory_limit;
-
-    while (!dlist_is_empty(&cache->entries) && (wanted > rk_working_room(&labeler_host) ||
-                                                (labeler_host.ledger.held > CACHE_BYTES &&
-                                                 hash_get_num_entries(cache->slots) >= LATEST_FEW)))
-        evict(dlist_tail_element(Entry, link, &cache->entries));
+    evict(dlist_tail_element(Entry, link, &cache.entries));
 }
 
-static Entry *add_entry(ModelDigest digest, const RkModel *model)
+static void forget_evicted_digests(void)
 {
-    make_room(model);
+    HASH_SEQ_STATUS scan;
+    const Slot *slot;
 
-    /* Until the entry is complete, an error frees it along with the caller's memory. */
+    hash_seq_init(&scan, cache.slots);
+    while ((slot = hash_seq_search(&scan)) != NULL) {
+        if (slot->entry == NULL)
+            hash_search(cache.slots, &slot->digest, HASH_REMOVE, NULL);
+    }
+}
+
+static inline bool latest_is_usable(void)
+{
+    return cache.latest != NULL && !cache.latest->labeler.busy &&
+           labeler_host.simd == fit_host.simd && cache.seen_limit == fit_host.memory_limit;
+}
+
+/* Evicts a labeler that an error left busy, and all that were prepared for other kernels. */
+static void evict_unusable(void)
+{
+    if (cache.latest != NULL && cache.latest->labeler.busy)
+        evict(cache.latest);
+    while (cache.count > 0 && labeler_host.simd != fit_host.simd)
+        evict_last();
+    labeler_host.simd = fit_host.simd;
+}
+
+static void follow_limit(void)
+{
+    cache.seen_limit = fit_host.memory_limit;
+    labeler_host.memory_limit = host_memory_share();
+}
+
+/* A running statement may exceed the limit by the core's allowance. An idle connection may not. */
+static void trim_after_transaction(XactEvent event, void *unused)
+{
+    if (event != XACT_EVENT_COMMIT && event != XACT_EVENT_ABORT && event != XACT_EVENT_PREPARE)
+        return;
+    evict_unusable();
+    follow_limit();
+    while (cache.count > 0 && labeler_host.ledger.held > labeler_host.memory_limit)
+        evict_last();
+}
+
+static void create_cache(void)
+{
+    MemoryContext memory =
+        AllocSetContextCreate(CurrentMemoryContext, "ringkm labelers", ALLOCSET_SMALL_SIZES);
+    HASHCTL layout = {.keysize = sizeof(ModelDigest), .entrysize = sizeof(Slot), .hcxt = memory};
+
+    cache.slots = hash_create("ringkm digests", 16, &layout, HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
+    dlist_init(&cache.entries);
+    cache.capacity = FIRST_CAPACITY;
+    RegisterXactCallback(trim_after_transaction, NULL);
+    MemoryContextSetParent(memory, TopMemoryContext);
+    cache.memory = memory;
+}
+
+/* Evicts all but so many entries, if it takes that to allow bytes more. True if any went. */
+static bool make_room(size_t bytes, int keeping)
+{
+    int before = cache.count;
+
+    while (cache.count > keeping && bytes > rk_working_room(&labeler_host))
+        evict_last();
+    return cache.count < before;
+}
+
+/* In a child of the current memory context, so that an error frees it. */
+static Entry *create_entry(ModelDigest digest, const Model *model)
+{
     MemoryContext memory =
         AllocSetContextCreate(CurrentMemoryContext, "ringkm labeler", ALLOCSET_SMALL_SIZES);
-    Entry *entry = MemoryContextAllocZero(memory, sizeof(Entry));
+    Entry *entry = MemoryContextAlloc(memory, sizeof(Entry));
 
-    entry->digest = digest;
-    entry->options = model->options;
-    entry->labeler.cluster_count = model->cluster_count;
-    entry->labeler.rules = (RowRules){.options = &entry->options,
-                                      .dims = model->dims,
-                                      .dims_from_model = true,
-                                      .source = OPTIONS_OF_MODEL};
-    job_begin(&entry->job, &labeler_host, memory);
-    JOB_RUN(&entry->job, entry->labeler.core = rk_labeler_create(entry->job.arena, model));
+    *entry = (Entry){.digest = digest,
+                     .options = model->core.options,
+                     .names = model->options.dim_names,
+                     .most_bytes = rk_labeler_bytes(&model->core),
+                     .arena = rk_arena_create(&labeler_host, memory),
+                     .on_reset = {destroy_arena, entry}};
+    MemoryContextRegisterResetCallback(memory, &entry->on_reset);
+    if (entry->names.bytes > 0)
+        entry->names.text = memcpy(rk_alloc(entry->arena, entry->names.bytes), entry->names.text,
+                                   entry->names.bytes);
+    entry->labeler = (Labeler){.core = rk_labeler_create(entry->arena, &model->core),
+                               .rules = {.options = &entry->options,
+                                         .dims = model->core.dims,
+                                         .dims_from_model = true,
+                                         .names = {&entry->names},
+                                         .source = OPTIONS_OF_MODEL},
+                               .cluster_count = model->core.cluster_count};
+    return entry;
+}
 
-    Slot *slot = hash_search(cache->slots, &digest, HASH_ENTER, NULL);
+static Entry *add_entry(ModelDigest digest, const Model *model, bool was_evicted)
+{
+    size_t bytes = rk_labeler_bytes(&model->core) + model->options.dim_names.bytes;
+
+    if (was_evicted)
+        cache.capacity = Max(cache.capacity, labeler_host.ledger.held + bytes);
+    while (cache.count >= LATEST_FEW && labeler_host.ledger.held > cache.capacity)
+        evict_last();
+
+    bool is_full = make_room(bytes, 0) || labeler_host.ledger.held > labeler_host.memory_limit;
+
+    if (hash_get_num_entries(cache.slots) > cache.count + MOST_EVICTED_DIGESTS)
+        forget_evicted_digests();
+
+    Entry *entry = create_entry(digest, model);
+    Slot *slot = hash_search(cache.slots, &digest, HASH_ENTER, NULL);
 
     slot->entry = entry;
-    dlist_push_head(&cache->entries, &entry->link);
-    MemoryContextSetParent(memory, TopTransactionContext);
+    cache.count++;
+    MemoryContextSetParent(GetMemoryChunkContext(entry), cache.memory);
+
+    /*
+     * If rows cycle through more models than fit, evicting the least recently used would miss on
+     * every row. So most new entries are then the next to go, and the others stay ("bimodal
+     * insertion": Qureshi et al., Adaptive Insertion Policies for High Performance Caching, 2007).
+     */
+    if (is_full && pg_prng_double(&pg_global_prng_state) >= ADMITTED_SHARE)
+        dlist_push_tail(&cache.entries, &entry->link);
+    else
+        dlist_push_head(&cache.entries, &entry->link);
     return entry;
 }
 
 static pg_noinline Entry *find_or_add_entry(ModelDigest digest, Datum datum)
 {
-    if (cache == NULL)
+    if (cache.memory == NULL)
         create_cache();
+    evict_unusable();
 
-    const Slot *slot = hash_search(cache->slots, &digest, HASH_FIND, NULL);
+    const Slot *slot = hash_search(cache.slots, &digest, HASH_FIND, NULL);
+    bool is_cached = slot != NULL && slot->entry != NULL;
 
-    if (slot != NULL && !slot->entry->labeler.busy) {
-        dlist_move_head(&cache->entries, &slot->entry->link);
+    if (!is_cached || cache.seen_limit != fit_host.memory_limit)
+        follow_limit();
+    if (is_cached) {
+        dlist_move_head(&cache.entries, &slot->entry->link);
+        make_room(slot->entry->most_bytes, 1);
         return slot->entry;
     }
-    if (slot != NULL)
-        evict(slot->entry);
 
     StoredModel *stored = DatumGetStoredModel(datum);
     Model model = model_open(stored);
-    Entry *entry = add_entry(digest, &model.core);
+    Entry *entry = add_entry(digest, &model, slot != NULL);
 
     if (PointerGetDatum(stored) != datum)
         pfree(stored);
@@ -133,11 +241,7 @@ Labeler *labeler_for(Datum model)
 {
     ModelDigest digest = remembered_digest(model);
 
-    if (likely(cache != NULL && !dlist_is_empty(&cache->entries))) {
-        Entry *latest = dlist_head_element(Entry, link, &cache->entries);
-
-        if (likely(model_digests_equal(latest->digest, digest) && !latest->labeler.busy))
-            return &latest->labeler;
-    }
-    return &find_or_add_entry(digest, model)->labeler;
+    if (unlikely(!latest_is_usable() || !model_digests_equal(cache.latest->digest, digest)))
+        cache.latest = find_or_add_entry(digest, model);
+    return &cache.latest->labeler;
 }

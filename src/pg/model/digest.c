@@ -8,13 +8,15 @@
 #include "postgres.h"
 
 #include "access/detoast.h"
-#include "access/xact.h"
+#include "storage/proc.h"
+#include "utils/typcache.h"
+#include "utils/uuid.h"
 
 #include "pg/model/digest.h"
 
 typedef struct Memo {
     struct varatt_external pointer;
-    TimestampTz transaction;
+    LocalTransactionId transaction;
     ModelDigest digest;
 } Memo;
 
@@ -31,9 +33,28 @@ ModelDigest remembered_digest(Datum model)
     VARATT_EXTERNAL_GET_POINTER(pointer, value);
 
     Memo *memo = &memos[pointer.va_valueid % lengthof(memos)];
-    TimestampTz transaction = GetCurrentTransactionStartTimestamp();
+    VirtualTransactionId now;
 
-    if (memo->transaction != transaction || memcmp(&memo->pointer, &pointer, sizeof(pointer)) != 0)
-        *memo = (Memo){pointer, transaction, model_digest(model)};
+    /* Not its start time, which the transactions of one query string share. */
+    GET_VXID_FROM_PGPROC(now, *MyProc);
+    if (memo->transaction != now.localTransactionId ||
+        memcmp(&memo->pointer, &pointer, sizeof(pointer)) != 0)
+        *memo = (Memo){pointer, now.localTransactionId, model_digest(model)};
     return memo->digest;
+}
+
+bool is_model_type(Oid type)
+{
+    return lookup_type_cache(type, TYPECACHE_HASH_PROC_FINFO)->hash_proc_finfo.fn_addr ==
+           ringkm_model_hash;
+}
+
+StaticAssertDecl(sizeof(ModelDigest) == sizeof(pg_uuid_t), "a digest must fill a uuid");
+
+PG_FUNCTION_INFO_V1(ringkm_model_digest);
+Datum ringkm_model_digest(PG_FUNCTION_ARGS)
+{
+    ModelDigest digest = remembered_digest(PG_GETARG_DATUM(0));
+
+    PG_RETURN_POINTER(memcpy(palloc(sizeof(digest)), &digest, sizeof(digest)));
 }

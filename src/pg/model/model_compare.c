@@ -7,7 +7,7 @@
 
 #include "utils/fmgrprotos.h"
 
-#include "pg/model/model.h"
+#include "pg/model/digest.h"
 
 static int compare_arguments(FunctionCallInfo fcinfo)
 {
