@@ -5,3 +5,35 @@
 -- A peek shows centers, which are table data, and a finish changes a result. Sessions that share a
 -- role may still differ in what they may read, so neither is safe to give to everyone.
 REVOKE ALL ON FUNCTION ringkm_peek, ringkm_finish FROM PUBLIC;
+
+-- Materialized views
+
+CREATE FUNCTION ringkm_check_matview() RETURNS event_trigger
+AS 'MODULE_PATHNAME' LANGUAGE C;
+COMMENT ON FUNCTION ringkm_check_matview IS 'refuse a materialized view that would not restore';
+
+CREATE EVENT TRIGGER ringkm_matview_start ON ddl_command_start
+WHEN TAG IN ('CREATE MATERIALIZED VIEW', 'REFRESH MATERIALIZED VIEW')
+EXECUTE FUNCTION ringkm_check_matview();
+COMMENT ON EVENT TRIGGER ringkm_matview_start IS 'have the queries given to ringkm run as in a restore';
+
+CREATE EVENT TRIGGER ringkm_matview_end ON ddl_command_end
+WHEN TAG IN ('CREATE MATERIALIZED VIEW', 'REFRESH MATERIALIZED VIEW')
+EXECUTE FUNCTION ringkm_check_matview();
+COMMENT ON EVENT TRIGGER ringkm_matview_end IS 'check the queries given to ringkm in a new view';
+
+-- Planning lateral joins
+
+CREATE FUNCTION ringkm_model_digest(ringkm_model) RETURNS uuid
+AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION ringkm_model_digest IS 'what stands for a model in the key of a Memoize node';
+
+CREATE FUNCTION ringkm_model_support(internal) RETURNS internal
+AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION ringkm_model_support IS 'planner support for functions that use a model';
+
+ALTER FUNCTION ringkm_assign("any", ringkm_model) SUPPORT ringkm_model_support;
+ALTER FUNCTION ringkm_distance("any", ringkm_model) SUPPORT ringkm_model_support;
+ALTER FUNCTION ringkm_nearest("any", ringkm_model, bigint) SUPPORT ringkm_model_support;
+ALTER FUNCTION ringkm_centers(ringkm_model, bigint) SUPPORT ringkm_model_support;
+ALTER FUNCTION ringkm_info(ringkm_model) SUPPORT ringkm_model_support;

@@ -4,6 +4,8 @@
 #include "postgres.h"
 
 #include "nodes/nodeFuncs.h"
+#include "optimizer/clauses.h"
+#include "optimizer/optimizer.h"
 #include "utils/datum.h"
 #include "utils/memutils.h"
 
@@ -110,7 +112,8 @@ static bool may_vary(List *expressions, int position)
 
     Node *expression = list_nth(expressions, position);
 
-    return !IsA(expression, Const) && !IsA(expression, Param);
+    return contain_var_clause(expression) || contain_volatile_functions(expression) ||
+           contain_subplans(expression);
 }
 
 CallSite *call_site_create(Task task, List *expressions, MemoryContext memory)
