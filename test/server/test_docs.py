@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from backups import contents, restored
 from servers import own_server
 from shards import running_cluster
 from support import need_extension
@@ -45,11 +46,15 @@ def run_sql(script, *target):
 
 
 @each_page_with("sql")
-def test_sql_examples(page, empty_database):
+def test_sql_examples_run_and_restore(page, empty_database, connect):
     script = "".join(blocks(page, "sql"))
     run_sql(
         TABLES + ("" if "CREATE EXTENSION ringkm" in script else CREATE) + script, empty_database
     )
+    expected = contents(connect(dbname=empty_database))
+    for parallel in (False, True):
+        with restored(empty_database, parallel) as copy:
+            assert contents(copy) == expected
 
 
 @each_page([page for page in PAGES if "ringkm_" in "".join(blocks(page, "sql"))])

@@ -1,13 +1,15 @@
 """Promise 4: temporary files obey PostgreSQL's settings, and a full disk is a clean error."""
 
+import re
 import subprocess
 from contextlib import contextmanager
 
+import numpy as np
 import pytest
 from psycopg import errors
 
 from database import MB
-from support import assert_holds_nothing
+from support import assert_holds_nothing, generate
 
 FIT = "ringkm_cluster(v, 3, ringkm_options(init => 'kmeans++', max_iter => 2))"
 
@@ -22,6 +24,39 @@ def test_temp_file_limit(db, noise):
     with pytest.raises(errors.ConfigurationLimitExceeded, match="temp_file_limit"):
         db.rows(f"SELECT {FIT} FROM {noise}")
     assert_holds_nothing(db)
+
+
+@pytest.mark.parametrize(
+    ("kind", "rows", "dims", "k", "fit"),
+    [
+        ("dense", 300_000, 1, 3, "ringkm_cluster(v, 3, NULL, id)"),
+        ("dense", 300_000, 2, 4, "ringkm_cluster(v, 2, ringkm_options(max_k => 4, max_iter => 3))"),
+        ("dense", 5000, 128, 300, "ringkm_cluster(v, 300, ringkm_options(init => 'kmeans++'))"),
+        ("dense", 3000, 768, 10, "ringkm_cluster(v, 10)"),
+        ("whole", 30_000, 32, 8, "ringkm_label(v, 8) OVER ()"),
+        ("sparse", 30_000, 128, 8, "ringkm_cluster(v, 8, ringkm_options(standardize => true))"),
+        ("dense", 200_000, 2, 0, "ringkm_incremental(v, 2, ringkm_options('euclidean'))"),
+        (
+            "dense",
+            200_000,
+            2,
+            96,
+            "ringkm_incremental(v, 2, ringkm_options('euclidean', method => 'rounds'))",
+        ),
+    ],
+)
+def test_the_manuals_bound_on_the_file(db, kind, rows, dims, k, fit):
+    x = generate(kind, rows, dims)
+    db.load("t", [x])
+    logged = []
+    db.connection.add_notice_handler(lambda notice: logged.append(notice.message_primary))
+    db.set({"ringkm.memory_limit": "1MB", "work_mem": "100MB"})
+    db.set({"log_temp_files": 0, "client_min_messages": "log"})
+    db.rows(f"SELECT count(result) FROM (SELECT {fit} AS result FROM t) fit")
+
+    [size] = re.findall(r"temporary file: .* size (\d+)", "\n".join(logged))
+    sample = min(rows, 65_536)
+    assert np.count_nonzero(x) < int(size) <= (rows + sample) * (4 * dims + 4 * dims + k + 100)
 
 
 @contextmanager
