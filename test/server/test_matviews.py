@@ -82,6 +82,7 @@ REFUSED_WHEN_RUN = [
     (computed("TABLE passing"), PERMANENT),
     (rows_of("SELECT id, public.looked_up(id) FROM public.t"), QUALIFY),
     ("SELECT wrapped()", QUALIFY),
+    (distributed("(SELECT 'pg_temp.passing'::text)"), PERMANENT),
 ]
 ACCEPTED = [
     *(f"SELECT * FROM {call}".replace("{}", "'TABLE public.t'") for call in CALLS),

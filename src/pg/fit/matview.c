@@ -104,15 +104,18 @@ static void refuse_temporary(Oid schema, const char *name)
 static void check_definition(Oid id)
 {
     Relation view = relation_open(id, AccessShareLock);
-    List *definitions = NIL;
+    Query *definition = NULL;
+    RestorePath path;
 
     for (int i = 0; view->rd_rules != NULL && i < view->rd_rules->numLocks; i++) {
         if (view->rd_rules->rules[i]->event == CMD_SELECT)
-            definitions = copyObjectImpl(view->rd_rules->rules[i]->actions);
+            definition = copyObjectImpl(linitial(view->rd_rules->rules[i]->actions));
     }
     relation_close(view, NoLock);
-    Assert(list_length(definitions) == 1);
-    matview_check_query(linitial_node(Query, definitions));
+    Assert(definition != NULL);
+    matview_enter_path(&path);
+    matview_check_query(definition);
+    matview_leave_path(&path);
 }
 
 void matview_check_relation(Oid relation)
