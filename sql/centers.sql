@@ -11,7 +11,7 @@ SELECT ringkm_from_centers(ARRAY[[1, 2]]) = ringkm_from_centers('{{1,2}}') AS in
 
 -- Centers come in already transformed and scaled.
 SELECT center FROM ringkm_centers(
-    ringkm_from_centers('{{4,9}}', ringkm_options(transform => 'sqrt', unit_length => true)));
+    ringkm_from_centers('{{0.6,0.8}}', ringkm_options(transform => 'sqrt', unit_length => true)));
 
 -- Under cosine and Pearson, k-means centers are normalized; threshold centers are not.
 SELECT metric, threshold, center::numeric(9, 6)[]
@@ -57,7 +57,7 @@ SELECT count(*) FROM ringkm_centers(NULL);
 \x on
 \pset format unaligned
 SELECT i.* FROM fitted, ringkm_info(model) i;
-SELECT * FROM ringkm_info(ringkm_from_centers('{{1,2}}', threshold => 0.3));
+SELECT * FROM ringkm_info(ringkm_from_centers('{{1,2,4}}', threshold => 0.3));
 \pset format aligned
 \x off
 SELECT ringkm_info(NULL);

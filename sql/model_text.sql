@@ -112,8 +112,8 @@ FROM models WHERE name = 'sparse';
 
 -- What each metric demands of a center
 SELECT metric, threshold, center,
-       pg_temp.edit(ringkm_from_centers('{{1,2}}', ringkm_options(metric => metric), threshold),
+       pg_temp.edit(ringkm_from_centers('{{1,2,4}}', ringkm_options(metric => metric), threshold),
                     '{centers,0,center}', center)
 FROM unnest('{cosine,pearson}'::text[]) metric, unnest('{NULL,0.3}'::float8[]) threshold,
-     unnest('{"[0,0]","[0,1]","[2,2]"}'::jsonb[]) center
+     unnest('{"[0,0,0]","[0,1,0]","[2,2,2]"}'::jsonb[]) center
 ORDER BY 1, 2, 3;

@@ -38,7 +38,7 @@ SELECT ringkm_options(dim_names => ARRAY[repeat('a', 5000000)]);
 -- What a model makes of its options
 \set SHOW_CONTEXT never
 CREATE FUNCTION pg_temp.resolved(given jsonb, threshold float8 DEFAULT NULL) RETURNS jsonb
-RETURN (ringkm_info(ringkm_from_centers('{{1,2,4}}', given, threshold))).options;
+RETURN (ringkm_info(ringkm_from_centers('{{0.1,0.2,0.4}}', given, threshold))).options;
 
 SELECT pg_temp.resolved(NULL);
 SELECT pg_temp.resolved(NULL, 0.3);

@@ -3,6 +3,8 @@
  *
  * The reader pulls tokens from PostgreSQL's lexer. It builds no tree and never recurses, so neither
  * the size nor the depth of its input matters. Both directions answer interrupts.
+ *
+ * After a soft error the reader finds no more tokens, so every loop over them ends by itself.
  */
 #ifndef RINGKM_PG_JSON_H
 #define RINGKM_PG_JSON_H
@@ -11,16 +13,19 @@
 #include "lib/stringinfo.h"
 #include "utils/jsonb.h"
 
+#include "pg/soft_errors.h"
+
 #pragma GCC visibility push(hidden)
 
 typedef struct JsonReader {
     JsonLexContext *lexer; /* its current token is the next to be read */
     const char *type_name; /* for errors */
-    StringInfoData key;    /* the last one read */
+    Node *escontext;
+    StringInfoData key; /* the last one read */
     bool just_opened;
 } JsonReader;
 
-JsonReader json_reader_start(char *text, const char *type_name);
+JsonReader json_reader_start(char *text, const char *type_name, Node *escontext);
 void json_reader_finish(JsonReader *reader);
 
 /* Each of these consumes the next token if that is what it asks for, and says whether it did. */
@@ -39,8 +44,8 @@ bool json_next_key(JsonReader *reader);
 /* The next value in a few words, for a message. */
 const char *json_describe_next(const JsonReader *reader);
 
-/* Raises a syntax error with this detail and the line number. */
-_Noreturn void json_reader_fail(const JsonReader *reader, const char *detail);
+/* Reports a syntax error with this detail and the line number. */
+void json_reader_fail(const JsonReader *reader, const char *detail);
 
 /* Unless found, fails with what was expected and what is there instead. */
 void json_expect(const JsonReader *reader, bool found, const char *expected);
@@ -67,8 +72,14 @@ JsonObject json_open_object(JsonReader *reader, const char *const *keys, int cou
 /* Finds the position of the next key among the object's, or returns false at its end. */
 bool json_next_known_key(JsonReader *reader, JsonObject *object, int *position);
 
-/* Fills lines of at most 100 columns, unless a single string is longer. */
+/* As jsonb_out, but for the spacing. */
+char *jsonb_text(Jsonb *json);
+
+typedef struct JsonbBuilder JsonbBuilder;
+
+/* Builds jsonb; or else fills lines of at most 100 columns, unless a single string is longer. */
 typedef struct JsonWriter {
+    JsonbBuilder *jsonb;
     StringInfoData text;
     int line_start;
     int depth;
@@ -79,8 +90,25 @@ typedef struct JsonWriter {
 
 JsonWriter json_writer_start(void);
 
-/* key needs no escapes. It is NULL inside an array and at the top. */
+/* For json_writer_text, which then need not copy the text. */
+JsonWriter json_writer_start_text(void);
+text *json_writer_text(JsonWriter *writer);
+
+/* For json_writer_jsonb. The value must be an array or an object. */
+JsonWriter json_writer_start_jsonb(void);
+Jsonb *json_writer_jsonb(JsonWriter *writer);
+
+/* Keeps nothing, and only refuses what cannot fit in jsonb, far sooner than building it would. */
+JsonWriter json_writer_start_measuring(void);
+
+/* Refuses a value that would take this many bytes as jsonb, if that is too many. */
+void jsonb_check_size(int64 bytes);
+
+/* Only as text. */
 void json_write_token(JsonWriter *writer, const char *key, const char *token);
+
+/* key is a constant that needs no escapes. It is NULL inside an array and at the top. */
+void json_write_null(JsonWriter *writer, const char *key);
 void json_write_bool(JsonWriter *writer, const char *key, bool value);
 void json_write_integer(JsonWriter *writer, const char *key, int64 value);
 void json_write_double(JsonWriter *writer, const char *key, double value);
@@ -94,8 +122,6 @@ void json_write_break(JsonWriter *writer);
 
 /* Forgets the finished lines, and returns how many bytes they took. */
 int json_writer_discard(JsonWriter *writer);
-
-Jsonb *json_writer_jsonb(const JsonWriter *writer);
 
 #pragma GCC visibility pop
 

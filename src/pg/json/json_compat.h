@@ -14,8 +14,8 @@
     makeJsonLexContextCstringLen(text, (int)(length), encoding, true)
 #endif
 
-#if PG_VERSION_NUM >= 160000
-#define json_ereport_error(error, lexer) json_errsave_error(error, lexer, NULL)
+#if PG_VERSION_NUM < 160000
+#define json_errsave_error(error, lexer, escontext) json_ereport_error(error, lexer)
 #endif
 
 #endif

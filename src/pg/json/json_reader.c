@@ -14,21 +14,29 @@
 
 #define MAX_QUOTED_BYTES 40
 
+static bool has_failed(const JsonReader *reader)
+{
+    return SOFT_ERROR_OCCURRED(reader->escontext);
+}
+
 static void advance(JsonReader *reader)
 {
     JsonTokenType consumed = reader->lexer->token_type;
-    JsonParseErrorType error = json_lex(reader->lexer);
+    JsonParseErrorType error = has_failed(reader) ? JSON_SUCCESS : json_lex(reader->lexer);
 
     if (error != JSON_SUCCESS)
-        json_ereport_error(error, reader->lexer);
+        json_errsave_error(error, reader->lexer, reader->escontext);
+    if (has_failed(reader))
+        reader->lexer->token_type = JSON_TOKEN_INVALID;
     reader->just_opened = consumed == JSON_TOKEN_OBJECT_START || consumed == JSON_TOKEN_ARRAY_START;
     CHECK_FOR_INTERRUPTS();
 }
 
-JsonReader json_reader_start(char *text, const char *type_name)
+JsonReader json_reader_start(char *text, const char *type_name, Node *escontext)
 {
     JsonReader reader = {.lexer = make_json_lexer(text, strlen(text), GetDatabaseEncoding()),
-                         .type_name = type_name};
+                         .type_name = type_name,
+                         .escontext = escontext};
 
     initStringInfo(&reader.key);
     advance(&reader);
@@ -106,7 +114,7 @@ static bool next_member(JsonReader *reader, JsonTokenType end, const char *expec
         return false;
     if (!reader->just_opened)
         json_expect(reader, json_take(reader, JSON_TOKEN_COMMA), expected);
-    return true;
+    return !has_failed(reader);
 }
 
 bool json_next_element(JsonReader *reader)
@@ -121,14 +129,18 @@ bool json_next_key(JsonReader *reader)
 
     const char *key = json_peek_string(reader);
 
+    if (key == NULL) {
+        json_expect(reader, false, "a key");
+        return false;
+    }
+
     /* No valid key is long, and the rest are only quoted in errors. */
-    json_expect(reader, key != NULL, "a key");
     resetStringInfo(&reader->key);
     appendBinaryStringInfo(&reader->key, key,
                            pg_mbcliplen(key, reader->lexer->strval->len, MAX_QUOTED_BYTES));
     advance(reader);
     json_expect(reader, json_take(reader, JSON_TOKEN_COLON), "\":\"");
-    return true;
+    return !has_failed(reader);
 }
 
 const char *json_describe_next(const JsonReader *reader)
@@ -139,7 +151,7 @@ const char *json_describe_next(const JsonReader *reader)
         return "an object";
     if (lexer->token_type == JSON_TOKEN_ARRAY_START)
         return "an array";
-    if (lexer->token_type == JSON_TOKEN_END)
+    if (lexer->token_type == JSON_TOKEN_END || lexer->token_type == JSON_TOKEN_INVALID)
         return "the end of the text";
 
     int length = (int)(lexer->token_terminator - lexer->token_start);
@@ -152,10 +164,9 @@ const char *json_describe_next(const JsonReader *reader)
 
 void json_reader_fail(const JsonReader *reader, const char *detail)
 {
-    ereport(ERROR, errcode(ERRCODE_INVALID_TEXT_REPRESENTATION),
-            errmsg("invalid input syntax for type %s", reader->type_name),
-            errdetail("Line %d: %s.", reader->lexer->line_number, detail));
-    pg_unreachable();
+    save_error(reader->escontext, errcode(ERRCODE_INVALID_TEXT_REPRESENTATION),
+               errmsg("invalid input syntax for type %s", reader->type_name),
+               errdetail("Line %d: %s.", reader->lexer->line_number, detail));
 }
 
 void json_expect(const JsonReader *reader, bool found, const char *expected)
@@ -195,6 +206,7 @@ bool json_next_known_key(JsonReader *reader, JsonObject *object, int *position)
         return true;
     }
     json_reader_fail(reader, psprintf("key \"%s\" is unknown", reader->key.data));
+    return false;
 }
 
 void json_open_array(JsonReader *reader)
@@ -223,10 +235,9 @@ double json_read_double(JsonReader *reader)
 
 const char *json_read_string(JsonReader *reader)
 {
-    json_expect(reader, json_peek_string(reader) != NULL, "a string");
+    const char *found = json_peek_string(reader);
+    const char *string = found != NULL ? pstrdup(found) : "";
 
-    const char *string = pstrdup(json_peek_string(reader));
-
-    json_take(reader, JSON_TOKEN_STRING);
+    json_expect(reader, json_take(reader, JSON_TOKEN_STRING), "a string");
     return string;
 }

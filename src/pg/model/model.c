@@ -10,7 +10,7 @@
 /* With all its arrays NULL. */
 static Model open_header(const StoredModel *header)
 {
-    model_check_format(header->format);
+    model_check_format(header->format, NULL);
 
     Options options = options_from_slots(&header->options, header->threshold);
 

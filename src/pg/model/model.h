@@ -43,8 +43,6 @@ typedef struct ModelDigest {
  */
 StoredModel *model_pack(const RkModel *model, const Options *options);
 
-StoredModel *model_pack_with_totals(const RkModel *model, const Options *options, Bytes totals);
-
 /* Takes constant time. The result's arrays and dim_names point into stored. */
 Model model_open(const StoredModel *stored);
 

@@ -6,6 +6,7 @@
 
 #include <math.h>
 
+#include "catalog/namespace.h"
 #include "libpq/pqformat.h"
 #include "mb/pg_wchar.h"
 #include "miscadmin.h"
@@ -32,6 +33,39 @@ static void send_cluster(StringInfo message, const RkModel *model, const RkClust
             pq_sendint16(message, model->indices[cluster->first_index + i] + 1);
     }
     send_doubles(message, model->values + cluster->first_value, cluster->stored);
+}
+
+/* NULL if there is no such conversion, or it lacks a character. */
+static char *try_converting(char *text, int from, int to)
+{
+    Oid conversion = FindDefaultConversionProc(from, to);
+    int length = (int)strlen(text), room = length * MAX_CONVERSION_GROWTH + 1;
+    char *converted = palloc(room);
+
+    if (!OidIsValid(conversion) ||
+        pg_do_encoding_conversion_buf(conversion, from, to, (unsigned char *)text, length,
+                                      (unsigned char *)converted, room, true) != length)
+        return NULL;
+    return converted;
+}
+
+int model_portable_encoding(const Options *options)
+{
+    int own = GetDatabaseEncoding();
+
+    if (own == PG_UTF8)
+        return PG_UTF8;
+
+    StringInfoData names = options_json(options, OPTION_BIT(OPTION_DIM_NAMES)).text;
+
+    if (own == PG_SQL_ASCII)
+        return pg_verify_mbstr(PG_UTF8, names.data, names.len, true) ? PG_UTF8 : PG_SQL_ASCII;
+
+    /* Some encodings have two codes for one character of Unicode. */
+    char *there = try_converting(names.data, own, PG_UTF8);
+    char *back = there != NULL ? try_converting(there, PG_UTF8, own) : NULL;
+
+    return back != NULL && strcmp(back, names.data) == 0 ? PG_UTF8 : PG_SQL_ASCII;
 }
 
 void model_send_options(StringInfo message, const Options *options, int encoding)
@@ -108,18 +142,19 @@ static void receive_summary(StringInfo message, RkModel *summary)
     summary->converged = pq_getmsgbyte(message) != 0;
     summary->threshold = pq_getmsgfloat8(message);
     if (!(summary->threshold >= 0 && isfinite(summary->threshold)))
-        model_reject("\"threshold\" must be positive and finite, not %g.", summary->threshold);
+        model_reject(NULL, "\"threshold\" must be positive and finite, not %g.",
+                     summary->threshold);
 }
 
 Options model_receive_options(StringInfo message, double threshold, int encoding)
 {
     const char *text = pq_getmsgrawstring(message);
-    JsonReader reader =
-        json_reader_start(pg_any_to_server(text, (int)strlen(text), encoding), "ringkm_model");
+    JsonReader reader = json_reader_start(pg_any_to_server(text, (int)strlen(text), encoding),
+                                          "ringkm_model", NULL);
     GivenOptions given = options_read(&reader);
 
     json_reader_finish(&reader);
-    return options_resolve(&given, threshold);
+    return options_resolve(&given, threshold, NULL);
 }
 
 static void receive_trial(StringInfo message, ModelDraft *draft)
@@ -168,7 +203,7 @@ StoredModel *model_receive(StringInfo message, int encoding)
     ModelDraft draft = model_draft_start();
     uint32 format = pq_getmsgint(message, 4);
 
-    model_check_format(format);
+    model_check_format(format, NULL);
     receive_summary(message, &draft.summary);
 
     Options options = model_receive_options(message, draft.summary.threshold, encoding);
@@ -183,7 +218,7 @@ StoredModel *model_receive(StringInfo message, int encoding)
         sections_receive(message, &draft);
     if (message->len - message->cursor > (int)sizeof(int32))
         receive_totals(message, &draft);
-    return model_draft_finish(&draft, &options);
+    return model_draft_finish(&draft, &options, NULL);
 }
 
 PG_FUNCTION_INFO_V1(ringkm_model_recv);

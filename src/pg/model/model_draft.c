@@ -26,14 +26,14 @@ RkCluster model_draft_cluster(const ModelDraft *draft)
                        .first_index = DRAFT_COUNT(draft->indices, uint16)};
 }
 
-StoredModel *model_draft_finish(ModelDraft *draft, const Options *options)
+StoredModel *model_draft_finish(ModelDraft *draft, const Options *options, Node *escontext)
 {
     RkModel model = draft->summary;
     int32 deviation_count = DRAFT_COUNT(draft->deviations, double);
 
     if (deviation_count > 0 && deviation_count != model.dims)
-        model_reject("\"deviations\" has length %d, but \"dims\" is %d.", deviation_count,
-                     model.dims);
+        model_reject(escontext, "\"deviations\" has length %d, but \"dims\" is %d.",
+                     deviation_count, model.dims);
 
     model.cluster_count = DRAFT_COUNT(draft->clusters, RkCluster);
     model.trial_count = DRAFT_COUNT(draft->trials, RkTrial);
@@ -47,7 +47,7 @@ StoredModel *model_draft_finish(ModelDraft *draft, const Options *options)
 
     sections_attach(&whole, draft);
 
-    StoredModel *stored = model_pack_with_totals(&whole.core, options, whole.totals);
+    StoredModel *stored = model_pack_whole(&whole, escontext);
 
     pfree(draft->clusters.data);
     pfree(draft->values.data);

@@ -1,9 +1,7 @@
 /*
- * model_functions.c: the SQL functions that take a model apart or build one without fitting.
+ * model_functions.c: the SQL functions that take a model apart or keep a part of it.
  */
 #include "postgres.h"
-
-#include <math.h>
 
 #include "access/htup_details.h"
 #include "catalog/pg_type.h"
@@ -12,7 +10,6 @@
 #include "utils/array.h"
 #include "utils/builtins.h"
 
-#include "core/core.h"
 #include "pg/model/model_io.h"
 #include "pg/results.h"
 
@@ -69,7 +66,7 @@ Datum ringkm_centers(PG_FUNCTION_ARGS)
 
 static Datum trials_as_jsonb(const RkModel *model)
 {
-    JsonWriter trials = json_writer_start();
+    JsonWriter trials = json_writer_start_jsonb();
 
     model_write_trials(&trials, NULL, model);
     return JsonbPGetDatum(json_writer_jsonb(&trials));
@@ -81,7 +78,6 @@ Datum ringkm_info(PG_FUNCTION_ARGS)
     enum { THRESHOLD_COLUMN = 9, TRIALS_COLUMN = 11 };
     Model opened = model_open_summary(PG_GETARG_DATUM(0));
     const RkModel *model = &opened.core;
-    JsonWriter options = options_json(&opened.options, options_in_scope(&opened.options));
     Datum values[] = {
         CStringGetTextDatum(options_method_name(&opened.options)),
         CStringGetTextDatum(options_metric_name(&opened.options)),
@@ -93,102 +89,13 @@ Datum ringkm_info(PG_FUNCTION_ARGS)
         Int32GetDatum(model->iterations),
         BoolGetDatum(model->converged),
         Float8GetDatum(model->threshold),
-        JsonbPGetDatum(json_writer_jsonb(&options)),
+        JsonbPGetDatum(options_jsonb(&opened.options, options_in_scope(&opened.options))),
         model->trial_count > 0 ? trials_as_jsonb(model) : (Datum)0,
     };
     bool nulls[lengthof(values)] = {
         [THRESHOLD_COLUMN] = model->threshold == 0, [TRIALS_COLUMN] = model->trial_count == 0};
 
     return result_row(fcinfo, values, nulls, lengthof(values));
-}
-
-static void check_center_array(ArrayType *centers)
-{
-    if (ARR_NDIM(centers) == 0)
-        ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-                errmsg("centers must not be empty"));
-    if (ARR_NDIM(centers) != 2)
-        ereport(ERROR, errcode(ERRCODE_ARRAY_SUBSCRIPT_ERROR),
-                errmsg("centers must be an array of 2 dimensions, not %d", ARR_NDIM(centers)),
-                errhint("Give one inner array for each center, as in '{{1,2},{3,4}}'."));
-    if (ARR_DIMS(centers)[1] > RK_MAX_DIMS)
-        ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
-                errmsg("centers have length %d, but the limit is %d", ARR_DIMS(centers)[1],
-                       RK_MAX_DIMS));
-    if (array_contains_nulls(centers))
-        ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
-                errmsg("centers must not contain NULL"));
-}
-
-/* Normalizes the center in place if the model needs that. scratch has room for one center. */
-static void prepare_center(double *center, int dims, int32 number, const Options *options,
-                           double *scratch)
-{
-    RkMetric metric = options->core.metric;
-
-    for (int i = 0; i < dims; i++) {
-        if (!(fabs(center[i]) <= RK_MAX_MAGNITUDE))
-            ereport(ERROR, errcode(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE),
-                    errmsg("element %d of center %d is %g", i + 1, number, center[i]),
-                    errdetail("Elements must be from -1e100 to 1e100."));
-    }
-    if (metric == RK_EUCLIDEAN)
-        return;
-
-    /* A threshold model's centers are plain means, which keep their scale. */
-    if (options->how.threshold > 0)
-        center = memcpy(scratch, center, sizeof(double) * dims);
-    if (!rk_center_normalize(metric, center, dims))
-        ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-                errmsg("center %d has no direction under metric \"%s\"", number,
-                       options_metric_name(options)),
-                errdetail("Its elements are all %s.", metric == RK_COSINE ? "zero" : "equal"),
-                errhint("Leave it out, or use metric => 'euclidean'."));
-}
-
-static Options options_for_centers(FunctionCallInfo fcinfo)
-{
-    Jsonb *given = PG_ARGISNULL(1) ? NULL : PG_GETARG_JSONB_P(1);
-    Options options = PG_ARGISNULL(2) ? options_for_kmeans(given)
-                                      : options_for_threshold(given, PG_GETARG_FLOAT8(2));
-
-    if (options.core.standardize)
-        ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-                errmsg("option \"standardize\" does not apply to ringkm_from_centers"),
-                errdetail("The standard deviations come from the rows of a fit."),
-                errhint("Scale the rows and the centers yourself, or fit with ringkm_cluster."));
-    return options;
-}
-
-PG_FUNCTION_INFO_V1(ringkm_from_centers);
-Datum ringkm_from_centers(PG_FUNCTION_ARGS)
-{
-    Options options = options_for_centers(fcinfo);
-
-    if (PG_ARGISNULL(0))
-        PG_RETURN_NULL();
-
-    ArrayType *centers = PG_GETARG_ARRAYTYPE_P_COPY(0);
-
-    check_center_array(centers);
-
-    int32 count = ARR_DIMS(centers)[0];
-    int32 dims = ARR_DIMS(centers)[1];
-    double *values = (double *)ARR_DATA_PTR(centers);
-    double *scratch = palloc(sizeof(double) * dims);
-
-    /* Too many centers are for model_pack to refuse, with a better message than palloc's. */
-    RkCluster *clusters = palloc_extended(sizeof(RkCluster) * count, MCXT_ALLOC_HUGE);
-
-    for (int32 i = 0; i < count; i++) {
-        CHECK_FOR_INTERRUPTS();
-        clusters[i] = (RkCluster){.number = i + 1, .stored = dims, .first_value = i * dims};
-        prepare_center(values + clusters[i].first_value, dims, i + 1, &options, scratch);
-    }
-
-    RkModel model = {.dims = dims, .cluster_count = count, .clusters = clusters, .values = values};
-
-    PG_RETURN_POINTER(model_pack(&model, &options));
 }
 
 static int compare_number_to_cluster(const void *number, const void *cluster)

@@ -22,15 +22,19 @@ typedef enum SectionTag {
 /* The lowest format that can hold the model, which is the one that it is written in. */
 int32 model_format(const Model *model);
 
-void model_check_format(int64 format);
+void model_check_format(int64 format, Node *escontext);
 
-/* Raises an error unless the model is all that core/model.h promises. */
-void model_check(const RkModel *model, const Options *options);
+/* Reports an error unless the model is all that core/model.h promises. */
+void model_check(const RkModel *model, const Options *options, Node *escontext);
+
+/* As model_pack, with any totals. NULL after a soft error. */
+StoredModel *model_pack_whole(const Model *whole, Node *escontext);
 
 /* indices are the cluster's own. */
-void model_check_indices(const RkCluster *cluster, const uint16 *indices, int32 dims);
+void model_check_indices(const RkCluster *cluster, const uint16 *indices, int32 dims,
+                         Node *escontext);
 
-_Noreturn void model_reject(const char *detail, ...) pg_attribute_printf(1, 2);
+void model_reject(Node *escontext, const char *detail, ...) pg_attribute_printf(2, 3);
 
 /* Of each form. A row of a dump stops at 1 GiB, which leaves 70 MB for the other columns. */
 #define MAX_MODEL_BYTES 1000000000
@@ -43,6 +47,12 @@ static inline bool text_may_be_too_long(int64 stored_bytes)
 
 /* Whether its text is within the limit, with the centers as numbers or else in base64. */
 bool model_can_be_dumped(const Model *model);
+
+/*
+ * The encoding for options that go to another database and come back: PG_UTF8 if that leaves their
+ * names as they are, or else PG_SQL_ASCII, which converts nothing.
+ */
+int model_portable_encoding(const Options *options);
 
 /* The binary forms, with their text in the given encoding. */
 void model_send(StringInfo message, const Model *opened, int encoding);
@@ -72,8 +82,17 @@ ModelDraft model_draft_start(void);
 /* A cluster whose center will be the values and indices that are appended next. */
 RkCluster model_draft_cluster(const ModelDraft *draft);
 
-/* Frees the draft's arrays. */
-StoredModel *model_draft_finish(ModelDraft *draft, const Options *options);
+/* In place of the length of a center that came as indices and values. */
+#define SPARSE_CENTER (-1)
+
+/* Appends a center's values and indices to the draft, and returns its length. */
+int32 model_read_center(JsonReader *json, ModelDraft *draft);
+
+/* Appends an array of numbers that is no longer than a vector can be. */
+void model_read_doubles(JsonReader *json, StringInfo array);
+
+/* Frees the draft's arrays. NULL after a soft error. */
+StoredModel *model_draft_finish(ModelDraft *draft, const Options *options, Node *escontext);
 
 /* Points the model into the draft's sections. */
 void sections_attach(Model *model, const ModelDraft *draft);

@@ -155,32 +155,39 @@ static ModelDigest compute_digest(const StoredModel *stored)
     return halves[0];
 }
 
-static void check_size(const RkModel *model, bool fits)
+static void check_size(const RkModel *model, bool fits, Node *escontext)
 {
     if (!fits)
-        ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
-                errmsg("model is too large to dump and restore"),
-                errdetail("Its %d centers of length %d take more than 1 GB.", model->cluster_count,
-                          model->dims),
-                errhint("Ask for fewer clusters, or use a larger threshold."));
+        save_error(escontext, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+                   errmsg("model is too large to dump and restore"),
+                   errdetail("Its %d centers of length %d take more than 1 GB.",
+                             model->cluster_count, model->dims),
+                   errhint("Ask for fewer clusters, or use a larger threshold."));
 }
 
 StoredModel *model_pack(const RkModel *model, const Options *options)
 {
-    return model_pack_with_totals(model, options, (Bytes){0});
+    return model_pack_whole(&(Model){.core = *model, .options = *options}, NULL);
 }
 
-StoredModel *model_pack_with_totals(const RkModel *model, const Options *options, Bytes totals)
+StoredModel *model_pack_whole(const Model *whole, Node *escontext)
 {
-    model_check(model, options);
+    const RkModel *model = &whole->core;
+    const Options *options = &whole->options;
+    const Bytes totals = whole->totals;
 
-    const Model *whole = &(Model){*model, *options, totals};
+    model_check(model, options, escontext);
+    if (SOFT_ERROR_OCCURRED(escontext))
+        return NULL;
+
     StoredModel header = header_of(whole);
     Layout at = layout_of(&header, options->core.standardize);
     int64 section_bytes = sections_stored_size(whole);
     int64 end = totals_offset(&at, section_bytes) + (int64)totals.size;
 
-    check_size(model, end <= MAX_MODEL_BYTES);
+    check_size(model, end <= MAX_MODEL_BYTES, escontext);
+    if (SOFT_ERROR_OCCURRED(escontext))
+        return NULL;
 
     /* Only sections bring padding. Every other byte is written below. */
     char *base = palloc(end);
@@ -207,7 +214,7 @@ StoredModel *model_pack_with_totals(const RkModel *model, const Options *options
     if (text_may_be_too_long(end)) {
         Model packed = model_open(stored);
 
-        check_size(model, model_can_be_dumped(&packed));
+        check_size(model, model_can_be_dumped(&packed), escontext);
     }
-    return stored;
+    return SOFT_ERROR_OCCURRED(escontext) ? NULL : stored;
 }

@@ -176,11 +176,12 @@ void sections_receive(StringInfo message, ModelDraft *draft)
         int start = message->cursor;
 
         if (tag <= previous)
-            model_reject("The tags of sections must ascend, but %u follows %u.", tag, previous);
+            model_reject(NULL, "The tags of sections must ascend, but %u follows %u.", tag,
+                         previous);
         previous = tag;
         kind->receive(message, draft, &draft->sections[tag]);
         if (message->cursor - start != length)
-            model_reject("Section %u must take %d bytes, not %d.", tag, message->cursor - start,
-                         length);
+            model_reject(NULL, "Section %u must take %d bytes, not %d.", tag,
+                         message->cursor - start, length);
     }
 }

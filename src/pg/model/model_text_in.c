@@ -9,15 +9,10 @@
 #include <float.h>
 #include <math.h>
 
-#include "libpq/pqformat.h"
 #include "miscadmin.h"
 
-#include "core/vector.h"
 #include "pg/base64.h"
 #include "pg/model/model_io.h"
-
-/* In place of the length of a center that came as indices and values. */
-#define SPARSE_CENTER (-1)
 
 typedef struct TextReader {
     JsonReader json;
@@ -39,109 +34,6 @@ static int32 read_int32(JsonReader *json)
 static int64 read_int64(JsonReader *json)
 {
     return json_read_integer(json, 0, PG_INT64_MAX);
-}
-
-static void check_length(JsonReader *json, int32 length)
-{
-    if (length > RK_MAX_DIMS)
-        json_reader_fail(json,
-                         psprintf("\"%s\" has more than %d elements", json->key.data, RK_MAX_DIMS));
-}
-
-static void read_doubles(JsonReader *json, StringInfo array)
-{
-    json_open_array(json);
-    for (int32 length = 1; json_next_element(json); length++) {
-        double value = json_read_double(json);
-
-        check_length(json, length);
-        DRAFT_APPEND(*array, value);
-    }
-}
-
-/* An array of numbers, or one string of their big-endian bytes in base64. */
-static void read_values(JsonReader *json, StringInfo array)
-{
-    const char *text = json_peek_string(json);
-    StringInfoData bytes;
-
-    if (text == NULL) {
-        read_doubles(json, array);
-        return;
-    }
-    initStringInfo(&bytes);
-    json_expect(json, append_from_base64(&bytes, text) && bytes.len % sizeof(double) == 0,
-                "whole doubles in base64");
-    check_length(json, bytes.len / (int)sizeof(double));
-    for (int left = bytes.len / (int)sizeof(double); left > 0; left--) {
-        double value = pq_getmsgfloat8(&bytes);
-
-        DRAFT_APPEND(*array, value);
-    }
-    pfree(bytes.data);
-    json_take(json, JSON_TOKEN_STRING);
-}
-
-static void read_indices(JsonReader *json, StringInfo array)
-{
-    json_open_array(json);
-    for (int32 length = 1; json_next_element(json); length++) {
-        uint16 index = json_read_integer(json, 1, RK_MAX_DIMS) - 1;
-
-        check_length(json, length);
-        DRAFT_APPEND(*array, index);
-    }
-}
-
-static void read_sparse_center(JsonReader *json, ModelDraft *draft)
-{
-    static const char *const keys[] = {"indices", "values"};
-    JsonObject object = JSON_OPEN_OBJECT(json, keys, lengthof(keys));
-    int key;
-
-    while (json_next_known_key(json, &object, &key)) {
-        if (key == 0)
-            read_indices(json, &draft->indices);
-        else
-            read_values(json, &draft->values);
-    }
-    if (DRAFT_COUNT(draft->indices, uint16) != DRAFT_COUNT(draft->values, double))
-        json_reader_fail(json, "\"indices\" and \"values\" differ in length");
-}
-
-/* Returns its length. Zeros are dropped at once: they take more memory than text. */
-static int32 read_center(JsonReader *json, ModelDraft *draft)
-{
-    int32 length = 0;
-
-    if (json_peek_string(json) != NULL) {
-        const int32 before = DRAFT_COUNT(draft->values, double);
-
-        read_values(json, &draft->values);
-        for (; length < DRAFT_COUNT(draft->values, double) - before; length++) {
-            uint16 index = length;
-
-            DRAFT_APPEND(draft->indices, index);
-        }
-        return length;
-    }
-    if (!json_take(json, JSON_TOKEN_ARRAY_START)) {
-        json_expect(json, json->lexer->token_type == JSON_TOKEN_OBJECT_START,
-                    "an array or an object");
-        read_sparse_center(json, draft);
-        return SPARSE_CENTER;
-    }
-    while (json_next_element(json)) {
-        double value = json_read_double(json);
-        uint16 index = length++;
-
-        check_length(json, length);
-        if (value != 0) {
-            DRAFT_APPEND(draft->values, value);
-            DRAFT_APPEND(draft->indices, index);
-        }
-    }
-    return length;
 }
 
 static void read_cluster(TextReader *reader)
@@ -166,7 +58,7 @@ static void read_cluster(TextReader *reader)
         else if (key == RADIUS)
             cluster.radius = json_read_double(json);
         else
-            length = read_center(json, &reader->draft);
+            length = model_read_center(json, &reader->draft);
     }
     cluster.stored = DRAFT_COUNT(reader->draft.values, double) - cluster.first_value;
     DRAFT_APPEND(reader->draft.clusters, cluster);
@@ -265,7 +157,7 @@ static void read_member(TextReader *reader, ModelKey key)
     switch (key) {
     case KEY_FORMAT:
         reader->format = read_int64(json);
-        model_check_format(reader->format);
+        model_check_format(reader->format, json->escontext);
         break;
     case KEY_METHOD:
         reader->method = json_read_string(json);
@@ -305,7 +197,7 @@ static void read_member(TextReader *reader, ModelKey key)
                     "a positive, finite number");
         break;
     case KEY_DEVIATIONS:
-        read_doubles(json, &reader->draft.deviations);
+        model_read_doubles(json, &reader->draft.deviations);
         break;
     case KEY_TRIALS:
         read_elements(reader, read_trial);
@@ -316,10 +208,12 @@ static void read_member(TextReader *reader, ModelKey key)
     }
 }
 
-static void check_restated(const char *key, const char *stated, const char *actual)
+static void check_restated(const TextReader *reader, const char *key, const char *stated,
+                           const char *actual)
 {
     if (pg_strcasecmp(stated, actual) != 0)
-        model_reject("By the model's threshold and options, \"%s\" must be \"%s\".", key, actual);
+        model_reject(reader->json.escontext,
+                     "By the model's threshold and options, \"%s\" must be \"%s\".", key, actual);
 }
 
 static void check_sizes(const TextReader *reader)
@@ -327,9 +221,10 @@ static void check_sizes(const TextReader *reader)
     if (reader->trials_with_sizes == 0)
         return;
     if (reader->trials_with_sizes != DRAFT_COUNT(reader->draft.trials, RkTrial))
-        model_reject("Either every trial has \"sizes\", or none.");
+        model_reject(reader->json.escontext, "Either every trial has \"sizes\", or none.");
     if (reader->format < FORMAT_SECTIONS)
-        model_reject("A model whose trials have \"sizes\" needs \"format\" %d.", FORMAT_SECTIONS);
+        model_reject(reader->json.escontext,
+                     "A model whose trials have \"sizes\" needs \"format\" %d.", FORMAT_SECTIONS);
 }
 
 static void check_centers(const TextReader *reader)
@@ -341,8 +236,8 @@ static void check_centers(const TextReader *reader)
     int32 dims = draft->summary.dims;
 
     if (count != reader->cluster_count)
-        model_reject("\"centers\" has length %d, but \"clusters\" is %d.", count,
-                     reader->cluster_count);
+        model_reject(reader->json.escontext, "\"centers\" has length %d, but \"clusters\" is %d.",
+                     count, reader->cluster_count);
 
     for (int32 i = 0; i < count; i++) {
         const RkCluster *cluster = &clusters[i];
@@ -350,19 +245,19 @@ static void check_centers(const TextReader *reader)
 
         CHECK_FOR_INTERRUPTS();
         if (lengths[i] != SPARSE_CENTER && lengths[i] != dims)
-            model_reject("Center %d has length %d, but \"dims\" is %d.", cluster->number,
-                         lengths[i], dims);
+            model_reject(reader->json.escontext, "Center %d has length %d, but \"dims\" is %d.",
+                         cluster->number, lengths[i], dims);
 
         /* A center that lists every element counts as dense, and its indices are not read again. */
         if (lengths[i] == SPARSE_CENTER && !center_is_sparse(&draft->summary, cluster))
-            model_check_indices(cluster, indices, dims);
+            model_check_indices(cluster, indices, dims, reader->json.escontext);
     }
 }
 
-PG_FUNCTION_INFO_V1(ringkm_model_in);
-Datum ringkm_model_in(PG_FUNCTION_ARGS)
+/* NULL after a soft error. */
+static StoredModel *read_model(char *text, Node *escontext)
 {
-    TextReader reader = {.json = json_reader_start(PG_GETARG_CSTRING(0), "ringkm_model"),
+    TextReader reader = {.json = json_reader_start(text, "ringkm_model", escontext),
                          .draft = model_draft_start(),
                          .method = "",
                          .metric = ""};
@@ -373,12 +268,30 @@ Datum ringkm_model_in(PG_FUNCTION_ARGS)
     while (json_next_known_key(&reader.json, &object, &key))
         read_member(&reader, key);
     json_reader_finish(&reader.json);
+    if (SOFT_ERROR_OCCURRED(escontext))
+        return NULL;
 
-    Options options = options_resolve(&reader.options, reader.draft.summary.threshold);
+    Options options = options_resolve(&reader.options, reader.draft.summary.threshold, escontext);
 
-    check_restated("method", reader.method, options_method_name(&options));
-    check_restated("metric", reader.metric, options_metric_name(&options));
+    check_restated(&reader, "method", reader.method, options_method_name(&options));
+    check_restated(&reader, "metric", reader.metric, options_metric_name(&options));
     check_sizes(&reader);
     check_centers(&reader);
-    PG_RETURN_POINTER(model_draft_finish(&reader.draft, &options));
+    return model_draft_finish(&reader.draft, &options, escontext);
+}
+
+PG_FUNCTION_INFO_V1(ringkm_model_in);
+Datum ringkm_model_in(PG_FUNCTION_ARGS)
+{
+    PG_RETURN_POINTER(read_model(PG_GETARG_CSTRING(0), fcinfo->context));
+}
+
+PG_FUNCTION_INFO_V1(ringkm_model_from_jsonb);
+Datum ringkm_model_from_jsonb(PG_FUNCTION_ARGS)
+{
+    Jsonb *json = PG_GETARG_JSONB_P(0);
+    char *text = jsonb_text(json);
+
+    PG_FREE_IF_COPY(json, 0);
+    PG_RETURN_POINTER(read_model(text, NULL));
 }

@@ -5,6 +5,7 @@
 
 #include <math.h>
 
+#include "access/detoast.h"
 #include "libpq/pqformat.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
@@ -33,7 +34,7 @@ void model_write_trials(JsonWriter *writer, const char *key, const RkModel *mode
         json_write_integer(writer, "k", trial->k);
         json_write_double(writer, "cost", trial->cost);
         if (isnan(trial->silhouette))
-            json_write_token(writer, "silhouette", "null");
+            json_write_null(writer, "silhouette");
         else
             json_write_double(writer, "silhouette", trial->silhouette);
         if (sizes != NULL) {
@@ -243,43 +244,67 @@ bool model_can_be_dumped(const Model *model)
     return dump_size(model, true) <= MAX_MODEL_BYTES || dump_size(model, false) <= MAX_MODEL_BYTES;
 }
 
-static JsonWriter write_argument(FunctionCallInfo fcinfo)
+static void write_model(JsonWriter *writer, const Model *model, bool encoded)
+{
+    double *scratch = palloc(sizeof(double) * model->core.dims);
+
+    write_head(writer, model);
+    for (int32 i = 0; i < model->core.cluster_count; i++)
+        write_cluster(writer, &model->core, i, encoded, scratch);
+    json_write_close(writer, "]");
+    json_write_close(writer, "}");
+    pfree(scratch);
+}
+
+static void write_argument_as_text(JsonWriter *writer, FunctionCallInfo fcinfo)
 {
     StoredModel *stored = PG_GETARG_STORED_MODEL(0);
     Model model = model_open(stored);
-    JsonWriter writer = json_writer_start();
-    double *scratch = palloc(sizeof(double) * model.core.dims);
-    const bool encoded =
-        text_may_be_too_long(VARSIZE(stored)) && dump_size(&model, false) > MAX_MODEL_BYTES;
 
-    write_head(&writer, &model);
-    for (int32 i = 0; i < model.core.cluster_count; i++)
-        write_cluster(&writer, &model.core, i, encoded, scratch);
-    json_write_close(&writer, "]");
-    json_write_close(&writer, "}");
-    pfree(scratch);
+    write_model(writer, &model,
+                text_may_be_too_long(VARSIZE(stored)) &&
+                    dump_size(&model, false) > MAX_MODEL_BYTES);
     PG_FREE_IF_COPY(stored, 0);
-    return writer;
 }
 
 PG_FUNCTION_INFO_V1(ringkm_model_out);
 Datum ringkm_model_out(PG_FUNCTION_ARGS)
 {
-    PG_RETURN_CSTRING(write_argument(fcinfo).text.data);
+    JsonWriter writer = json_writer_start();
+
+    write_argument_as_text(&writer, fcinfo);
+    PG_RETURN_CSTRING(writer.text.data);
 }
 
 PG_FUNCTION_INFO_V1(ringkm_model_to_json);
 Datum ringkm_model_to_json(PG_FUNCTION_ARGS)
 {
-    JsonWriter writer = write_argument(fcinfo);
+    JsonWriter writer = json_writer_start_text();
 
-    PG_RETURN_TEXT_P(cstring_to_text_with_len(writer.text.data, writer.text.len));
+    write_argument_as_text(&writer, fcinfo);
+    PG_RETURN_TEXT_P(json_writer_text(&writer));
 }
 
+/* A large model takes more bytes as jsonb than stored, but not eight times as many. */
 PG_FUNCTION_INFO_V1(ringkm_model_to_jsonb);
 Datum ringkm_model_to_jsonb(PG_FUNCTION_ARGS)
 {
-    JsonWriter writer = write_argument(fcinfo);
+    int64 stored_bytes = (int64)toast_raw_datum_size(PG_GETARG_DATUM(0));
 
+    jsonb_check_size(stored_bytes);
+
+    StoredModel *stored = PG_GETARG_STORED_MODEL(0);
+    Model model = model_open(stored);
+
+    if (8 * stored_bytes > JENTRY_OFFLENMASK) {
+        JsonWriter measure = json_writer_start_measuring();
+
+        write_model(&measure, &model, false);
+    }
+
+    JsonWriter writer = json_writer_start_jsonb();
+
+    write_model(&writer, &model, false);
+    PG_FREE_IF_COPY(stored, 0);
     PG_RETURN_JSONB_P(json_writer_jsonb(&writer));
 }

@@ -48,13 +48,13 @@ static OptionId first_option(OptionSet set)
     return pg_rightmost_one_pos32(set);
 }
 
-static void check_allowed(OptionSet given, OptionSet allowed, const char *task)
+static void check_allowed(OptionSet given, OptionSet allowed, const char *task, Node *escontext)
 {
     if (given & ~allowed)
-        ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-                errmsg("option \"%s\" does not apply to %s",
-                       option_table[first_option(given & ~allowed)].name, task),
-                errdetail("The options that apply are %s.", options_list_names(allowed)));
+        save_error(escontext, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+                   errmsg("option \"%s\" does not apply to %s",
+                          option_table[first_option(given & ~allowed)].name, task),
+                   errdetail("The options that apply are %s.", options_list_names(allowed)));
 }
 
 static void check_space_is_kept(OptionSet changed, const Options *model)
@@ -69,20 +69,20 @@ static void check_space_is_kept(OptionSet changed, const Options *model)
                 errhint("Leave the option out, or fit a new model."));
 }
 
-static void check_combination(const Options *options)
+static void check_combination(const Options *options, Node *escontext)
 {
     if (options->core.split_at > 0 && !options->core.unit_length)
-        ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-                errmsg("option \"split_at\" applies only with unit_length"),
-                errhint("Add unit_length => true."));
+        save_error(escontext, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+                   errmsg("option \"split_at\" applies only with unit_length"),
+                   errhint("Add unit_length => true."));
     if (options->core.standardize && options->core.metric != RK_EUCLIDEAN)
-        ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-                errmsg("option \"standardize\" does not apply to metric \"%s\"",
-                       options_metric_name(options)),
-                errdetail("It applies only to metric \"euclidean\"."));
+        save_error(escontext, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+                   errmsg("option \"standardize\" does not apply to metric \"%s\"",
+                          options_metric_name(options)),
+                   errdetail("It applies only to metric \"euclidean\"."));
     if (options->how.sub_threshold > options->how.threshold)
-        ereport(
-            ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+        save_error(
+            escontext, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
             errmsg("invalid value for option \"sub_threshold\": %.15g", options->how.sub_threshold),
             errdetail("It must be from 0 to the threshold, %.15g.", options->how.threshold));
 }
@@ -95,24 +95,33 @@ static const char *describe_method(const Options *options)
                                             : "threshold clustering by method \"sequential\"";
 }
 
-static Options overlay(Options options, const GivenOptions *given)
+static Options overlay(Options options, const GivenOptions *given, Node *escontext)
 {
     copy_options(&options, &given->values, given->set);
-    check_allowed(given->set, options_in_scope(&options), describe_method(&options));
-    check_combination(&options);
+    check_allowed(given->set, options_in_scope(&options), describe_method(&options), escontext);
+    check_combination(&options, escontext);
     return options;
 }
 
-Options options_resolve(const GivenOptions *given, double threshold)
+Options options_resolve(const GivenOptions *given, double threshold, Node *escontext)
 {
-    return overlay(options_defaults(threshold), given);
+    return overlay(options_defaults(threshold), given, escontext);
+}
+
+static Options overlay_for_fit(Options base, const GivenOptions *given)
+{
+    Options options = overlay(base, given, NULL);
+
+    options.makes_centers = true;
+    options_check_threshold(&options);
+    return options;
 }
 
 Options options_for_kmeans(Jsonb *json)
 {
     GivenOptions given = options_from_jsonb(json);
 
-    return options_resolve(&given, 0);
+    return overlay_for_fit(options_defaults(0), &given);
 }
 
 Options options_for_threshold(Jsonb *json, double threshold)
@@ -125,7 +134,7 @@ Options options_for_threshold(Jsonb *json, double threshold)
             errmsg("threshold must be positive and finite, not %s", float8out_internal(threshold)),
             errhint(
                 "It is a distance: under metric \"pearson\", 0.3 means a correlation above 0.7."));
-    return options_resolve(&given, threshold);
+    return overlay_for_fit(options_defaults(threshold), &given);
 }
 
 /* Restating what the model has is harmless, so the options from ringkm_info can be passed back. */
@@ -152,8 +161,9 @@ Options options_for_refine(Jsonb *json, const Options *model)
     OptionSet changed = changed_options(&given, model);
 
     check_space_is_kept(changed, model);
-    check_allowed(changed, allowed, task);
-    return overlay(options, &given);
+    check_allowed(changed, allowed, task, NULL);
+    return model->how.threshold == 0 ? overlay_for_fit(options, &given)
+                                     : overlay(options, &given, NULL);
 }
 
 Options options_for_extend(Jsonb *json, const Options *model)
@@ -166,19 +176,26 @@ Options options_for_extend(Jsonb *json, const Options *model)
                 errdetail("It has no threshold to say when a row founds a cluster."),
                 errhint("Move its centers with ringkm_refine, or fit with ringkm_incremental."));
     check_space_is_kept(changed_options(&given, model), model);
-    return overlay(*model, &given);
+    return overlay_for_fit(*model, &given);
+}
+
+void options_check_lengths(const Options *options, int dims, Node *escontext)
+{
+    if (options->core.split_at >= dims)
+        save_error(escontext, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+                   errmsg("invalid value for option \"split_at\": %d", options->core.split_at),
+                   errdetail("It must be less than the length of the vectors, %d.", dims));
+    if (options->dim_names.count > 0 && options->dim_names.count != dims)
+        save_error(escontext, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+                   errmsg("option \"dim_names\" has length %d, but the vectors have length %d",
+                          options->dim_names.count, dims));
 }
 
 void options_check_dims(const Options *options, int dims)
 {
-    if (options->core.split_at >= dims)
-        ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-                errmsg("invalid value for option \"split_at\": %d", options->core.split_at),
-                errdetail("It must be less than the length of the vectors, %d.", dims));
-    if (options->dim_names.count > 0 && options->dim_names.count != dims)
-        ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-                errmsg("option \"dim_names\" has length %d, but the vectors have length %d",
-                       options->dim_names.count, dims));
+    options_check_lengths(options, dims, NULL);
+    if (options->makes_centers)
+        options_check_resolution(options, dims);
 }
 
 void options_check_k(const Options *options, int64 k)

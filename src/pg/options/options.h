@@ -24,6 +24,7 @@ typedef struct Options {
     RkOptions core;
     RkThresholdOptions how; /* its threshold is 0 for k-means, which uses none of it */
     DimNames dim_names;     /* not owned: see each function that returns Options */
+    bool makes_centers;     /* false in a stored model, and in a call that only labels or counts */
 } Options;
 
 /* For a new model, fitted or built from centers. dim_names are in the current memory context. */
@@ -37,7 +38,10 @@ Options options_for_threshold(Jsonb *json, double threshold);
 Options options_for_refine(Jsonb *json, const Options *model);
 Options options_for_extend(Jsonb *json, const Options *model);
 
-/* Checks split_at and dim_names against the length of the vectors. */
+/*
+ * Checks split_at and dim_names against the length of the vectors. In a call that makes centers,
+ * also checks that vectors of this length can differ in more than their signs.
+ */
 void options_check_dims(const Options *options, int dims);
 
 /* Checks that k is positive, and no more than max_k. */

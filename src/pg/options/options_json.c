@@ -47,12 +47,12 @@ static const char *describe_allowed(const OptionSpec *spec)
     pg_unreachable();
 }
 
-void option_reject(OptionId id, const char *found)
+/* found is the value, or a few words about it. */
+static void option_reject(OptionId id, const char *found, Node *escontext)
 {
-    ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-            errmsg("invalid value for option \"%s\": %s", option_table[id].name, found),
-            errdetail("It must be %s.", describe_allowed(&option_table[id])));
-    pg_unreachable();
+    save_error(escontext, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+               errmsg("invalid value for option \"%s\": %s", option_table[id].name, found),
+               errdetail("It must be %s.", describe_allowed(&option_table[id])));
 }
 
 static const char *closest_name(const char *name)
@@ -75,7 +75,8 @@ static const char *closest_name(const char *name)
     return closest;
 }
 
-static OptionId find_option(const char *name)
+/* OPTION_COUNT after a soft error. */
+static OptionId find_option(const char *name, Node *escontext)
 {
     for (OptionId id = 0; id < OPTION_COUNT; id++) {
         if (strcmp(name, option_table[id].name) == 0)
@@ -84,10 +85,11 @@ static OptionId find_option(const char *name)
 
     const char *closest = closest_name(name);
 
-    ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE), errmsg("unknown option \"%s\"", name),
-            errdetail("The options are %s.", options_list_names(OPTION_BIT(OPTION_COUNT) - 1)),
-            closest ? errhint("Perhaps you meant \"%s\".", closest) : 0);
-    pg_unreachable();
+    save_error(escontext, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+               errmsg("unknown option \"%s\"", name),
+               errdetail("The options are %s.", options_list_names(OPTION_BIT(OPTION_COUNT) - 1)),
+               closest ? errhint("Perhaps you meant \"%s\".", closest) : 0);
+    return OPTION_COUNT;
 }
 
 static bool take_choice(JsonReader *reader, const OptionSpec *spec, int32 *field)
@@ -127,16 +129,19 @@ static bool take_names(JsonReader *reader, DimNames *names)
     while (json_next_element(reader)) {
         const char *name = json_peek_string(reader);
 
-        if (!name)
+        if (!name) {
             option_reject(OPTION_DIM_NAMES,
-                          psprintf("an array that holds %s", json_describe_next(reader)));
+                          psprintf("an array that holds %s", json_describe_next(reader)),
+                          reader->escontext);
+            return false;
+        }
         if (++count > RK_MAX_DIMS || text.len + strlen(name) >= (size_t)MAX_NAME_MEGABYTES << 20)
-            option_reject(OPTION_DIM_NAMES, "too large an array");
+            option_reject(OPTION_DIM_NAMES, "too large an array", reader->escontext);
         appendBinaryStringInfo(&text, name, (int)strlen(name) + 1);
         json_take(reader, JSON_TOKEN_STRING);
     }
     if (count == 0)
-        option_reject(OPTION_DIM_NAMES, "an empty array");
+        option_reject(OPTION_DIM_NAMES, "an empty array", reader->escontext);
     *names = (DimNames){.count = count, .bytes = text.len, .text = text.data};
     return true;
 }
@@ -165,19 +170,21 @@ GivenOptions options_read(JsonReader *reader)
     if (json_take(reader, JSON_TOKEN_NULL))
         return given;
     if (!json_take(reader, JSON_TOKEN_OBJECT_START))
-        ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-                errmsg("options must be a JSON object, not %s", json_describe_next(reader)),
-                errhint("Write them as in ringkm_options(metric => 'cosine', seed => 7)."));
+        save_error(reader->escontext, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+                   errmsg("options must be a JSON object, not %s", json_describe_next(reader)),
+                   errhint("Write them as in ringkm_options(metric => 'cosine', seed => 7)."));
 
     while (json_next_key(reader)) {
-        OptionId id = find_option(reader->key.data);
+        OptionId id = find_option(reader->key.data, reader->escontext);
 
+        if (id == OPTION_COUNT)
+            break;
         if (given.set & OPTION_BIT(id))
             json_reader_fail(reader, psprintf("option \"%s\" appears twice", reader->key.data));
         if (json_take(reader, JSON_TOKEN_NULL))
             continue;
         if (!take_value(reader, &option_table[id], option_field(&given.values, id)))
-            option_reject(id, json_describe_next(reader));
+            option_reject(id, json_describe_next(reader), reader->escontext);
         given.set |= OPTION_BIT(id);
     }
     return given;
@@ -185,7 +192,7 @@ GivenOptions options_read(JsonReader *reader)
 
 static GivenOptions options_from_text(char *text)
 {
-    JsonReader reader = json_reader_start(text, "jsonb");
+    JsonReader reader = json_reader_start(text, "jsonb", NULL);
 
     return options_read(&reader);
 }
@@ -194,7 +201,7 @@ GivenOptions options_from_jsonb(Jsonb *given)
 {
     if (!given)
         return (GivenOptions){0};
-    return options_from_text(JsonbToCString(NULL, &given->root, (int)VARSIZE(given)));
+    return options_from_text(jsonb_text(given));
 }
 
 static void write_names(JsonWriter *writer, const char *key, const DimNames *names)
@@ -252,6 +259,14 @@ JsonWriter options_json(const Options *options, OptionSet set)
     return writer;
 }
 
+Jsonb *options_jsonb(const Options *options, OptionSet set)
+{
+    JsonWriter writer = json_writer_start_jsonb();
+
+    options_write(&writer, NULL, options, set);
+    return json_writer_jsonb(&writer);
+}
+
 static void write_names_argument(JsonWriter *writer, const char *key, ArrayType *names)
 {
     ArrayIterator iterator = array_create_iterator(names, 0, NULL);
@@ -259,11 +274,11 @@ static void write_names_argument(JsonWriter *writer, const char *key, ArrayType 
     bool is_null;
 
     if (ARR_NDIM(names) > 1)
-        option_reject(OPTION_DIM_NAMES, "an array of arrays");
+        option_reject(OPTION_DIM_NAMES, "an array of arrays", NULL);
     json_write_open(writer, key, "[");
     while (array_iterate(iterator, &name, &is_null)) {
         if (is_null)
-            json_write_token(writer, NULL, "null");
+            json_write_null(writer, NULL);
         else
             json_write_string(writer, NULL, TextDatumGetCString(name));
     }
@@ -286,12 +301,12 @@ static void write_argument(JsonWriter *writer, OptionId id, Datum argument)
     case TYPE_INTEGER:
         digits = DatumGetCString(DirectFunctionCall1(numeric_out, argument));
         if (!IsValidJsonNumber(digits, (int)strlen(digits)))
-            option_reject(id, digits);
+            option_reject(id, digits, NULL);
         json_write_token(writer, key, digits);
         break;
     case TYPE_REAL:
         if (!isfinite(DatumGetFloat8(argument)))
-            option_reject(id, psprintf("%g", DatumGetFloat8(argument)));
+            option_reject(id, psprintf("%g", DatumGetFloat8(argument)), NULL);
         json_write_double(writer, key, DatumGetFloat8(argument));
         break;
     case TYPE_NAMES:
@@ -314,7 +329,6 @@ Datum ringkm_options(PG_FUNCTION_ARGS)
     json_write_close(&arguments, "}");
 
     GivenOptions given = options_from_text(arguments.text.data);
-    JsonWriter checked = options_json(&given.values, given.set);
 
-    PG_RETURN_JSONB_P(json_writer_jsonb(&checked));
+    PG_RETURN_JSONB_P(options_jsonb(&given.values, given.set));
 }

@@ -91,14 +91,19 @@ GivenOptions options_read(JsonReader *reader);
 GivenOptions options_from_jsonb(Jsonb *given);
 
 /* threshold is 0 for k-means. */
-Options options_resolve(const GivenOptions *given, double threshold);
+Options options_resolve(const GivenOptions *given, double threshold, Node *escontext);
 
-/* found is the value, or a few words about it. */
-_Noreturn void option_reject(OptionId id, const char *found);
+/* What options_check_dims asks of the options of a stored model too. */
+void options_check_lengths(const Options *options, int dims, Node *escontext);
+
+/* Each raises an error if a fit under these options would take unlike rows for alike. */
+void options_check_resolution(const Options *options, int dims);
+void options_check_threshold(const Options *options);
 
 /* Leaves out any of the set that stands at none. */
 void options_write(JsonWriter *writer, const char *key, const Options *options, OptionSet set);
 JsonWriter options_json(const Options *options, OptionSet set);
+Jsonb *options_jsonb(const Options *options, OptionSet set);
 
 /* Everything but the threshold and dim_names. Spare slots, and those out of scope, are zero. */
 typedef struct OptionSlots {

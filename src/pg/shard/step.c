@@ -11,6 +11,7 @@
 
 #include "pg/arguments.h"
 #include "pg/model/digest.h"
+#include "pg/model/model_io.h"
 #include "pg/shard/partial.h"
 
 enum { STATE_ARGUMENT, INPUT_ARGUMENT, MODEL_ARGUMENT };
@@ -60,6 +61,10 @@ static pg_noinline Partial *start_step(FunctionCallInfo fcinfo)
 
     StoredModel *stored = PG_GETARG_STORED_MODEL(MODEL_ARGUMENT);
     Model model = model_open(stored);
+    Options as_refit = options_for_refine(NULL, &model.options);
+
+    options_check_dims(&as_refit, model.core.dims);
+
     RkErrand errand = {.kind = model.core.threshold > 0 ? RK_COUNT : RK_STEP,
                        .dims = model.core.dims,
                        .model = &model.core};
@@ -121,7 +126,7 @@ Datum ringkm_step_final(PG_FUNCTION_ARGS)
         rk_partial_move(core->arena, core, model);
     model->skipped = partial->skipped;
 
-    StoredModel *stored = model_pack_with_totals(model, &partial->model.options, totals);
+    StoredModel *stored = model_pack_whole(&(Model){*model, partial->model.options, totals}, NULL);
 
     DeleteExpandedObject(partial_datum(partial));
     PG_RETURN_POINTER(stored);
