@@ -111,10 +111,17 @@ static void run_pass(Fit *fit, Partial *partial)
 /* False if there is no usable row. */
 static bool run_errand(Fit *fit, const RkErrand *errand)
 {
-    Partial *partial =
-        partial_create(partial_brief(errand, &fit->request->options), CurrentMemoryContext);
+    Options options = fit->request->options;
+
+    /* The shards need names only to match fields, and their encodings may lack the characters. */
+    if (!fit->query.has_fields)
+        options.dim_names = (DimNames){0};
+
+    Partial *partial = partial_create(partial_brief(errand, &options), CurrentMemoryContext);
 
     run_pass(fit, partial);
+    if (partial->rules.dims > 0)
+        options_check_dims(&fit->request->options, partial->rules.dims);
     partial_report(partial);
     fit->skipped = partial->skipped;
 

@@ -146,6 +146,7 @@ ShardQuery shard_query_create(Oid table, const char *column, Oid schema)
         TupleDescAttr(RelationGetDescr(relation), find_column(relation, column) - 1);
     ShardQuery query = {.table = table,
                         .partial_type = our_type("ringkm_partial", schema),
+                        .has_fields = type_is_rowtype(vector->atttypid),
                         .leaves = leaves_if_any_is_foreign(table)};
     Reader check;
 

@@ -16,6 +16,7 @@
 typedef struct ShardQuery {
     Oid table;
     Oid partial_type; /* of the one parameter, and of the one column */
+    bool has_fields;  /* the column is composite */
     char *text;
     Query *tree;     /* rewritten, with a branch on the table itself for each leaf */
     List *leaves;    /* NIL if no part of the table is foreign */

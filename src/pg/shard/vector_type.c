@@ -9,6 +9,8 @@
 #include "utils/lsyscache.h"
 
 #include "pg/results.h"
+#include "pg/shard/partial.h"
+#include "pg/soft_errors.h"
 #include "pg/vector/bad_rows.h"
 
 /* Keeps the length of a row and the place of its first NULL, for the reader to find again. */
@@ -51,8 +53,9 @@ typedef struct Conversion {
     bool has_domain_elements;
 } Conversion;
 
-static pg_noinline void start_conversion(FmgrInfo *function)
+static pg_noinline void start_conversion(FunctionCallInfo fcinfo)
 {
+    FmgrInfo *function = fcinfo->flinfo;
     MemoryContext caller = MemoryContextSwitchTo(function->fn_mcxt);
     Conversion *conversion = palloc(sizeof(Conversion));
     Oid type = get_fn_expr_argtype(function, 0);
@@ -60,6 +63,11 @@ static pg_noinline void start_conversion(FmgrInfo *function)
     reader_init(&conversion->reader, type);
     conversion->has_domain_elements =
         get_base_element_type(type) != conversion->reader.element_type;
+    if (PG_NARGS() > 1 && type_is_rowtype(type)) {
+        Partial *errand = partial_expand(partial_flatten(PG_GETARG_DATUM(1)), function->fn_mcxt);
+
+        conversion->reader.names.current = &errand->model.options.dim_names;
+    }
     function->fn_extra = conversion;
     MemoryContextSwitchTo(caller);
 }
@@ -67,7 +75,7 @@ static pg_noinline void start_conversion(FmgrInfo *function)
 static Datum convert_first_argument(FunctionCallInfo fcinfo)
 {
     if (unlikely(fcinfo->flinfo->fn_extra == NULL))
-        start_conversion(fcinfo->flinfo);
+        start_conversion(fcinfo);
 
     Conversion *conversion = fcinfo->flinfo->fn_extra;
     Reader *reader = &conversion->reader;
@@ -81,7 +89,8 @@ static Datum convert_first_argument(FunctionCallInfo fcinfo)
 
     /* These two are errors whatever the options. */
     if (row.form == ROW_TOO_LONG || row.form == ROW_NESTED)
-        read_any_row(&(RowRules){.options = &(RkOptions){0}}, reader, PG_GETARG_DATUM(0));
+        read_any_row(&(RowRules){.options = &(RkOptions){0}, .names = reader->names}, reader,
+                     PG_GETARG_DATUM(0));
     return row.form == ROW_COMPLETE ? copy_as_array(row.vector) : array_of(row);
 }
 
@@ -91,7 +100,7 @@ Datum ringkm_vector(PG_FUNCTION_ARGS)
     return convert_first_argument(fcinfo);
 }
 
-/* The second argument is for ringkm_pass_add, which finds it in the expression. */
+/* The second argument names a row's fields. ringkm_pass_add finds it in the expression. */
 PG_FUNCTION_INFO_V1(ringkm_pass_row);
 Datum ringkm_pass_row(PG_FUNCTION_ARGS)
 {
@@ -101,7 +110,14 @@ Datum ringkm_pass_row(PG_FUNCTION_ARGS)
 PG_FUNCTION_INFO_V1(ringkm_vector_in);
 Datum ringkm_vector_in(PG_FUNCTION_ARGS)
 {
-    return OidInputFunctionCall(F_ARRAY_IN, PG_GETARG_CSTRING(0), FLOAT8OID, -1);
+    FmgrInfo array_input;
+    Datum array = 0;
+
+    fmgr_info(F_ARRAY_IN, &array_input);
+    if (!InputFunctionCallSafe(&array_input, PG_GETARG_CSTRING(0), FLOAT8OID, -1, fcinfo->context,
+                               &array))
+        PG_RETURN_NULL();
+    return array;
 }
 
 /* The text is read as doubles, so a real needs all the digits of one. */
