@@ -4,16 +4,18 @@ SET search_path = public, examples;
 SELECT setseed(0);
 
 -- Each kind of particle has its own few peaks, above noise.
-CREATE FUNCTION pg_temp.spectrum(kind int) RETURNS real[] RETURN ARRAY(
+CREATE FUNCTION examples.spectrum(kind int) RETURNS real[] RETURN ARRAY(
   SELECT round(15 * random() + CASE WHEN hashint4(100 * kind + mz) % 5 = 0 THEN 20 + 80 * random() ELSE 0 END)::real
   FROM generate_series(1, 30) mz);
 
 CREATE TABLE examples.particles AS
-  SELECT id, id % 3 AS site, pg_temp.spectrum(id % 13) AS spectrum FROM generate_series(1, 2000) id;
+  SELECT id, id % 3 AS site, examples.spectrum(id % 13) AS spectrum FROM generate_series(1, 2000) id;
 
 -- One of these kinds is new.
 CREATE TABLE examples.new_particles AS
-  SELECT id, id % 3 AS site, pg_temp.spectrum(id % 14) AS spectrum FROM generate_series(2001, 2100) id;
+  SELECT id, id % 3 AS site, examples.spectrum(id % 14) AS spectrum FROM generate_series(2001, 2100) id;
+
+DROP FUNCTION examples.spectrum;
 
 -- Four segments: young or old, and spending little or much.
 CREATE TABLE examples.customers AS
