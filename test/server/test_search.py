@@ -50,7 +50,46 @@ def finds_best_grouping(db, k, number):
     return costs_by_seed(db, x, k, 40) < 1.001 * best
 
 
-@pytest.mark.parametrize(("k", "share"), [(2, 0.8), (3, 0.9), (4, 0.9), (5, 0.9)])
-def test_most_seeds_find_the_best_of_all_groupings(db, k, share):
+@pytest.mark.parametrize("k", [2, 3, 4, 5])
+def test_most_seeds_find_the_best_of_all_groupings(db, k):
     """The way out of a local optimum here is to move part of a cluster."""
-    assert np.mean([finds_best_grouping(db, k, number) for number in range(12)]) > share
+    assert np.mean([finds_best_grouping(db, k, number) for number in range(12)]) > 0.9
+
+
+def best_split(x, k):
+    """The lowest cost over every way to put the rows into k groups."""
+    groupings = np.indices([k] * len(x)).reshape(len(x), -1).T
+    members = groupings[:, None] == np.arange(k)[:, None]
+    explained = ((members @ x) ** 2).sum(axis=2) / np.maximum(members.sum(axis=2), 1)
+    return (x**2).sum() - explained.sum(axis=1).max()
+
+
+def best_split_of_a_line(values, k):
+    """By dynamic programming, since the best groups on a line are runs."""
+    sums, squares = (np.r_[0, np.cumsum(np.sort(values) ** power)] for power in (1, 2))
+    i, j = np.indices((len(sums), len(sums)))
+    runs = squares[j] - squares[i] - (sums[j] - sums[i]) ** 2 / np.maximum(j - i, 1)
+    runs[j <= i] = np.inf
+    costs = runs[0]
+    for _ in range(k - 1):
+        costs = (costs[:, None] + runs).min(axis=0)
+    return costs[-1]
+
+
+def test_an_outlier_does_not_hold_one_of_two_centers(db):
+    x = np.array([[2.0], [2], [2], [3], [7], [8], [8], [14]])
+    assert best_split(x, 2) == 31.5
+    assert_allclose(costs_by_seed(db, x, 2, 100), 31.5)
+
+
+@pytest.mark.parametrize(("rows", "dims", "k"), [(8, 1, 2), (13, 3, 2), (9, 2, 3), (7, 2, 4)])
+def test_every_seed_finds_the_optimum_of_a_few_rows(db, rows, dims, k):
+    for x in np.random.default_rng(k).exponential(5, (25, rows, dims)):
+        assert_allclose(costs_by_seed(db, x, k, 10), best_split(x, k))
+
+
+@pytest.mark.parametrize(("rows", "k"), [(90, 2), (200, 3), (100, 5)])
+def test_long_tails_are_split_at_the_best_place(db, rows, k):
+    tables = np.random.default_rng(k).lognormal(0, 1, (25, rows, 1))
+    excess = [costs_by_seed(db, x, k, 10) / best_split_of_a_line(x[:, 0], k) for x in tables]
+    assert np.mean(np.array(excess) < 1.001) > 0.98

@@ -45,6 +45,7 @@ typedef struct Breathing {
     int32_t *families; /* by center: the old one that it is, or was added beside */
     double work_left;
     RkColumn *spare_placings;
+    RkPartition *partition; /* for Hartigan's moves; NULL if they are not worth making */
     RkPreview *preview;
 } Breathing;
 
@@ -183,15 +184,19 @@ static Prospect prospect_of(const Breathing *job, const Optimum *best)
     return prospect;
 }
 
+/* Whether Hartigan's moves lead away from the run's centers, to those that the job then has. */
+static bool transfers_rows(Breathing *job, const RkLloyd *lloyd)
+{
+    memcpy(job->centers, lloyd->centers, sizeof(double) * job->space->stride * job->count);
+    return rk_transfer_rows(job->partition, job->centers) && job->partition->has_moved;
+}
+
 /* From the job's centers to a local optimum, which it keeps if it is better. Returns its cost. */
 static double descend(Breathing *job, Optimum *best)
 {
     RkLloyd *lloyd = settle(job, best, job->count, ITERATIONS, TOLERANCE);
-    const double rows = (double)job->sample->rows;
 
-    /* Single moves matter only in small clusters, and are affordable only in small samples. */
-    if (rows <= 32.0 * job->count && rows * job->count * (job->space->dims + 16) <= 1e6 &&
-        rk_transfer_rows(lloyd, job->centers)) {
+    if (job->partition && transfers_rows(job, lloyd)) {
         rk_lloyd_end(lloyd);
         lloyd = settle(job, best, job->count, 1, 0);
     }
@@ -241,9 +246,6 @@ static int patience(int count, int64_t rows)
 void rk_improve(RkArena *parent, const RkScreen *screen, const RkStore *sample, int64_t all_rows,
                 int count, RkRandom *random, double *centers, RkPreview *preview)
 {
-    if (count == 1 || count >= sample->rows)
-        return;
-
     const size_t stride = screen->space->stride;
     int depth = (int)fmin(3 + count / 8.0, count - 1);
     RkArena *arena = rk_arena_child(parent);
@@ -270,8 +272,9 @@ void rk_improve(RkArena *parent, const RkScreen *screen, const RkStore *sample, 
                     .largest = RK_NEW(arena, double, count),
                     .placings = rk_placings_create(arena, screen->pass, sample)};
 
-    rk_enter_phase(observer, RK_PHASE_SEARCHING, NULL);
-    RK_REPORT(observer, share, 0);
+    /* Single moves matter only in small clusters, and are affordable only in small samples. */
+    if ((double)sample->rows <= 32.0 * count && rk_sweep_work(sample, count) <= 1e6)
+        job.partition = rk_partition_create(arena, job.pass, sample, count);
     rk_copy(job.pass->host, job.centers, centers, sizeof(double) * stride * count);
     descend(&job, &best);
     for (int failures = most_failures;

@@ -8,7 +8,7 @@
 #include "core/kmeans/preview.h"
 #include "core/search/screen.h"
 
-/* Replaces the centers with the best that it finds for a sample of all_rows. */
+/* Replaces the centers with the best that it finds for a sample, which has more rows than count. */
 void rk_improve(RkArena *parent, const RkScreen *screen, const RkStore *sample, int64_t all_rows,
                 int count, RkRandom *random, double *centers, RkPreview *preview);
 

@@ -5,6 +5,7 @@
 
 #include "core/kmeans/improve.h"
 #include "core/kmeans/seed.h"
+#include "core/kmeans/swap.h"
 
 /* A few scouts on a small sample show which rows are far from the crowd. */
 #define SCOUTS 16
@@ -63,8 +64,14 @@ int rk_start_centers(RkArena *parent, RkPass *pass, const RkStore *store, RkColu
         count = rk_seed_at_random(arena, screen, sample, count, centers);
     else
         count = rk_seed_by_cost(arena, screen, sample, seeding_rows, count, random, centers);
-    if (init == RK_INIT_AUTO && !rk_is_finishing(observer))
-        rk_improve(arena, screen, sample, store->rows, count, random, centers, preview);
+    if (init == RK_INIT_AUTO && count > 1 && count < sample->rows && !rk_is_finishing(observer)) {
+        rk_enter_phase(observer, RK_PHASE_SEARCHING, NULL);
+        RK_REPORT(observer, share, 0);
+        if (!rk_swaps_suffice(sample, count))
+            rk_improve(arena, screen, sample, store->rows, count, random, centers, preview);
+        if (rk_suits_swaps(sample, count) && !rk_is_finishing(observer))
+            rk_search_by_swaps(arena, pass, sample, count, random, centers);
+    }
     rk_arena_destroy(arena);
     return count;
 }
