@@ -50,6 +50,6 @@ def assert_scores_agree(db, x, threshold=np.inf):
         (nearest**2).sum(),
         davies_bouldin_score(x[assigned], labels),
         calinski_harabasz_score(x[assigned], labels),
-        (1 - nearest / second).mean(),
+        ((1 - nearest / second) * (np.bincount(labels)[labels] > 1)).mean(),
     ]
     assert_allclose(score[2:], expected, rtol=1e-7)

@@ -164,6 +164,7 @@ static int measure_fit(Scoring *job, const RkModel *model, RkScore *score)
 {
     RkArena *arena = rk_arena_child(job->arena);
     const RkCenters centers = rk_open_centers(arena, job->pass, model);
+    bool *lone = RK_NEW(arena, bool, centers.count);
     int filled = 0;
 
     rk_centers_place(arena, &centers, job->store, false, job->placings);
@@ -172,9 +173,10 @@ static int measure_fit(Scoring *job, const RkModel *model, RkScore *score)
     for (int c = 0; c < centers.count; c++) {
         score->unassigned -= job->clusters[c].size;
         filled += job->clusters[c].size > 0;
+        lone[c] = job->clusters[c].size == 1;
     }
     if (centers.count > 1 && filled > 0)
-        score->silhouette = rk_centers_silhouette(arena, &centers, job->store, job->placings);
+        score->silhouette = rk_centers_silhouette(arena, &centers, job->store, job->placings, lone);
     rk_arena_destroy(arena);
     return filled;
 }

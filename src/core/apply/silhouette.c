@@ -42,8 +42,7 @@ static void outline_tile(RkTile *tile, void *argument)
             const double next = rk_finder_runner_up(finder, (int)lane, nearest);
 
             rk_costs_add(job->sums, tile, SILHOUETTES,
-                         job->lone && job->lone[nearest] ? 0
-                                                         : row_silhouette(tile->space, own, next),
+                         job->lone[nearest] ? 0 : row_silhouette(tile->space, own, next),
                          rk_tile_weight(tile, row));
             rk_costs_add(job->sums, tile, WEIGHTS, 1, rk_tile_weight(tile, row));
         }
@@ -74,6 +73,7 @@ double rk_silhouette(RkArena *parent, const RkScreen *screen, const RkStore *sto
 
 typedef struct Summing {
     const RkSpace *space;
+    const bool *lone;
     double threshold;
     RkExact total;
     int64_t rows;
@@ -85,7 +85,7 @@ static void pass_over_own(RkQuery *query, RkPlacing *placing, void *argument)
 
     if (rk_is_within(job->space, placing->square, job->threshold))
         query->except = (int32_t)placing->center;
-    else
+    if (query->except < 0 || job->lone[query->except])
         query->reach = 0;
 }
 
@@ -95,14 +95,15 @@ static void add_row(RkQuery *query, RkPlacing *placing, void *argument)
 
     if (query->except < 0)
         return;
-    rk_exact_add(&job->total, row_silhouette(job->space, placing->square, query->square));
+    if (!job->lone[query->except])
+        rk_exact_add(&job->total, row_silhouette(job->space, placing->square, query->square));
     job->rows++;
 }
 
 static double by_index(RkArena *arena, const RkCenters *centers, const RkStore *store,
-                       RkColumn *placings)
+                       RkColumn *placings, const bool *lone)
 {
-    Summing job = {.space = &store->space, .threshold = centers->threshold};
+    Summing job = {.space = &store->space, .lone = lone, .threshold = centers->threshold};
 
     for (RkLookup lookup = rk_lookup_start(arena, centers->index, store);
          rk_lookup_next(&lookup, INFINITY);) {
@@ -114,14 +115,14 @@ static double by_index(RkArena *arena, const RkCenters *centers, const RkStore *
 }
 
 double rk_centers_silhouette(RkArena *arena, const RkCenters *centers, const RkStore *store,
-                             RkColumn *placings)
+                             RkColumn *placings, const bool *lone)
 {
     if (centers->index)
-        return by_index(arena, centers, store, placings);
+        return by_index(arena, centers, store, placings, lone);
 
     const RkScreen *screen =
         rk_choose_screen(arena, centers->pass, store, centers->dense, centers->count, RK_USE_ONCE);
 
-    return by_search(arena, screen, store, centers->dense, centers->count, NULL,
+    return by_search(arena, screen, store, centers->dense, centers->count, lone,
                      centers->threshold);
 }

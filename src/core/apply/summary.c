@@ -34,7 +34,7 @@ RkModel *rk_summarize(RkArena *arena, const RkStore *store, const RkTally *tally
     double *values = RK_NEW(arena, double, (size_t)count * space->dims);
 
     for (int i = 0; i < count; i++) {
-        const int at = positions ? positions[i] : i;
+        const int at = positions[i];
 
         clusters[i] = (RkCluster){.number = i + 1,
                                   .stored = (uint32_t)space->dims,

@@ -16,7 +16,7 @@ void rk_count_into(RkCluster *cluster, const RkStore *store, const RkCosts *cost
 
 /*
  * A model with the tally's clusters from the listed positions, in that order and numbered from 1,
- * or all of them if positions is NULL, and dense centers.
+ * and dense centers.
  */
 RkModel *rk_summarize(RkArena *arena, const RkStore *store, const RkTally *tally,
                       const RkCosts *costs, const double *centers, const int32_t *positions,

@@ -1,10 +1,14 @@
 /*
  * kmeans.c: rk_cluster, the best of one or more runs from fresh starts.
  */
+#include "core/kmeans/kmeans.h"
+
 #include "core/apply/silhouette.h"
 #include "core/apply/summary.h"
-#include "core/kmeans/lloyd.h"
+#include "core/kmeans/descent.h"
+#include "core/kmeans/budget.h"
 #include "core/kmeans/start.h"
+#include "core/kmeans/trials.h"
 #include "core/pass/standardize.h"
 #include "core/top.h"
 
@@ -14,6 +18,7 @@ typedef struct Fit {
     RkStore *store;
     const RkOptions *options;
     RkColumn *keys;
+    RkColumn *placings; /* as last measured */
     RkScreen *screen;
     const double *deviations;
     RkObserver *observer;
@@ -24,7 +29,8 @@ typedef struct Fit {
 /* What is kept of a finished run, whose bounds take too much memory. */
 typedef struct Run {
     double *centers;
-    bool *lone; /* by center: it has one row. Were those to count, more clusters would always win */
+    RkTrialCluster *clusters;
+    bool *lone; /* by center, for the silhouette */
     int count;
     double cost;
     int iterations;
@@ -56,7 +62,7 @@ static RkLloyd *fill_or_drop_copies(Fit *fit, RkLloyd *lloyd, double *centers)
     return rk_lloyd_start(fit->arena, fit->screen, fit->store, centers, kept);
 }
 
-/* NULL if it is abandoned before it has counted the rows. */
+/* The run is left measured. NULL if it is abandoned before it has counted the rows. */
 static RkLloyd *run_once(Fit *fit, int k, int restart, double *centers)
 {
     const RkSpace *space = fit->pass->space;
@@ -90,7 +96,7 @@ static RkLloyd *run_once(Fit *fit, int k, int restart, double *centers)
     if (found < k)
         lloyd = fill_or_drop_copies(fit, lloyd, centers);
     rk_lloyd_show(lloyd, fit->preview);
-    rk_lloyd_iterate(lloyd, fit->options->max_iter, fit->options->tolerance);
+    rk_descend(&(RkDescent){lloyd, fit->options, fit->keys, fit->placings, &random, centers});
     return lloyd;
 }
 
@@ -99,17 +105,26 @@ static void keep_run(Run *run, RkLloyd *lloyd, double cost)
 {
     const size_t stride = lloyd->space->stride;
 
-    *run =
-        (Run){run->centers, run->lone, 0, cost, lloyd->iterations, lloyd->converged, run->preview};
+    run->count = 0;
+    run->cost = cost;
+    run->iterations = lloyd->iterations;
+    run->converged = lloyd->converged;
     for (int c = 0; c < lloyd->count; c++) {
-        const int64_t size = rk_tally_size(lloyd->tally, c);
+        const double weight = rk_tally_weight(lloyd->tally, c);
+        const RkTrialCluster cluster = {rk_tally_size(lloyd->tally, c),
+                                        ldexp(weight, -lloyd->store->weight_exponent)};
+        const bool is_one_point =
+            cluster.size == 1 ||
+            rk_costs_sum(lloyd->costs, c) <= weight * rk_space_resolution(lloyd->space);
 
         rk_poll(lloyd->pass->host);
-        if (size == 0)
+        if (cluster.size == 0)
             continue;
         memcpy(run->centers + stride * run->count, lloyd->centers + stride * c,
                sizeof(double) * stride);
-        run->lone[run->count++] = size == 1;
+        run->clusters[run->count] = cluster;
+        /* A row of weight 2 or more has company, as it would if it were repeated. */
+        run->lone[run->count++] = is_one_point && cluster.weight < 2;
     }
     rk_preview_keep(run->preview, lloyd->preview, run->centers);
 }
@@ -120,7 +135,7 @@ static void best_restart(Fit *fit, int k, Run *best, double *scratch)
         RkLloyd *lloyd = run_once(fit, k, restart, scratch);
 
         if (!is_abandoned(fit)) {
-            const double cost = rk_lloyd_measure(lloyd, NULL);
+            const double cost = rk_costs_total(lloyd->costs);
 
             if (restart == 0 || cost < best->cost)
                 keep_run(best, lloyd, cost);
@@ -137,15 +152,28 @@ static Run new_run(const Fit *fit, int most_clusters)
 {
     return (Run){
         .centers = RK_NEW(fit->arena, double, (size_t)most_clusters * fit->pass->space->stride),
+        .clusters = RK_NEW(fit->arena, RkTrialCluster, most_clusters),
         .lone = RK_NEW(fit->arena, bool, most_clusters),
         .preview = rk_preview_create(fit->arena, fit->store, fit->deviations, most_clusters)};
 }
 
-/* Tries each k from first to last, up to the number of distinct rows, and lists them in trials. */
-static RkLloyd *best_run(Fit *fit, int first, int last, RkTrial *trials, int *trial_count)
+/* Lists the run among the trials, and returns its merit. */
+static double add_trial(const Fit *fit, const Run *run, RkTrials *trials)
+{
+    const RkTrial trial = {run->count, rk_reported_cost(fit->store, run->cost),
+                           run->count > 1 ? rk_silhouette(fit->arena, fit->screen, fit->store,
+                                                          run->centers, run->count, run->lone)
+                                          : 0};
+
+    rk_trials_add(trials, trial, run->clusters);
+    return rk_trial_merit(trial, run->clusters);
+}
+
+/* Tries each k from first to last, up to the number of distinct rows. trials may be NULL. */
+static RkLloyd *best_run(Fit *fit, int first, int last, RkTrials *trials)
 {
     const size_t values = (size_t)last * fit->pass->space->stride;
-    double *scratch = RK_NEW(fit->arena, double, values), best_silhouette = -1;
+    double *scratch = RK_NEW(fit->arena, double, values), best_merit = -1;
 
     if (!trials && fit->options->restarts == 1)
         return run_once(fit, first, 0, scratch);
@@ -159,20 +187,14 @@ static RkLloyd *best_run(Fit *fit, int first, int last, RkTrial *trials, int *tr
         if (k > first && (run.count < k || rk_is_finishing(fit->observer)))
             break;
 
-        const double silhouette = trials && run.count > 1
-                                      ? rk_silhouette(fit->arena, fit->screen, fit->store,
-                                                      run.centers, run.count, run.lone)
-                                      : 0;
+        const double merit = trials ? add_trial(fit, &run, trials) : 0;
 
-        if (trials)
-            trials[(*trial_count)++] =
-                (RkTrial){run.count, rk_reported_cost(fit->store, run.cost), silhouette};
-        if (silhouette > best_silhouette) {
+        if (merit > best_merit) {
             Run beaten = best;
 
             best = run;
             run = beaten;
-            best_silhouette = silhouette;
+            best_merit = merit;
             rk_preview_hide(best.preview, false);
             rk_preview_offer(best.preview);
         }
@@ -226,18 +248,17 @@ int rk_clusters_within_limit(RkHost *host, int64_t k, int64_t rows, int dims)
     return (int)k;
 }
 
-RkModel *rk_cluster(RkArena *arena, RkStore *store, int64_t k, const RkOptions *options,
-                    RkLabels **labels)
+static RkModel *cluster(RkArena *arena, RkStore *store, int64_t k, const RkOptions *options,
+                        int64_t represented_rows, RkLabels **labels)
 {
     const int last = rk_clusters_within_limit(store->host, options->max_k > k ? options->max_k : k,
                                               store->rows, store->space.dims);
     const int first = k < last ? (int)k : last;
-    RkTrial *trials = options->max_k > 0 ? RK_NEW(arena, RkTrial, last - first + 1) : NULL;
+    RkTrials trials = {.arena = arena, .represented_rows = represented_rows};
     Fit fit = {.arena = rk_arena_child(arena),
                .store = store,
                .options = options,
                .observer = store->host->observer};
-    int trial_count = 0;
 
     rk_store_seal(store);
     fit.pass = rk_pass_create(fit.arena, &store->space, rk_pass_threads(store, last, true));
@@ -247,19 +268,22 @@ RkModel *rk_cluster(RkArena *arena, RkStore *store, int64_t k, const RkOptions *
     if (options->standardize)
         fit.deviations = rk_column_deviations(arena, fit.pass, store);
     rk_space_scale(&store->space, arena, fit.deviations, store->tiny);
+    rk_budget_cluster(arena, fit.pass, store, options, last);
     fit.preview = rk_preview_create(fit.arena, store, fit.deviations, last);
     fit.keys = rk_row_keys(fit.arena, fit.pass, store);
+    fit.placings = rk_placings_create(labels ? arena : fit.arena, fit.pass, store);
 
-    RkLloyd *lloyd = best_run(&fit, first, last, trials, &trial_count);
+    RkLloyd *lloyd = best_run(&fit, first, last, options->max_k > 0 ? &trials : NULL);
 
     rk_enter_phase(fit.observer, RK_PHASE_COUNTING, store);
 
     int32_t *positions = RK_NEW(fit.arena, int32_t, lloyd->count);
     int32_t *numbers = RK_NEW(arena, int32_t, lloyd->count);
     const int count = number_clusters(lloyd, positions, numbers);
-    RkColumn *placings = labels ? rk_placings_create(arena, fit.pass, store) : NULL;
 
-    rk_lloyd_measure(lloyd, placings);
+    /* A single run has been measured, and that holds unless numbering has moved a tied row. */
+    if (!lloyd->costs || rk_tally_moved(lloyd->tally) > 0)
+        rk_lloyd_measure(lloyd, fit.placings);
 
     RkModel *model =
         rk_summarize(arena, store, lloyd->tally, lloyd->costs, lloyd->centers, positions, count);
@@ -268,13 +292,26 @@ RkModel *rk_cluster(RkArena *arena, RkStore *store, int64_t k, const RkOptions *
     model->iterations = lloyd->iterations;
     model->converged = lloyd->converged && !rk_is_finishing(fit.observer);
     model->deviations = fit.deviations;
-    model->trials = trials;
-    model->trial_count = trial_count;
+    model->trials = trials.trials;
+    model->trial_sizes = trials.sizes;
+    model->trial_count = trials.count;
     rk_offer_model(fit.observer, model);
     rk_arena_destroy(fit.arena);
     if (!labels)
         rk_make_room_for_copy(store->host, model);
     else
-        *labels = rk_labels_create(arena, store, placings, (RkNaming){&store->space, numbers, 0});
+        *labels =
+            rk_labels_create(arena, store, fit.placings, (RkNaming){&store->space, numbers, 0});
     return model;
+}
+
+RkModel *rk_cluster(RkArena *arena, RkStore *store, int64_t k, const RkOptions *options,
+                    RkLabels **labels)
+{
+    return cluster(arena, store, k, options, 0, labels);
+}
+
+RkModel *rk_cluster_sample(RkStore *sample, int64_t k, const RkOptions *options, int64_t all_rows)
+{
+    return cluster(sample->arena, sample, k, options, all_rows, NULL);
 }

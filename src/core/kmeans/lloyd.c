@@ -170,6 +170,8 @@ static const bool *repair(RkLloyd *lloyd)
     if (rk_lloyd_repair(lloyd, repaired) == 0)
         return NULL;
     note_stale(lloyd);
+    if (lloyd->numbering)
+        rk_numbering_update(lloyd->numbering, repaired);
     return repaired;
 }
 
@@ -179,6 +181,33 @@ void rk_lloyd_reseed(RkLloyd *lloyd)
 
     if (repaired)
         step(lloyd, repaired);
+}
+
+void rk_lloyd_swap_centers(RkLloyd *lloyd, double *centers)
+{
+    const size_t stride = lloyd->space->stride, bytes = sizeof(double) * stride;
+
+    for (int c = 0; c < lloyd->count; c++) {
+        double *ours = lloyd->centers + stride * c, *theirs = centers + stride * c;
+
+        rk_poll(lloyd->pass->host);
+        if (memcmp(ours, theirs, bytes) == 0)
+            continue;
+        rk_tracker_drift(lloyd->tracker, c, rk_judge(lloyd->space, ours, theirs));
+        memcpy(lloyd->means, ours, bytes);
+        memcpy(ours, theirs, bytes);
+        memcpy(theirs, lloyd->means, bytes);
+        rk_search_repack(lloyd->search, c, 0);
+        lloyd->stale[c] = true;
+    }
+    rk_search_ready(lloyd->search);
+    assign(lloyd);
+}
+
+void rk_lloyd_number(RkLloyd *lloyd, RkNumbering *numbering)
+{
+    lloyd->numbering = numbering;
+    lloyd->search->ranks = numbering->numbers;
 }
 
 static bool has_empty_cluster(const RkLloyd *lloyd)
@@ -206,7 +235,7 @@ void rk_lloyd_iterate(RkLloyd *lloyd, int max_iter, double tolerance)
     lloyd->converged = false;
     for (int left = max_iter; left > 0 && !lloyd->converged && !rk_is_finishing(observer); left--) {
         if (lloyd->preview)
-            RK_REPORT(observer, share, 1 - (double)left / max_iter);
+            RK_REPORT(observer, share, lloyd->iterations / ((double)lloyd->iterations + left));
 
         const bool repaired = repair(lloyd);
         const double fall = step(lloyd, lloyd->stale);

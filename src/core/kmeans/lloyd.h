@@ -4,6 +4,7 @@
 #ifndef RINGKM_LLOYD_H
 #define RINGKM_LLOYD_H
 
+#include "core/kmeans/numbering.h"
 #include "core/kmeans/preview.h"
 #include "core/pass/costs.h"
 #include "core/search/placing.h"
@@ -29,7 +30,8 @@ typedef struct RkLloyd {
 
     int iterations;
     bool converged;
-    RkPreview *preview; /* or NULL */
+    RkPreview *preview;     /* or NULL */
+    RkNumbering *numbering; /* or NULL */
 } RkLloyd;
 
 /* Copies the centers, and assigns every row. */
@@ -45,6 +47,12 @@ void rk_lloyd_iterate(RkLloyd *lloyd, int max_iter, double tolerance);
 
 /* Moves only the centers of empty clusters, onto rows as an iteration would. */
 void rk_lloyd_reseed(RkLloyd *lloyd);
+
+/* Takes these centers, leaves its own in their place, and assigns the rows. */
+void rk_lloyd_swap_centers(RkLloyd *lloyd, double *centers);
+
+/* Keeps the numbering up to date from now on. A tie goes to the lower number. */
+void rk_lloyd_number(RkLloyd *lloyd, RkNumbering *numbering);
 
 /* From now on a tie goes to the lower rank. */
 void rk_lloyd_rank(RkLloyd *lloyd, const int32_t *ranks);

@@ -42,8 +42,9 @@ static void find_partner(int center, int thread, void *argument)
     job->pairs[center] = best;
 }
 
-static void merge(RkMerging *merging, int gone, int kept)
+void rk_merge_centers(RkMerging *merging, RkMerge merge)
 {
+    const int gone = merge.gone, kept = merge.kept;
     const RkSpace *space = merging->pass->space;
     const double both = merging->weights[gone] + merging->weights[kept];
     const double share = both > 0 ? merging->weights[gone] / both : 0;
@@ -54,7 +55,6 @@ static void merge(RkMerging *merging, int gone, int kept)
     if (rk_space_finish_center(space, mean) > 0)
         memcpy(center, mean, sizeof(double) * space->stride);
     merging->weights[kept] = both;
-    merging->weights[gone] = MERGED_AWAY;
 }
 
 static void close_gaps(RkMerging *merging)
@@ -73,13 +73,14 @@ static void close_gaps(RkMerging *merging)
     merging->count = left;
 }
 
-void rk_merge_pairs(RkArena *parent, RkMerging *merging, int most)
+int rk_cheapest_merges(RkArena *parent, const RkMerging *merging, int most, RkMerge *merges)
 {
     RkArena *arena = rk_arena_child(parent);
     const int count = merging->count;
     Pairing job = {merging, RK_NEW(arena, RkRanked, count)};
     RkTop order = rk_top_create(arena, count);
     bool *used = RK_NEW_ZERO(arena, bool, count);
+    int listed = 0;
 
     rk_pass_each(merging->pass, count, count * rk_judge_cycles(merging->pass->space), find_partner,
                  &job);
@@ -87,15 +88,27 @@ void rk_merge_pairs(RkArena *parent, RkMerging *merging, int most)
         rk_top_offer(&order, job.pairs[c]);
     rk_top_sort(&order, merging->pass->host);
     /* Each pair comes up twice. Past those, another call finds better ones. */
-    for (int i = 0, merged = 0; i < 2 * most && i < count && merged < most; i++) {
+    for (int i = 0; i < 2 * most && i < count && listed < most; i++) {
         const int center = (int)order.items[i].tie, partner = order.items[i].row;
 
         if (used[center] || used[partner])
             continue;
         used[center] = used[partner] = true;
-        merge(merging, center, partner);
-        merged++;
+        merges[listed++] = (RkMerge){center, partner, -order.items[i].score};
+    }
+    rk_arena_destroy(arena);
+    return listed;
+}
+
+void rk_merge_pairs(RkArena *parent, RkMerging *merging, int most)
+{
+    RkMerge *merges = RK_NEW(parent, RkMerge, most);
+    const int count = rk_cheapest_merges(parent, merging, most, merges);
+
+    for (int i = 0; i < count; i++) {
+        rk_merge_centers(merging, merges[i]);
+        merging->weights[merges[i].gone] = MERGED_AWAY;
     }
     close_gaps(merging);
-    rk_arena_destroy(arena);
+    rk_free(merges);
 }

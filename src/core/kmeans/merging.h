@@ -11,10 +11,21 @@ typedef struct RkMerging {
     int count;
     double *centers; /* [count][stride] */
     double *weights;
-    int32_t *families; /* a merged center keeps that of one of the two */
+    int32_t *families; /* for rk_merge_pairs: a merged center keeps that of one of the two */
 } RkMerging;
 
-/* Merges at most this many of the cheapest pairs that share no center, and at least one. */
+typedef struct RkMerge {
+    int gone, kept;
+    double cost;
+} RkMerge;
+
+/* Lists at most this many of the cheapest pairs that share no center, and at least one. */
+int rk_cheapest_merges(RkArena *parent, const RkMerging *merging, int most, RkMerge *merges);
+
+/* Gives the center that is kept the mean and the weight of both. The other becomes garbage. */
+void rk_merge_centers(RkMerging *merging, RkMerge merge);
+
+/* Makes the merges that rk_cheapest_merges lists, and closes the gaps. */
 void rk_merge_pairs(RkArena *parent, RkMerging *merging, int most);
 
 /* For two centers of these weights, at this squared distance. */

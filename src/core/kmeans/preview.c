@@ -28,11 +28,12 @@ static void paint(const void *subject, RkSnapshot *snapshot)
                                            .rows = preview->store->rows,
                                            .cost = fmax(preview->cost, 0),
                                            .deviations = preview->deviations});
-    for (int c = 0; c < preview->count; c++) {
+    for (int i = 0; i < preview->count; i++) {
+        const int c = preview->numbering ? preview->numbering->order[i] : i;
         const RkCluster cluster = {
             .size = preview->clusters[c].size,
             .weight = ldexp(preview->clusters[c].weight, -preview->store->weight_exponent),
-            .number = preview->names ? preview->names[c].number : c + 1,
+            .number = preview->numbering ? preview->numbering->numbers[c] : c + 1,
             .stored = (uint32_t)space->dims};
 
         rk_snapshot_add(snapshot, cluster, preview->centers + (size_t)c * space->stride, NULL);

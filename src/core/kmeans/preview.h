@@ -6,14 +6,15 @@
 #ifndef RINGKM_PREVIEW_H
 #define RINGKM_PREVIEW_H
 
+#include "core/kmeans/numbering.h"
 #include "core/pass/tally.h"
 
 typedef struct RkPreview {
     const RkStore *store;
     const double *deviations;
-    const RkCluster *names; /* the clusters whose numbers to use; NULL to count from 1 */
-    bool hidden;            /* its gauges show, but another preview is on offer */
-    double sampled_weight;  /* of all rows, as the run's sample puts it */
+    const RkNumbering *numbering; /* NULL to count from 1 */
+    bool hidden;                  /* its gauges show, but another preview is on offer */
+    double sampled_weight;        /* of all rows, as the run's sample puts it */
 
     const double *centers; /* [count][stride] */
     int count;

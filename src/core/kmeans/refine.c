@@ -4,6 +4,7 @@
 #include "core/apply/census.h"
 #include "core/apply/centers.h"
 #include "core/apply/summary.h"
+#include "core/kmeans/budget.h"
 #include "core/kmeans/lloyd.h"
 
 /* The model's own centers, with the counts of these rows. */
@@ -39,9 +40,10 @@ static RkModel *iterate(RkArena *arena, RkArena *work, const RkCenters *centers,
 {
     RkObserver *observer = store->host->observer;
     RkPreview *preview = rk_preview_create(work, store, start->deviations, centers->count);
+    RkNumbering *numbering = rk_numbering_create(work, start);
 
     if (preview)
-        preview->names = start->clusters;
+        preview->numbering = numbering;
     rk_enter_phase(observer, RK_PHASE_ITERATING, store);
     RK_REPORT(observer, share, 0);
     RK_REPORT(observer, iteration, 0);
@@ -51,16 +53,17 @@ static RkModel *iterate(RkArena *arena, RkArena *work, const RkCenters *centers,
     RkLloyd *lloyd = rk_lloyd_start(work, screen, store, centers->dense, centers->count);
 
     rk_free(centers->dense);
+    rk_lloyd_number(lloyd, numbering);
     rk_lloyd_show(lloyd, preview);
     rk_lloyd_iterate(lloyd, options->max_iter, options->tolerance);
     rk_enter_phase(observer, RK_PHASE_COUNTING, store);
     rk_lloyd_measure(lloyd, NULL);
 
-    RkModel *model = rk_summarize(arena, store, lloyd->tally, lloyd->costs, lloyd->centers, NULL,
-                                  centers->count);
+    RkModel *model = rk_summarize(arena, store, lloyd->tally, lloyd->costs, lloyd->centers,
+                                  numbering->order, centers->count);
 
     for (int c = 0; c < centers->count; c++)
-        ((RkCluster *)model->clusters)[c].number = start->clusters[c].number;
+        ((RkCluster *)model->clusters)[c].number = numbering->numbers[numbering->order[c]];
     model->iterations = lloyd->iterations;
     model->converged = lloyd->converged;
     return model;
@@ -81,6 +84,7 @@ RkModel *rk_refine(RkArena *arena, RkStore *store, const RkModel *start, const R
         rk_pass_create(work, &store->space, rk_pass_threads(store, start->cluster_count, iterates));
 
     RK_REPORT(observer, threads, pass->threads);
+    rk_budget_refine(arena, pass, store, start, iterates);
 
     const RkCenters centers = rk_open_centers(work, pass, start);
     RkModel *model = iterates ? iterate(arena, work, &centers, store, start, options)

@@ -108,10 +108,12 @@ int rk_lloyd_repair(RkLloyd *lloyd, bool *repaired)
     RkArena *arena = rk_arena_child(lloyd->arena);
     int *empty = RK_NEW(arena, int, wanted);
 
-    for (int c = 0, i = 0; c < lloyd->count; c++) {
+    for (int i = 0, listed = 0; i < lloyd->count; i++) {
+        const int c = lloyd->numbering ? lloyd->numbering->order[i] : i;
+
         repaired[c] = false;
         if (rk_tally_weight(lloyd->tally, c) == 0)
-            empty[i++] = c;
+            empty[listed++] = c;
     }
 
     int filled = fill(lloyd, arena, empty, wanted);

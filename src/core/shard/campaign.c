@@ -1,8 +1,13 @@
 /*
  * campaign.c: surveys the rows, fits a weighted sample of them, and polishes that on all.
+ *
+ * Polishing is the descent of kmeans/descent.c: steps, and relocations for as long as they pay.
  */
 #include "core/shard/campaign.h"
 
+#include "core/kmeans/descent.h"
+#include "core/kmeans/relocate.h"
+#include "core/kmeans/budget.h"
 #include "core/observe/observer.h"
 #include "core/pass/standardize.h"
 #include "core/shard/drawn.h"
@@ -27,10 +32,16 @@ struct RkCampaign {
 
     RkModel *model;
     RkArena *model_arena;
-    const RkTrial *trials;
+    RkTrial *trials;
+    int64_t *trial_sizes;
     int trial_count, iterations;
+    int first_iteration; /* from the sample's centers, or from the last relocation's */
     bool converged;
     bool settled; /* the sample had all rows, so its fit is the last */
+
+    /* The model from before a relocation that has yet to show a lower cost; or NULL. */
+    RkModel *fallback;
+    RkArena *fallback_arena;
 };
 
 static RkObserver *observer_of(const RkCampaign *campaign)
@@ -99,7 +110,8 @@ static bool adopt(RkCampaign *campaign, const RkModel *model, Adoption how)
                       .clusters = clusters,
                       .values = values,
                       .deviations = campaign->deviations,
-                      .trials = campaign->trials};
+                      .trials = campaign->trials,
+                      .trial_sizes = campaign->trial_sizes};
     rk_offer_model(observer_of(campaign), copy);
     RK_REPORT(observer_of(campaign), iteration, copy->iterations);
     RK_REPORT(observer_of(campaign), cost, copy->cost);
@@ -134,10 +146,86 @@ static void after_last_count(RkCampaign *campaign, RkPartial *result)
     campaign->stage = NULL;
 }
 
+static void send_step(RkCampaign *campaign);
+
+static void after_far_rows(RkCampaign *campaign, RkPartial *result)
+{
+    RkModel *counted = rk_partial_counts(result->arena, result);
+
+    after_last_count(campaign, result);
+    if (rk_is_finishing(observer_of(campaign)) || !rk_drawn_relocate(result, counted))
+        return;
+    campaign->fallback = campaign->model;
+    campaign->fallback_arena = campaign->model_arena;
+    campaign->model_arena = NULL;
+    campaign->converged = false;
+    campaign->first_iteration = campaign->iterations;
+    adopt(campaign, counted, (Adoption){counted->cluster_count, counted->cluster_count, true});
+    send_step(campaign);
+}
+
+static bool has_far_rows(const RkCampaign *campaign)
+{
+    const RkModel *model = campaign->model;
+    const double least_cost = RK_FAR_COST * model->cost / (double)model->rows;
+
+    for (int c = 0; c < model->cluster_count && least_cost > 0; c++) {
+        const double radius = model->clusters[c].radius;
+
+        if ((model->options.metric == RK_EUCLIDEAN ? radius * radius : radius) > least_cost)
+            return true;
+    }
+    return false;
+}
+
+/* A sample that had all rows has had its relocations. */
+static bool may_relocate(const RkCampaign *campaign)
+{
+    return !campaign->settled && !rk_is_finishing(observer_of(campaign)) &&
+           rk_may_relocate(&campaign->options, campaign->model->cluster_count) &&
+           has_far_rows(campaign);
+}
+
+static void send_for_far_rows(RkCampaign *campaign)
+{
+    const RkModel *model = campaign->model;
+    RkDraw *draw = &campaign->errand.draw;
+
+    draw->rows = rk_far_rows_wanted(model->rows, model->cluster_count,
+                                    rk_round_up(model->dims, RK_DOUBLE_LANES));
+    draw->least_score = 0;
+    draw->mean_cost = model->cost / (double)model->rows;
+    send(campaign, RK_FAR, model, after_far_rows);
+}
+
+/* Goes back to the fallback, if there is one and it cost no more. Returns whether it did. */
+static bool falls_back(RkCampaign *campaign, double cost)
+{
+    const RkModel *fallback = campaign->fallback;
+
+    if (!fallback)
+        return false;
+
+    const bool is_better = fallback->cost <= cost;
+
+    if (is_better) {
+        campaign->converged = fallback->converged;
+        adopt_counted(campaign, fallback, true);
+    }
+    rk_arena_destroy(campaign->fallback_arena);
+    campaign->fallback = NULL;
+    return is_better;
+}
+
 /* A tie goes to the lower number, so the rows are counted again if the numbers change. */
 static void conclude(RkCampaign *campaign, const RkModel *counted)
 {
-    if (adopt_counted(campaign, counted, false))
+    const bool fell_back = falls_back(campaign, counted->cost);
+    const bool needs_count = fell_back || adopt_counted(campaign, counted, false);
+
+    if (!fell_back && may_relocate(campaign))
+        send_for_far_rows(campaign);
+    else if (needs_count)
         send(campaign, RK_COUNT, campaign->model, after_last_count);
     else
         campaign->stage = NULL;
@@ -164,10 +252,11 @@ static void after_step(RkCampaign *campaign, RkPartial *result)
 {
     const RkModel *counted = rk_partial_counts(result->arena, result);
     RkModel *moved = rk_partial_counts(result->arena, result);
-    const RkMovement movement = rk_partial_move(result->arena, result, moved);
+    const RkMovement movement = rk_partial_move_centers(result->arena, result, moved);
 
-    campaign->converged = !movement.moved || (campaign->iterations > 0 && !movement.repaired &&
-                                              movement.fall < campaign->tolerance * counted->cost);
+    campaign->converged = !movement.moved ||
+                          (campaign->iterations > campaign->first_iteration && !movement.repaired &&
+                           movement.fall < campaign->tolerance * counted->cost);
     if (campaign->converged || rk_is_finishing(observer_of(campaign))) {
         conclude(campaign, counted);
         return;
@@ -201,20 +290,33 @@ static RkObserver *observer_of_sample(const RkCampaign *campaign)
     return deaf;
 }
 
+/* The sample's model ends with the sample. */
+static void keep_trials(RkCampaign *campaign, const RkModel *model)
+{
+    RkHost *host = rk_arena_host(campaign->arena);
+    size_t sizes = 0;
+
+    if (model->trial_count == 0)
+        return;
+    for (int i = 0; i < model->trial_count; i++)
+        sizes += (size_t)model->trials[i].k;
+    campaign->trial_count = model->trial_count;
+    campaign->trials = RK_NEW(campaign->arena, RkTrial, model->trial_count);
+    campaign->trial_sizes = RK_NEW(campaign->arena, int64_t, sizes);
+    rk_copy(host, campaign->trials, model->trials, sizeof(RkTrial) * model->trial_count);
+    rk_copy(host, campaign->trial_sizes, model->trial_sizes, sizeof(int64_t) * sizes);
+}
+
 static void start_polishing(RkCampaign *campaign, RkStore *sample, bool has_all_rows)
 {
     const RkOptions options =
         rk_drawn_options(campaign->options, sample, campaign->k, campaign->rows);
     const RkModel *model = rk_drawn_fit(sample, campaign->deviations, campaign->k, options,
-                                        observer_of_sample(campaign));
+                                        campaign->rows, observer_of_sample(campaign));
     const int found = model->cluster_count;
     const int wanted = (int)(campaign->k < campaign->rows ? campaign->k : campaign->rows);
-    RkTrial *trials = RK_NEW(campaign->arena, RkTrial, model->trial_count + 1);
 
-    for (int i = 0; i < model->trial_count; i++)
-        trials[i] = model->trials[i];
-    campaign->trials = trials;
-    campaign->trial_count = model->trial_count;
+    keep_trials(campaign, model);
     if (has_all_rows) {
         campaign->iterations = model->iterations;
         campaign->converged = model->converged;
@@ -257,8 +359,9 @@ static void start_sampling(RkCampaign *campaign)
     scouting.restarts = 1;
     scouting.max_k = scouting.max_iter = 0;
 
-    RkModel *scouts = rk_drawn_fit(campaign->surveyed, campaign->deviations,
-                                   campaign->k < SCOUTS ? campaign->k : SCOUTS, scouting, NULL);
+    RkModel *scouts =
+        rk_drawn_fit(campaign->surveyed, campaign->deviations,
+                     campaign->k < SCOUTS ? campaign->k : SCOUTS, scouting, campaign->rows, NULL);
 
     scouts->options = campaign->options;
     scouts->deviations = campaign->deviations;
@@ -309,6 +412,10 @@ static void after_survey(RkCampaign *campaign, RkPartial *survey)
                                       campaign->k, campaign->rows, errand->dims);
     campaign->surveyed = rk_drawn_store(campaign->arena, survey, &cutoff);
     campaign->distinct = cutoff * (double)campaign->surveyed->rows;
+    rk_budget_shards(campaign->arena, campaign->surveyed, &campaign->options, campaign->k,
+                     campaign->rows,
+                     fmin(fmax(campaign->distinct, (double)campaign->surveyed->rows),
+                          (double)errand->draw.rows));
     if (rk_copies_sharpen(survey->sketch))
         errand->sketch =
             memcpy(RK_NEW(campaign->arena, RkCopies, 1), survey->sketch, sizeof(RkCopies));

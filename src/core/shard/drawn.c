@@ -3,6 +3,9 @@
  */
 #include "core/shard/drawn.h"
 
+#include "core/kmeans/kmeans.h"
+#include "core/kmeans/relocate.h"
+
 /* Where rows have little structure, a smaller sample costs several more passes over them all. */
 #define SAMPLE_PER_CLUSTER 2048
 #define LEAST_SAMPLE 32768
@@ -39,21 +42,34 @@ double rk_usual_copies(const RkPicks *picks, const RkCopies *sketch)
     return copies / rows;
 }
 
+/* Returns how many picks make the sample. If they are full, the last only sets the cutoff. */
+static int close_sample(RkPicks *picks, double *cutoff)
+{
+    rk_picks_settle(picks);
+    if (picks->count < picks->capacity)
+        return picks->count;
+    *cutoff = picks->items[picks->count - 1].score;
+    return picks->count - 1;
+}
+
+/* A row that needed luck to beat the cutoff stands for this many times its own copies. */
+static double share_of(const RkPicked *pick, double cutoff)
+{
+    return fmin(fmax(cutoff / pick->value, 1), 0x1p60);
+}
+
 RkStore *rk_drawn_store(RkArena *parent, RkPartial *result, double *cutoff)
 {
-    RkPicks *picks = &result->picks;
     const RkSpace *space = &result->space;
     RkArena *arena = rk_arena_child(parent);
     RkStore *sample = rk_store_create(arena, result->errand->options, space->dims, true);
     double *row = RK_NEW(arena, double, 2 * space->stride);
+    const int count = close_sample(&result->picks, cutoff);
 
-    rk_picks_settle(picks);
-    if (picks->count == picks->capacity)
-        *cutoff = picks->items[picks->count - 1].score;
-    for (int i = 0; i < picks->count && i < picks->capacity - 1; i++) {
-        const RkPicked *pick = &picks->items[i];
+    for (int i = 0; i < count; i++) {
+        const RkPicked *pick = &result->picks.items[i];
         /* Few significant bits make a weight's products with rows cheaper to add up. */
-        const float share = (float)fmin(fmax(*cutoff / pick->value, 1), 0x1p60);
+        const float share = (float)share_of(pick, *cutoff);
 
         rk_store_add(sample, rk_record_vector(space, pick->record, row),
                      (double)pick->copies * share);
@@ -76,7 +92,7 @@ RkOptions rk_drawn_options(RkOptions options, const RkStore *sample, int64_t k, 
 }
 
 RkModel *rk_drawn_fit(RkStore *sample, const double *deviations, int64_t k, RkOptions options,
-                      RkObserver *observer)
+                      int64_t all_rows, RkObserver *observer)
 {
     RkObserver *outer = sample->host->observer;
 
@@ -87,8 +103,61 @@ RkModel *rk_drawn_fit(RkStore *sample, const double *deviations, int64_t k, RkOp
     }
     sample->host->observer = observer;
 
-    RkModel *model = rk_cluster(sample->arena, sample, k, &options, NULL);
+    RkModel *model = rk_cluster_sample(sample, k, &options, all_rows);
 
     sample->host->observer = outer;
     return model;
+}
+
+static RkFarRows far_rows_of(RkArena *arena, RkPartial *result, const RkMerging *clusters)
+{
+    const RkSpace *space = &result->space;
+    const size_t stride = space->stride;
+    double cutoff = 0, *scratch = RK_NEW(arena, double, stride);
+    const int count = close_sample(&result->picks, &cutoff);
+    const RkFarRows far = {count, RK_NEW(arena, RkFarRow, count),
+                           RK_NEW(arena, double, stride *count)};
+
+    for (int i = 0; i < count; i++) {
+        const RkPicked *pick = &result->picks.items[i];
+        double *values = far.values + stride * i;
+        RkFarRow row = {(double)pick->copies, (double)pick->copies * share_of(pick, cutoff),
+                        INFINITY, 0};
+
+        rk_record_spread(space, pick->record, values, scratch);
+        for (int c = 0; c < clusters->count; c++) {
+            const double square = rk_judge(space, values, clusters->centers + stride * c);
+
+            row.center = square < row.square ? c : row.center;
+            row.square = fmin(square, row.square);
+        }
+        far.rows[i] = row;
+        rk_poll(rk_arena_host(arena));
+    }
+    return far;
+}
+
+bool rk_drawn_relocate(RkPartial *result, RkModel *counted)
+{
+    RkArena *arena = result->arena;
+    const size_t stride = result->space.stride;
+    const int count = counted->cluster_count;
+    RkCluster *clusters = (RkCluster *)counted->clusters;
+    RkMerging merging = {rk_pass_create(arena, &result->space, 1), count,
+                         RK_NEW_ZERO(arena, double, stride *count), RK_NEW(arena, double, count),
+                         NULL};
+
+    for (int c = 0; c < count; c++) {
+        rk_model_center(counted, c, merging.centers + stride * c);
+        merging.weights[c] = clusters[c].weight;
+        clusters[c].stored = (uint32_t)counted->dims;
+        clusters[c].first_value = (uint32_t)(stride * c);
+        rk_poll(rk_arena_host(arena));
+    }
+    counted->values = merging.centers;
+
+    RkFarRows far = far_rows_of(arena, result, &merging);
+    const double squares = counted->cost / rk_space_cost(&result->space, 1);
+
+    return far.count > 0 && squares > 0 && rk_relocate(arena, &merging, squares, &far);
 }

@@ -1,5 +1,5 @@
 /*
- * drawn.h: the weighted sample that stands for the rows of all shards.
+ * drawn.h: the weighted samples that stand for the rows of all shards.
  */
 #ifndef RINGKM_DRAWN_H
 #define RINGKM_DRAWN_H
@@ -26,6 +26,9 @@ RkOptions rk_drawn_options(RkOptions options, const RkStore *sample, int64_t k, 
 
 /* In the space of all rows, whose deviations, if it has any, are not quite the sample's. */
 RkModel *rk_drawn_fit(RkStore *sample, const double *deviations, int64_t k, RkOptions options,
-                      RkObserver *observer);
+                      int64_t all_rows, RkObserver *observer);
+
+/* For RK_FAR: relocates centers of the result's counted model, if that should pay, and says so. */
+bool rk_drawn_relocate(RkPartial *result, RkModel *counted);
 
 #endif

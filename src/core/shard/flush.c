@@ -3,6 +3,8 @@
  */
 #include "core/apply/centers.h"
 #include "core/hash.h"
+#include "core/kmeans/relocate.h"
+#include "core/kmeans/budget.h"
 #include "core/pass/standardize.h"
 #include "core/pass/tally.h"
 #include "core/shard/partial.h"
@@ -83,10 +85,14 @@ static void draw_tile(RkTile *tile, void *argument)
     const RkPlacing *placings = rk_column_open(batch->placings, tile, RK_READ);
 
     for (int row = 0; row < tile->rows; row++) {
-        const uint64_t hash = rk_hash_row(tile, row);
-        const double copies = errand->sketch ? rk_copies_estimate(errand->sketch, hash) : 0;
         const double cost = rk_space_cost(tile->space, placings[row].square);
         const double boost = draw->mean_cost > 0 ? fmin(1 + cost / draw->mean_cost, MOST_BOOST) : 1;
+
+        if (errand->kind == RK_FAR && cost <= RK_FAR_COST * draw->mean_cost)
+            continue;
+
+        const uint64_t hash = rk_hash_row(tile, row);
+        const double copies = errand->sketch ? rk_copies_estimate(errand->sketch, hash) : 0;
         const RkRanked nominee =
             by_priority(errand, hash, fmax(copies, draw->usual_copies) * boost);
 
@@ -219,6 +225,10 @@ static void run_errand(Batch *batch)
     case RK_COUNT:
         rk_pass_scan(batch->pass, store, count_tile, batch);
         break;
+    case RK_FAR:
+        rk_pass_scan(batch->pass, store, count_tile, batch);
+        pick_rows(batch, draw_tile);
+        break;
     case RK_STEP:
         add_up(batch, sum_rows);
         rk_pass_scan(batch->pass, store, count_tile, batch);
@@ -242,6 +252,8 @@ static void take_batch(RkPartial *partial, RkStore *store, bool tiny, int most_t
 
     batch.pass = rk_pass_create(store->arena, &store->space,
                                 threads < most_threads ? threads : most_threads);
+    if (errand->kind == RK_STEP && partial->rows == 0)
+        rk_budget_step(partial->arena, batch.pass, store, partial->group_count);
     if (errand->model)
         place_rows(&batch);
     run_errand(&batch);

@@ -1,6 +1,7 @@
 /*
  * outcome.c: from the totals of a step to a model, with the same centers as kmeans/lloyd.c gives.
  */
+#include "core/kmeans/numbering.h"
 #include "core/shard/partial.h"
 
 RkModel *rk_partial_counts(RkArena *arena, const RkPartial *partial)
@@ -28,6 +29,7 @@ RkModel *rk_partial_counts(RkArena *arena, const RkPartial *partial)
     model->rows = partial->rows;
     model->cost = rk_exact_value(kernels, &cost).high;
     model->iterations = model->trial_count = 0;
+    model->trial_sizes = NULL;
     model->skipped = 0;
     return model;
 }
@@ -113,7 +115,7 @@ static void move_center(const RkSpace *space, double *center, double *mean, int6
     }
 }
 
-RkMovement rk_partial_move(RkArena *arena, RkPartial *partial, RkModel *model)
+RkMovement rk_partial_move_centers(RkArena *arena, RkPartial *partial, RkModel *model)
 {
     const RkSpace *space = &partial->space;
     const size_t stride = space->stride;
@@ -142,4 +144,22 @@ RkMovement rk_partial_move(RkArena *arena, RkPartial *partial, RkModel *model)
     model->iterations = 1;
     model->converged = !movement.moved;
     return movement;
+}
+
+void rk_partial_move(RkArena *arena, RkPartial *partial, RkModel *model)
+{
+    const int count = model->cluster_count;
+    const RkMovement movement = rk_partial_move_centers(arena, partial, model);
+    RkNumbering *numbering = rk_numbering_create(arena, partial->errand->model);
+    RkCluster *ordered = RK_NEW(arena, RkCluster, count);
+    bool *refilled = RK_NEW(arena, bool, count);
+
+    for (int c = 0, empty = 0; c < count; c++)
+        refilled[c] = model->clusters[c].size == 0 && empty++ < movement.repaired;
+    rk_numbering_update(numbering, refilled);
+    for (int i = 0; i < count; i++) {
+        ordered[i] = model->clusters[numbering->order[i]];
+        ordered[i].number = numbering->numbers[numbering->order[i]];
+    }
+    model->clusters = ordered;
 }

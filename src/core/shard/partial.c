@@ -19,9 +19,9 @@ void rk_errand_write(RkWriter *writer, const RkErrand *errand)
     if (errand->kind == RK_SPREAD)
         rk_put(writer, errand->columns,
                2 * sizeof(double) * rk_round_up(errand->dims, RK_DOUBLE_LANES));
-    if (errand->kind == RK_DRAW)
+    if (rk_errand_draws(errand))
         RK_PUT(writer, errand->draw);
-    if (errand->kind == RK_DRAW && errand->sketch)
+    if (rk_errand_draws(errand) && errand->sketch)
         RK_PUT(writer, *errand->sketch);
 }
 
@@ -41,7 +41,7 @@ bool rk_errand_read(RkReader *reader, RkErrand *errand)
     const RkModel *model = errand->model;
     int32_t heading[2];
 
-    if (!RK_GET(reader, heading) || heading[0] < RK_SURVEY || heading[0] > RK_STEP)
+    if (!RK_GET(reader, heading) || heading[0] < RK_SURVEY || heading[0] > RK_FAR)
         return false;
     errand->kind = (RkErrandKind)heading[0];
     errand->dims = heading[1];
@@ -56,7 +56,7 @@ bool rk_errand_read(RkReader *reader, RkErrand *errand)
     }
     return model && errand->dims == model->dims &&
            (errand->kind == RK_COUNT || model->threshold == 0) &&
-           (errand->kind != RK_DRAW || read_draw(reader, errand));
+           (!rk_errand_draws(errand) || read_draw(reader, errand));
 }
 
 /* A sample keeps one row more than it gives, whose score tells what the others stand for. */
@@ -64,7 +64,7 @@ static int most_picks(const RkErrand *errand, int dims)
 {
     if (errand->kind == RK_SURVEY)
         return 1 + (int)fmin(SURVEY_ROWS, fmax(64, (double)SURVEY_VALUES / dims));
-    return errand->kind == RK_DRAW ? 1 + (int)errand->draw.rows : 0;
+    return rk_errand_draws(errand) ? 1 + (int)errand->draw.rows : 0;
 }
 
 static void open_totals(RkPartial *partial)

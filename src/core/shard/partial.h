@@ -20,7 +20,8 @@ typedef enum RkErrandKind {
     RK_SPREAD, /* each column's sum of squares about its mean */
     RK_DRAW,   /* a sample that favours common rows, and those far from the model's centers */
     RK_COUNT,  /* each cluster's size, cost and radius */
-    RK_STEP    /* the same, its sum, and the farthest rows for as long as a cluster is empty */
+    RK_STEP,   /* the same, its sum, and the farthest rows for as long as a cluster is empty */
+    RK_FAR     /* the counts, and a sample of the far rows by their cost: see kmeans/relocate.h */
 } RkErrandKind;
 
 typedef struct RkDraw {
@@ -37,9 +38,14 @@ typedef struct RkErrand {
     const RkOptions *options;
     const RkModel *model;   /* from RK_DRAW on */
     const double *columns;  /* RK_SPREAD: the means, then units for the differences; each padded */
-    RkDraw draw;            /* RK_DRAW */
-    const RkCopies *sketch; /* RK_DRAW: sharpened, or NULL */
+    RkDraw draw;            /* RK_DRAW and RK_FAR */
+    const RkCopies *sketch; /* for those two: sharpened, or NULL */
 } RkErrand;
+
+static inline bool rk_errand_draws(const RkErrand *errand)
+{
+    return errand->kind == RK_DRAW || errand->kind == RK_FAR;
+}
 
 /* All but the options and the model, which are the host's to send. */
 void rk_errand_write(RkWriter *writer, const RkErrand *errand);
@@ -93,7 +99,7 @@ void rk_partial_write(RkWriter *writer, RkPartial *partial);
 /* Adds what another of the same errand and dims wrote. False if the bytes are invalid. */
 bool rk_partial_merge(RkPartial *partial, RkReader *reader);
 
-/* For RK_COUNT and RK_STEP: the errand's model, with the counts of these rows. */
+/* From RK_COUNT on: the errand's model, with the counts of these rows. */
 RkModel *rk_partial_counts(RkArena *arena, const RkPartial *partial);
 
 typedef struct RkMovement {
@@ -103,7 +109,10 @@ typedef struct RkMovement {
 } RkMovement;
 
 /* For RK_STEP: moves the centers of that model, as one iteration does. Uses the partial up. */
-RkMovement rk_partial_move(RkArena *arena, RkPartial *partial, RkModel *model);
+RkMovement rk_partial_move_centers(RkArena *arena, RkPartial *partial, RkModel *model);
+
+/* The same, after which the clusters are numbered as rk_refine would leave them. */
+void rk_partial_move(RkArena *arena, RkPartial *partial, RkModel *model);
 
 /* For flush.c: in a step, keeps no more far rows than the empty clusters could need. */
 void rk_partial_limit_picks(RkPartial *partial);
