@@ -210,6 +210,7 @@ typedef struct RkKernels {
     /* The mean of count rows, from that of the others and the last. */
     void (*blend)(const double *mean, const double *row, double count, int stride, double *out);
     void (*square_root)(double *values, int stride);
+    void (*log_one_plus)(double *values, int stride);
 
     /* high + low is exactly values times factor, short of underflow. */
     void (*multiply_exactly)(const double *values, int stride, double factor, double *high,

@@ -7,6 +7,7 @@
 
 #include "kernels/records.h"
 #include "kernels/doubles.h"
+#include "kernels/logarithm.h"
 #include "kernels/limbs.h"
 #include "kernels/pack.h"
 #include "kernels/sweep.h"
@@ -35,6 +36,7 @@ const RkKernels TABLE = {
     .rescale = rescale,
     .blend = blend,
     .square_root = square_root,
+    .log_one_plus = log_one_plus,
     .multiply_exactly = multiply_exactly,
     .square_exactly = square_exactly,
     .accumulate = accumulate,

@@ -35,7 +35,7 @@ time: program
 check-neon:
 	$(MAKE) program CC=aarch64-linux-gnu-gcc LDFLAGS=-static
 	for cpu in cortex-a53 max; do \
-		qemu-aarch64 -cpu $$cpu $(TOP)/build/core-aarch64-linux-gnu-gcc/tests check 'screens|sums are|spectra' || exit; \
+		qemu-aarch64 -cpu $$cpu $(TOP)/build/core-aarch64-linux-gnu-gcc/tests check 'screens|sums are|spectra|logarithm' || exit; \
 	done
 
 program: $(BUILD)/tests

@@ -40,6 +40,7 @@ int main(int argc, char **argv)
                  {"sums are exact", test_exact_sums},
                  {"records lose nothing, for screens and judge", test_records},
                  {"the judge and plain sums are alike everywhere", test_doubles},
+                 {"the logarithm is accurate, and keeps its bits", test_logarithm},
                  {"the heap keeps the highest", test_top},
                  {"runs take each row once, in order", test_order},
                  {"the census agrees with a plain count", test_census},

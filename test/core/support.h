@@ -70,6 +70,7 @@ void test_ring(void);
 void test_exact_sums(void);
 void test_records(void);
 void test_doubles(void);
+void test_logarithm(void);
 void test_top(void);
 void test_order(void);
 void test_census(void);

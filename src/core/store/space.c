@@ -100,8 +100,7 @@ bool rk_space_prepare(const RkSpace *space, RkRow *row)
     if (space->transform == RK_SQRT)
         space->kernels->square_root(row->values, rk_round_up(row->count, RK_DOUBLE_LANES));
     else if (space->transform == RK_LOG1P)
-        for (int i = 0; i < row->count; i++)
-            row->values[i] = log1p(row->values[i]);
+        space->kernels->log_one_plus(row->values, rk_round_up(row->count, RK_DOUBLE_LANES));
     if (space->unit_length)
         scale_parts(space, row);
     if (space->metric == RK_EUCLIDEAN)
@@ -146,6 +145,7 @@ void rk_space_scale(RkSpace *space, RkArena *arena, const double *deviations, bo
 
     double *scale = RK_NEW_ZERO(arena, double, space->stride);
 
+    /* A fit gives no subnormal deviation, but a stored model may have one. */
     for (int j = 0; j < space->dims; j++)
         scale[j] = deviations ? 1 / fmax(deviations[j], DBL_MIN) : RK_MAGNIFICATION;
     space->scale = scale;
