@@ -81,10 +81,21 @@ bool rk_surely_has_direction(const RkSpace *space, RkVector vector, RkRecord pla
     return false;
 }
 
-bool rk_is_tiny(RkVector vector)
+static bool is_below(RkVector vector, double bound)
 {
     for (int i = 0; i < vector.dims; i++)
-        if (fabs(rk_vector_element(vector, i)) >= RK_TINY)
+        if (fabs(rk_vector_element(vector, i)) >= bound)
             return false;
     return true;
+}
+
+bool rk_is_tiny(RkVector vector)
+{
+    return is_below(vector, RK_TINY);
+}
+
+/* log1p leaves such values as they are. */
+bool rk_row_is_tiny(const RkSpace *space, RkVector vector)
+{
+    return is_below(vector, space->transform == RK_SQRT ? RK_TINY * RK_TINY : RK_TINY);
 }

@@ -73,7 +73,10 @@ static inline bool rk_record_read(const RkSpace *space, RkRecord record, RkRow *
            rk_space_prepare(space, row);
 }
 
+/* Whether every value of a center is below RK_TINY. */
 bool rk_is_tiny(RkVector vector);
+/* The same for a row, once it is transformed. */
+bool rk_row_is_tiny(const RkSpace *space, RkVector vector);
 
 /* A quick test on a valid vector. If it fails, only rk_record_read can tell. */
 bool rk_surely_has_direction(const RkSpace *space, RkVector vector, RkRecord plan);

@@ -145,7 +145,7 @@ RkVerdict rk_store_add(RkStore *store, RkVector vector, double weight)
         !rk_surely_has_direction(&store->space, vector, plan.record) &&
         !has_direction(store, &plan))
         return (RkVerdict){RK_ROW_NO_DIRECTION, 0};
-    store->tiny = store->tiny && rk_is_tiny(vector);
+    store->tiny = store->tiny && rk_row_is_tiny(&store->space, vector);
     rk_record_write(&store->space, &plan, append(store, plan.record, weight));
     return verdict;
 }

@@ -31,7 +31,7 @@ struct RkStore {
     RkHost *host;
     RkSpace space;
     bool weighted;
-    bool tiny; /* every value is below RK_TINY */
+    bool tiny; /* every transformed value is below RK_TINY */
     int64_t rows;
     RkBlock *blocks;
     int block_count, block_capacity;
