@@ -251,14 +251,14 @@ static size_t gross_size(size_t bytes)
     return gross > LARGEST_ROUNDED ? gross : (size_t)1 << (64 - __builtin_clzll(gross - 1));
 }
 
-void *rk_alloc(RkArena *arena, size_t bytes)
+void *rk_alloc_replacing(RkArena *arena, size_t bytes, size_t freed)
 {
     RkHost *host = arena->host;
-    size_t gross = gross_size(bytes);
+    const size_t gross = gross_size(bytes), growth = gross > freed ? gross - freed : 0;
 
-    if (host->ledger.held + gross > host->memory_limit) {
-        rk_arena_require(arena, gross);
-        rk_make_room(host, gross);
+    if (host->ledger.held + growth > host->memory_limit) {
+        rk_arena_require(arena, growth);
+        rk_make_room(host, growth);
     }
 
     char *start = host->allocate(host, arena->owner, gross);
@@ -271,6 +271,11 @@ void *rk_alloc(RkArena *arena, size_t bytes)
     arena->allocations = allocation;
     host->ledger.held += gross;
     return (char *)allocation + RK_ALIGNMENT;
+}
+
+void *rk_alloc(RkArena *arena, size_t bytes)
+{
+    return rk_alloc_replacing(arena, bytes, 0);
 }
 
 void *rk_alloc_zero(RkArena *arena, size_t bytes)

@@ -28,6 +28,12 @@ void *rk_alloc(RkArena *arena, size_t bytes);
 void *rk_alloc_zero(RkArena *arena, size_t bytes);
 void rk_free(void *memory);
 
+/*
+ * For moving data: the caller frees so many bytes of other memory as it fills this from the start.
+ * Pages that are not yet touched take no room, so only the difference must fit the limit.
+ */
+void *rk_alloc_replacing(RkArena *arena, size_t bytes, size_t freed);
+
 #define RK_NEW(arena, type, count) ((type *)rk_alloc(arena, sizeof(type) * (size_t)(count)))
 #define RK_NEW_ZERO(arena, type, count)                                                            \
     ((type *)rk_alloc_zero(arena, sizeof(type) * (size_t)(count)))

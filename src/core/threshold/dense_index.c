@@ -35,7 +35,9 @@ static void make_room(DenseIndex *dense)
     RkPackedCenters *packed = &dense->packed;
     const RkPackedCenters old = *packed;
 
-    dense->capacity = rk_round_up(dense->capacity + dense->capacity / 2 + 1, RK_BATCH);
+    /* The first room is for all centers so far, which spares a fixed index any copying. */
+    dense->capacity = rk_round_up(
+        old.heads ? dense->capacity + dense->capacity / 2 : dense->index.roster->count, RK_BATCH);
     *packed = rk_packed_centers(dense->index.arena, dense->screen, dense->capacity);
     packed->count = old.count;
     packed->relative_error = old.relative_error;

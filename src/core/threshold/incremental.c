@@ -3,7 +3,6 @@
  */
 #include "core/apply/census.h"
 #include "core/apply/centers.h"
-#include "core/apply/summary.h"
 #include "core/pass/standardize.h"
 #include "core/threshold/gather.h"
 #include "core/threshold/lookup.h"
@@ -11,6 +10,8 @@
 
 /* Far more than any model whose text could be dumped, and within a cluster's 32-bit offsets. */
 #define MOST_STORED_VALUES ((int64_t)1 << 28)
+/* While centers are moved from one copy to the next, the two overlap by up to this much. */
+#define OVERLAP_BYTES (4 * RK_HUGE_PAGE)
 
 typedef struct Fit {
     RkArena *arena;
@@ -20,11 +21,53 @@ typedef struct Fit {
     RkColumn *keys;
     RkRoster *roster;
     RkMembers members;
+    int first_late; /* centers from here on were founded in settling, and are borrowed */
     RkColumn *placings;
     RkObserver *observer;
     RkSurvey survey;
-    bool cut_short; /* some rows were never gathered, and are to found no cluster */
+    bool cut_short;         /* some rows were never gathered, and are to found no cluster */
+    size_t room;            /* the memory that was to be had at the start */
+    int64_t lasting_values; /* so far, in the centers that are too large to be absorbed */
 } Fit;
+
+static int values_of(const RkRoster *roster, int center)
+{
+    return rk_record_count(roster->entries[center].record, roster->pass->space->dims);
+}
+
+static int64_t all_values(const RkRoster *roster)
+{
+    int64_t values = 0;
+
+    for (int c = 0; c < roster->count; c++)
+        values += values_of(roster, c);
+    return values;
+}
+
+/*
+ * Fails if a model of so many values cannot be made. It holds them as doubles, so it can be far
+ * larger than the roster. Only once gathering is over does that tell which limit is enough.
+ */
+static void check_size(const Fit *fit, int64_t values, bool is_whole)
+{
+    const size_t bytes = sizeof(double) * (size_t)values;
+
+    if (values > MOST_STORED_VALUES)
+        rk_fail(fit->pass->host, RK_FAIL_LIMIT, "Raise the threshold, to get fewer clusters.",
+                "%d centers are more than a model can hold", fit->roster->count);
+    if (bytes <= fit->room)
+        return;
+    if (is_whole) {
+        size_t enough = bytes + (size_t)fit->roster->count * 4 * sizeof(RkCluster);
+
+        /* A sparse center has positions too, of which the host makes a second copy. */
+        for (int c = 0; c < fit->roster->count; c++)
+            if (fit->roster->entries[c].record.form & RK_FORM_SPARSE)
+                enough += 2 * sizeof(uint16_t) * values_of(fit->roster, c);
+        rk_arena_expect(fit->arena, enough);
+    }
+    rk_arena_require(fit->arena, bytes);
+}
 
 static bool note_member(const RkPick *pick, int center, void *argument)
 {
@@ -32,6 +75,11 @@ static bool note_member(const RkPick *pick, int center, void *argument)
 
     rk_members_note(&fit->members, fit->roster, pick->row, center);
     rk_survey_row(&fit->survey, center);
+    if (center >= fit->members.first_new &&
+        fit->roster->entries[center].size == fit->members.absorb_below) {
+        fit->lasting_values += values_of(fit->roster, center);
+        check_size(fit, fit->lasting_values, false);
+    }
     return !rk_is_finishing(fit->observer);
 }
 
@@ -84,6 +132,7 @@ static void settle(Fit *fit, const RkLoners *loners)
         rk_index_improve(arena, rk_index_fixed(arena, late), fit->roster, fit->store, reach,
                          fit->placings);
     rk_arena_destroy(arena);
+    fit->first_late = fit->roster->count;
     for (int c = 0; c < late->count; c++)
         rk_roster_borrow(fit->roster, &late->entries[c]);
 }
@@ -109,11 +158,14 @@ static int number_clusters(const Fit *fit, const RkModel *start, RkCluster *clus
     return kept;
 }
 
-static void lay_out_centers(RkArena *arena, RkRoster *roster, const int32_t *numbers,
-                            RkCluster *clusters, RkModel *model)
+/* Moves the centers out of the roster, so that the two together take little more than the larger.
+ */
+static void lay_out_centers(RkArena *arena, Fit *fit, const int32_t *numbers, RkCluster *clusters,
+                            RkModel *model)
 {
-    RkHost *host = roster->pass->host;
+    RkRoster *roster = fit->roster;
     int64_t value_count = 0, index_count = 0;
+    size_t freed = 0;
 
     for (int c = 0, i = 0; c < roster->count; c++) {
         if (numbers[c] == 0)
@@ -121,20 +173,24 @@ static void lay_out_centers(RkArena *arena, RkRoster *roster, const int32_t *num
 
         const RkRecord record = roster->entries[c].record;
 
-        clusters[i].stored = (uint32_t)rk_record_count(record, model->dims);
+        if (c < fit->first_late)
+            freed +=
+                record.bytes + (roster->entries[c].prepared ? sizeof(double) * model->dims : 0);
+        clusters[i].stored = (uint32_t)values_of(roster, c);
         clusters[i].first_value = (uint32_t)value_count;
         clusters[i].first_index = (uint32_t)index_count;
         value_count += clusters[i].stored;
         index_count += record.form & RK_FORM_SPARSE ? clusters[i].stored : 0;
         i++;
     }
-    if (value_count > MOST_STORED_VALUES)
-        rk_fail(host, RK_FAIL_LIMIT, "Raise the threshold, to get fewer clusters.",
-                "%d centers are more than a model can hold", model->cluster_count);
+    check_size(fit, value_count, true);
 
-    double *values = RK_NEW(arena, double, value_count);
     uint16_t *indices = RK_NEW(arena, uint16_t, index_count);
+    double *values = rk_alloc_replacing(arena, sizeof *values * value_count,
+                                        freed > OVERLAP_BYTES ? freed - OVERLAP_BYTES : 0);
 
+    /* The survey reads the roster, so a peek must wait for the model. */
+    rk_set_in_flux(fit->observer, true);
     for (int c = 0; c < roster->count; c++) {
         if (numbers[c] == 0)
             continue;
@@ -145,8 +201,10 @@ static void lay_out_centers(RkArena *arena, RkRoster *roster, const int32_t *num
         if (mean->indices)
             memcpy(indices + clusters->first_index, mean->indices, sizeof *indices * mean->count);
         clusters++;
-        rk_poll(host);
+        rk_roster_release(roster, c);
+        rk_poll(fit->pass->host);
     }
+    model->disposable = true;
     model->values = values;
     model->indices = indices;
 }
@@ -170,8 +228,18 @@ static RkModel *summarize(RkArena *arena, Fit *fit, const RkModel *start, int32_
     if (model->cluster_count == 0)
         rk_fail(fit->pass->host, RK_FAIL_RANGE, "Set ringkm.device to 'cpu'.",
                 "a device gave wrong answers, which left no cluster");
-    lay_out_centers(arena, fit->roster, numbers, clusters, model);
+    lay_out_centers(arena, fit, numbers, clusters, model);
     return model;
+}
+
+/* The host moves the values into its own form of the model, and copies the rest. */
+static void make_room_for_host(RkHost *host, const RkModel *model)
+{
+    const RkCluster *last = &model->clusters[model->cluster_count - 1];
+    const size_t values = sizeof(double) * last->first_value;
+
+    rk_make_room(host, sizeof *last * model->cluster_count + sizeof(uint16_t) * last->first_index +
+                           (values < OVERLAP_BYTES ? values : OVERLAP_BYTES));
 }
 
 RkModel *rk_incremental(RkArena *arena, RkStore *store, const RkModel *start,
@@ -180,7 +248,8 @@ RkModel *rk_incremental(RkArena *arena, RkStore *store, const RkModel *start,
     Fit fit = {.arena = rk_arena_child(arena),
                .store = store,
                .threshold = how->threshold,
-               .observer = store->host->observer};
+               .observer = store->host->observer,
+               .room = rk_working_room(store->host)};
     const double *deviations = start ? start->deviations : NULL;
     int rounds = 1;
 
@@ -201,6 +270,8 @@ RkModel *rk_incremental(RkArena *arena, RkStore *store, const RkModel *start,
                    store->tiny && (!start || rk_model_is_tiny(start)));
     fit.roster = start ? rk_roster_of_model(fit.arena, fit.pass, start)
                        : rk_roster_create(fit.arena, fit.pass);
+    fit.lasting_values = all_values(fit.roster);
+    check_size(&fit, fit.lasting_values, false);
     fit.members = (RkMembers){.arena = fit.arena,
                               .first_new = fit.roster->count,
                               .absorb_below = how->absorb_below,
@@ -219,6 +290,7 @@ RkModel *rk_incremental(RkArena *arena, RkStore *store, const RkModel *start,
     const RkLoners *loners = rk_absorb(&fit.members, fit.roster, store, how);
 
     RK_REPORT(fit.observer, clusters, fit.roster->count);
+    check_size(&fit, all_values(fit.roster), true);
     fit.placings =
         rk_placings_create(labels && !fit.cut_short ? arena : fit.arena, fit.pass, store);
     settle(&fit, loners);
@@ -230,9 +302,10 @@ RkModel *rk_incremental(RkArena *arena, RkStore *store, const RkModel *start,
     model->deviations = deviations;
     model->iterations = rounds;
     rk_offer_model(fit.observer, model);
+    rk_set_in_flux(fit.observer, false);
     rk_arena_destroy(fit.arena);
     if (!labels)
-        rk_make_room_for_copy(store->host, model);
+        make_room_for_host(store->host, model);
     else if (fit.cut_short) /* the placings lack the distances of rows that match no center */
         *labels = rk_label_store(arena, store, model);
     else

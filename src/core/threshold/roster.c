@@ -5,6 +5,12 @@
 
 #define LARGE_CLUSTER 16
 
+typedef struct RkBlockOfRecords {
+    struct RkBlockOfRecords *next;
+    size_t bytes;
+    char data[];
+} RkBlockOfRecords;
+
 RkRoster *rk_roster_create(RkArena *arena, RkPass *pass)
 {
     RkRoster *roster = RK_NEW_ZERO(arena, RkRoster, 1);
@@ -83,13 +89,23 @@ int rk_roster_borrow(RkRoster *roster, const RkEntry *entry)
     return roster->count++;
 }
 
+static void start_block(RkRoster *roster, size_t bytes)
+{
+    RkBlockOfRecords *block = rk_alloc(roster->arena, sizeof *block + bytes);
+
+    *block = (RkBlockOfRecords){.bytes = bytes};
+    *(roster->last_block ? &roster->last_block->next : &roster->first_block) = block;
+    roster->last_block = block;
+    roster->spare = block->data;
+    roster->spare_bytes = bytes;
+}
+
 int rk_roster_add(RkRoster *roster, const double *mean, int64_t size)
 {
     RkRecord record = encode(roster, mean);
 
     if (record.bytes >= roster->spare_bytes) {
-        roster->spare_bytes = roster->next_spare_bytes + record.bytes;
-        roster->spare = rk_alloc(roster->arena, roster->spare_bytes);
+        start_block(roster, roster->next_spare_bytes + record.bytes);
         if (roster->next_spare_bytes < 2 * RK_HUGE_PAGE)
             roster->next_spare_bytes *= 2;
     }
@@ -102,6 +118,28 @@ int rk_roster_add(RkRoster *roster, const double *mean, int64_t size)
     if (deserves_prepared(roster, &roster->entries[center]))
         keep_prepared(roster, &roster->entries[center], rk_roster_center(roster, center, 0));
     return center;
+}
+
+void rk_roster_release(RkRoster *roster, int center)
+{
+    const RkEntry *entry = &roster->entries[center];
+    const RkBlockOfRecords *holder = roster->first_block;
+
+    if (entry->prepared)
+        rk_free(entry->prepared);
+    if (entry->capacity > 0) {
+        rk_free((char *)entry->record.data);
+        return;
+    }
+    /* A borrowed record lies in none of them. */
+    while (holder && (uintptr_t)entry->record.data - (uintptr_t)holder->data >= holder->bytes)
+        holder = holder->next;
+    while (holder && roster->first_block != holder) {
+        RkBlockOfRecords *passed = roster->first_block;
+
+        roster->first_block = passed->next;
+        rk_free(passed);
+    }
 }
 
 static void replace_record(RkRoster *roster, RkEntry *entry, RkRecord record)

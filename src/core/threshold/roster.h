@@ -29,7 +29,8 @@ typedef struct RkRoster {
 
     RkEntry *entries;
     int count, capacity;
-    char *spare; /* for the records of new centers */
+    struct RkBlockOfRecords *first_block, *last_block; /* of new centers, in founding order */
+    char *spare;                                       /* in the last */
     size_t spare_bytes, next_spare_bytes;
 } RkRoster;
 
@@ -43,6 +44,12 @@ const double *rk_roster_plain_row(RkRoster *roster, RkRecord row);
 int rk_roster_add(RkRoster *roster, const double *mean, int64_t size);
 /* The same for a center of another roster, which must outlast this one's use and not change. */
 int rk_roster_borrow(RkRoster *roster, const RkEntry *entry);
+
+/*
+ * Frees a center's own memory, and that of the blocks before its record. Centers are released in
+ * order, and none can be read afterwards.
+ */
+void rk_roster_release(RkRoster *roster, int center);
 
 /* Adds a row to a center's mean. Returns how far the prepared center moved, squared. */
 double rk_roster_join(RkRoster *roster, int center, RkRecord row);
