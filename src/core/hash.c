@@ -3,8 +3,7 @@
  */
 #include "core/hash.h"
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
+#include "core/xxh.h"
 
 uint64_t rk_hash_pair(uint64_t a, uint64_t b)
 {
