@@ -29,13 +29,16 @@
 /* When the limit forces an eviction, this share of new entries counts as recently used. */
 #define ADMITTED_SHARE 0.25
 
-/* Each lies in a memory context of its own. */
+/*
+ * Each lies in a memory context of its own. It also has its own host, so that the core refuses a
+ * model only if that alone is too large. The ledger of labeler_host holds their sum.
+ */
 typedef struct Entry {
+    RkHost host;
     ModelDigest digest;
     Labeler labeler;
     RkOptions options;
     DimNames names;
-    size_t most_bytes; /* a labeler may grow to this as it is used */
     RkArena *arena;
     MemoryContextCallback on_reset;
     dlist_node link;
@@ -141,14 +144,36 @@ static void create_cache(void)
     cache.memory = memory;
 }
 
-/* Evicts all but so many entries, if it takes that to allow bytes more. True if any went. */
-static bool make_room(size_t bytes, int keeping)
+/* Evicts other entries, if it takes that to allow this one so many more bytes. */
+static void make_room(const Entry *entry, size_t bytes)
 {
-    int before = cache.count;
+    dlist_node *node = cache.entries.head.prev;
 
-    while (cache.count > keeping && bytes > rk_working_room(&labeler_host))
-        evict_last();
-    return cache.count < before;
+    while (node != &cache.entries.head && bytes > rk_working_room(&labeler_host)) {
+        Entry *other = dlist_container(Entry, link, node);
+
+        node = node->prev;
+        if (other != entry)
+            evict(other);
+    }
+}
+
+/* A labeler grows as it is used, so room is made for each allocation. */
+static void *allocate(RkHost *host, void *owner, size_t bytes)
+{
+    make_room((const Entry *)host, bytes);
+
+    void *memory = labeler_host.allocate(host, owner, bytes);
+
+    labeler_host.ledger.held += bytes;
+    return memory;
+}
+
+static void release(RkHost *host, void *memory, size_t bytes)
+{
+    Assert(labeler_host.ledger.held >= bytes);
+    labeler_host.ledger.held -= bytes;
+    labeler_host.release(host, memory, bytes);
 }
 
 /* In a child of the current memory context, so that an error frees it. */
@@ -158,12 +183,15 @@ static Entry *create_entry(ModelDigest digest, const Model *model)
         AllocSetContextCreate(CurrentMemoryContext, "ringkm labeler", ALLOCSET_SMALL_SIZES);
     Entry *entry = MemoryContextAlloc(memory, sizeof(Entry));
 
-    *entry = (Entry){.digest = digest,
+    *entry = (Entry){.host = labeler_host,
+                     .digest = digest,
                      .options = model->core.options,
                      .names = model->options.dim_names,
-                     .most_bytes = rk_labeler_bytes(&model->core),
-                     .arena = rk_arena_create(&labeler_host, memory),
                      .on_reset = {destroy_arena, entry}};
+    entry->host.allocate = allocate;
+    entry->host.release = release;
+    entry->host.ledger = (RkLedger){0};
+    entry->arena = rk_arena_create(&entry->host, memory);
     MemoryContextRegisterResetCallback(memory, &entry->on_reset);
     if (entry->names.bytes > 0)
         entry->names.text = memcpy(rk_alloc(entry->arena, entry->names.bytes), entry->names.text,
@@ -180,23 +208,21 @@ static Entry *create_entry(ModelDigest digest, const Model *model)
 
 static Entry *add_entry(ModelDigest digest, const Model *model, bool was_evicted)
 {
-    size_t bytes = rk_labeler_bytes(&model->core) + model->options.dim_names.bytes;
-
-    if (was_evicted)
-        cache.capacity = Max(cache.capacity, labeler_host.ledger.held + bytes);
-    while (cache.count >= LATEST_FEW && labeler_host.ledger.held > cache.capacity)
+    while (!was_evicted && cache.count >= LATEST_FEW && labeler_host.ledger.held > cache.capacity)
         evict_last();
-
-    bool is_full = make_room(bytes, 0) || labeler_host.ledger.held > labeler_host.memory_limit;
-
     if (hash_get_num_entries(cache.slots) > cache.count + MOST_EVICTED_DIGESTS)
         forget_evicted_digests();
 
+    int count_before = cache.count;
     Entry *entry = create_entry(digest, model);
     Slot *slot = hash_search(cache.slots, &digest, HASH_ENTER, NULL);
+    bool is_full =
+        cache.count < count_before || labeler_host.ledger.held > labeler_host.memory_limit;
 
     slot->entry = entry;
     cache.count++;
+    if (was_evicted)
+        cache.capacity = Max(cache.capacity, labeler_host.ledger.held);
     MemoryContextSetParent(GetMemoryChunkContext(entry), cache.memory);
 
     /*
@@ -224,7 +250,8 @@ static pg_noinline Entry *find_or_add_entry(ModelDigest digest, Datum datum)
         follow_limit();
     if (is_cached) {
         dlist_move_head(&cache.entries, &slot->entry->link);
-        make_room(slot->entry->most_bytes, 1);
+        slot->entry->host.memory_limit = labeler_host.memory_limit;
+        make_room(slot->entry, 1);
         return slot->entry;
     }
 
