@@ -92,6 +92,7 @@ static const char *array_as_vector(Oid element_type, const char *v)
 static const char *as_vector(Oid type, const char *v)
 {
     Oid element_type = get_element_type(type);
+    const char *i = strcmp(v, "i") != 0 ? "i" : "n"; /* a counter must not hide v */
 
     switch (type) {
     case JSONOID:
@@ -101,9 +102,9 @@ static const char *as_vector(Oid type, const char *v)
     case VARBITOID:
         return psprintf("string_to_array(%s::text, NULL)::integer[]", v);
     case BYTEAOID:
-        return psprintf("(SELECT array_agg(get_byte(%s, i - 1) ORDER BY i) "
-                        "FROM generate_series(1, length(%s)) i)",
-                        v, v);
+        return psprintf("(SELECT array_agg(get_byte(%s, %s - 1) ORDER BY %s) "
+                        "FROM generate_series(1, length(%s)) %s)",
+                        v, i, i, v, i);
     case POINTOID:
         return psprintf("ARRAY[%s[0], %s[1]]", v, v);
     default:
@@ -114,9 +115,9 @@ static const char *as_vector(Oid type, const char *v)
     if (is_string_type(type))
         return psprintf("string_to_array(btrim(%s, '[]{}() '), ',')::float8[]", v);
     if (strcmp(type_name_in_extension(type, "cube"), "cube") == 0)
-        return psprintf("(SELECT array_agg(%s -> i ORDER BY i) "
-                        "FROM generate_series(1, cube_dim(%s)) i)",
-                        v, v);
+        return psprintf("(SELECT array_agg(%s -> %s ORDER BY %s) "
+                        "FROM generate_series(1, cube_dim(%s)) %s)",
+                        v, i, i, v, i);
     if (type_name_in_extension(type, "vector")[0] != '\0')
         return psprintf("%s::vector::real[]", v);
     return NULL;
