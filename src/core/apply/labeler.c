@@ -69,8 +69,9 @@ size_t rk_labeler_bytes(const RkModel *model)
 
 RkVerdict rk_labeler_load(RkLabeler *labeler, RkVector vector)
 {
-    labeler->loaded =
-        labeler->for_tiny_rows && rk_is_tiny(vector) ? labeler->for_tiny_rows : labeler;
+    labeler->loaded = labeler->for_tiny_rows && rk_row_is_tiny(&labeler->space, vector)
+                          ? labeler->for_tiny_rows
+                          : labeler;
     labeler = labeler->loaded;
 
     RkVerdict verdict = rk_record_view(&labeler->space, vector, labeler->data, &labeler->record);
@@ -92,13 +93,14 @@ static Route plan_route(RkLabeler *labeler, bool sparse)
     const double by_pairs = rk_pair_cycles(&plain) * count;
 
     if (!sparse && rk_judge_cycles(space) * count < fmin(by_sweep, by_pairs) + space->dims)
-        return (Route){BY_JUDGE, NULL};
+        return (Route){.way = BY_JUDGE};
 
     const RkScreen *screen =
         rk_screen_create(labeler->arena, labeler->pass, kind, labeler->centers.dense, count);
 
-    return (Route){!sparse && by_pairs < by_sweep ? BY_PAIRS : BY_SWEEP,
-                   rk_search_create(labeler->arena, screen, labeler->centers.dense, count)};
+    return (Route){.way = !sparse && by_pairs < by_sweep ? BY_PAIRS : BY_SWEEP,
+                   .search =
+                       rk_search_create(labeler->arena, screen, labeler->centers.dense, count)};
 }
 
 /* Writes the squares of the next few centers, from first on. Returns how many. */
