@@ -37,3 +37,14 @@ ALTER FUNCTION ringkm_distance("any", ringkm_model) SUPPORT ringkm_model_support
 ALTER FUNCTION ringkm_nearest("any", ringkm_model, bigint) SUPPORT ringkm_model_support;
 ALTER FUNCTION ringkm_centers(ringkm_model, bigint) SUPPORT ringkm_model_support;
 ALTER FUNCTION ringkm_info(ringkm_model) SUPPORT ringkm_model_support;
+
+-- Models
+
+-- The cast through text spent its first seconds in jsonb_out, which answers no cancel.
+CREATE FUNCTION ringkm_model_from_jsonb(jsonb) RETURNS ringkm_model
+AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION ringkm_model_from_jsonb IS 'convert jsonb to a model';
+
+DROP CAST (jsonb AS ringkm_model);
+CREATE CAST (jsonb AS ringkm_model) WITH FUNCTION ringkm_model_from_jsonb AS ASSIGNMENT;
+COMMENT ON CAST (jsonb AS ringkm_model) IS 'a model from jsonb';

@@ -82,15 +82,15 @@ FROM unnest('{NULL,NaN,-1e-300,1.1e100,Infinity,1e100}'::float8[]) weight;
 SELECT (ringkm_info(ringkm_cluster(v, 1, NULL, w))).skipped FROM (VALUES (ARRAY[1], 1), (NULL, NULL)) t(v, w);
 
 -- One notice for a statement, however many groups, calls and nested statements it has.
-CREATE TEMP TABLE flat AS SELECT i AS id, i % 5 AS g, ARRAY[i / 6, 0] AS v FROM generate_series(1, 10) i;
+CREATE TEMP TABLE flat AS SELECT i AS id, i % 5 AS g, ARRAY[i / 6, 0, 0] AS v FROM generate_series(1, 10) i;
 SELECT count(a), count(b) FROM (SELECT ringkm_cluster(v, 1, '{"metric": "cosine"}') AS a,
                                        ringkm_cluster(v, 1, '{"metric": "cosine", "seed": 1}') AS b FROM flat GROUP BY g) fits;
 SELECT count(cluster) FROM (SELECT ringkm_label(v, 1, '{"metric": "pearson"}') OVER (PARTITION BY g) AS cluster FROM flat) labels;
 SELECT count(cluster) FROM generate_series(3, 5) k, ringkm_cluster_rows('SELECT id, v FROM flat', k);
 
 -- Statements that are sent together each get theirs.
-SELECT ringkm_cluster('{0}', 1, '{"metric": "cosine"}') IS NULL \; SELECT ringkm_cluster('{0}', 1, '{"metric": "cosine"}') IS NULL;
+SELECT ringkm_cluster('{0,0}', 1, '{"metric": "cosine"}') IS NULL \; SELECT ringkm_cluster('{0,0}', 1, '{"metric": "cosine"}') IS NULL;
 
 -- Labelling by a model gives none.
 SELECT count(ringkm_assign(v, model)), (SELECT count(cluster) FROM ringkm_assign_rows('SELECT id, v FROM flat', model))
-FROM flat, ringkm_from_centers('{{1,0}}', '{"metric": "cosine"}') model GROUP BY model;
+FROM flat, ringkm_from_centers('{{1,0,0}}', '{"metric": "cosine"}') model GROUP BY model;
