@@ -9,6 +9,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import accuracy
+import cliffs
+import conversion_suites
 import interface_suites
 import model_suites
 import peers
@@ -41,6 +43,8 @@ SUITES: dict[str, Callable[[Bench], Iterator[Row]]] = {
         *shard_suites.SUITES,
         *interface_suites.SUITES,
         *model_suites.SUITES,
+        cliffs.cliffs,
+        conversion_suites.conversions,
     )
 }
 
