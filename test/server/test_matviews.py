@@ -36,6 +36,7 @@ OBJECTS = f"""
 TEMPORARY = """
     CREATE TEMP TABLE passing AS TABLE t;
     CREATE TEMP VIEW passing_view AS TABLE t;
+    CREATE DOMAIN pg_temp.passing_type AS real[];
     CREATE FUNCTION pg_temp.passing(v real[]) RETURNS real[] RETURN v;
 """
 QUALIFY, PERMANENT, NAME_IT = "Qualify each", "Make it permanent", "Name it in the view's own"
@@ -71,6 +72,7 @@ REFUSED = [
     (rows_of("TABLE passing"), PERMANENT),
     (rows_of("TABLE pg_temp.passing_view"), PERMANENT),
     (rows_of("SELECT id, pg_temp.passing(v) FROM public.t"), PERMANENT),
+    (rows_of("SELECT id, v::passing_type FROM public.t"), PERMANENT),
     (distributed("'passing'"), PERMANENT),
     (rows_of("TABLE public.z_source"), NAME_IT),
     (rows_of("TABLE public.over_source"), NAME_IT),

@@ -7,15 +7,16 @@ import pytest
 
 from backups import contents, each_restore, new_database, restored
 from support import connected, generate
-from test_fixtures import MODELS, load_stored
+from test_fixtures import load_stored
 
-# The table "pairs" has a row v for each stored model, and another model.
+MODELS = sorted(Path(__file__).parent.glob("models/*.json"))
 ALL_OPTIONS = (
     "'cosine', 'sqrt', true, 2, false, 'skip', '{a,b,c,d}', 7, 'random', 2, 4, 9, 0.5, 'rounds',"
     " 'input', 3, 5, 0.1"
 )
 COMPARISONS = {"eq": "=", "ne": "<>", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
-# Immutable expressions on "pairs". Each gets a view, a materialized one, an index and a column.
+# Immutable expressions on pairs(id, model, other, v), which has a row for each stored model. Each
+# gets a view, a materialized view, an index and a generated column.
 EXPRESSIONS = [
     "ringkm_options()",
     "ringkm_options('cosine')",
@@ -66,7 +67,7 @@ AGGREGATES = [
     f"ringkm_step(ROW(v[1], v[2], v[3], v[4]), {KMEANS})",
     "ringkm_pass(ringkm_pass_row(v, NULL)) FILTER (WHERE false)",
 ]
-# In FROM, after "pairs".
+# In FROM, after pairs.
 FUNCTIONS_OF_MODELS = [
     "ringkm_model_send(model)",
     "ringkm_centers(model)",

@@ -14,6 +14,7 @@
 #include "catalog/dependency.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_proc.h"
+#include "catalog/pg_type.h"
 #include "commands/event_trigger.h"
 #include "executor/spi.h"
 #include "funcapi.h"
@@ -217,6 +218,12 @@ static void check_call(const FuncExpr *call)
     }
 }
 
+static void check_type(Oid type)
+{
+    refuse_temporary(GetSysCacheOid1(TYPEOID, Anum_pg_type_typnamespace, ObjectIdGetDatum(type)),
+                     format_type_be(type));
+}
+
 static bool check_node(Node *node, void *context)
 {
     if (node == NULL)
@@ -230,6 +237,8 @@ static bool check_node(Node *node, void *context)
     }
     if (IsA(node, FuncExpr))
         check_call((FuncExpr *)node);
+    else if (IsA(node, Const) || IsA(node, CoerceToDomain) || IsA(node, RowExpr))
+        check_type(exprType(node));
     return expression_tree_walker(node, check_node, context);
 }
 
