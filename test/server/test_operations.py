@@ -24,7 +24,7 @@ def models(db):
         SELECT 'named', ringkm_cluster(v, 3, {named}) FROM t UNION ALL
         SELECT 'standardized', ringkm_cluster(v, 3, ringkm_options(standardize => true)) FROM t
         UNION ALL SELECT 'trials', ringkm_cluster(v, 2, ringkm_options(max_k => 4)) FROM t
-        UNION ALL SELECT 'threshold', ringkm_from_centers(ARRAY[[1, 2], [1e-300, 0]], NULL, 0.3)
+        UNION ALL SELECT 'threshold', ringkm_from_centers('{{{{1,2,4}},{{1e-300,0,0}}}}', NULL, 0.3)
         UNION ALL SELECT 'sequential', ringkm_incremental(v, 0.5) FROM t
         UNION ALL SELECT 'rounds', ringkm_incremental(v, 0.5, '{{"method": "rounds"}}') FROM t
         UNION ALL SELECT 'step', ringkm_step(v, (SELECT ringkm_cluster(v, 3) FROM t)) FROM t
