@@ -100,8 +100,8 @@ FROM (SELECT ringkm_incremental(v, 0.3) AS model
       FROM (VALUES ('{1,2,3}'::float8[]), ('{2,4,6}'), ('{0.1,0.1,0.1}'), (NULL)) t(v)) fit;
 
 -- Rows that were left out have no label. Keys can have any type.
-SELECT ringkm_incremental_label(v, 0.3) OVER () FROM (VALUES (NULL), ('{1,2}'::int[]), ('{3,3}')) t(v);
-SELECT * FROM ringkm_incremental_rows(NULL::text, $$VALUES ('a', '{1,2}'::int[]), ('b', NULL)$$, 0.3);
+SELECT ringkm_incremental_label(v, 0.3) OVER () FROM (VALUES (NULL), ('{1,2,4}'::int[]), ('{3,3,3}')) t(v);
+SELECT * FROM ringkm_incremental_rows(NULL::text, $$VALUES ('a', '{1,2,4}'::int[]), ('b', NULL)$$, 0.3);
 SELECT count(*) FROM ringkm_incremental_rows('SELECT id, v FROM points WHERE false', 0.3);
 SELECT ringkm_incremental(v, 0.3) IS NULL, ringkm_incremental(NULL::real[], 0.3) IS NULL FROM points;
 
