@@ -185,3 +185,11 @@ def test_the_cost_check_compares_like_with_like(db, options, growth):
     ratio = db.value(block(REFITTING, ".cost"))
     assert ratio == pytest.approx(refined / fresh)
     assert growth[0] != growth[1] or 0.9 < ratio < 1.1
+
+
+def test_the_list_of_moves_shows_a_cluster_that_lost_its_rows(db):
+    before = np.array([[0.0], [1], [0.5], [10], [10], [100]])
+    after = np.array([[0.0], [0], [0], [1], [1], [1], [10], [10], [10]])
+    fit_and_refine(db, before, after, 3, {})
+    moves = {row[0]: row[3:] for row in db.rows(block(REFITTING, "AS moved"))}
+    assert moves == {1: (None, 0.5), 2: (None, 0), 3: ("gone", None), 4: ("new", None)}
