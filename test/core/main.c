@@ -53,6 +53,7 @@ int main(int argc, char **argv)
                  {"threshold clustering agrees with a plain one", test_threshold_plain},
                  {"threshold fits of spectra repeat, and extend", test_threshold_repeatable},
                  {"tiny values, wide sums and lone rows", test_awkward_fits},
+                 {"a fit that cannot fit its memory fails early", test_budget},
                  {"a peek changes no fit, and a finish leaves a valid one", test_observer},
                  {"faults leave nothing behind", test_faults}};
     int passed = 0, failed = 0;

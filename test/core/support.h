@@ -83,6 +83,7 @@ void test_one_label(void);
 void test_threshold_plain(void);
 void test_threshold_repeatable(void);
 void test_awkward_fits(void);
+void test_budget(void);
 void test_observer(void);
 void test_faults(void);
 void time_screens(void);

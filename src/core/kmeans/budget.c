@@ -37,11 +37,10 @@ static double most_bytes(const RkStore *store, double count, double copies, bool
                     (weighted ? sizeof(RkExact) : 0));
 }
 
-/* Most fits are so small that no width of sums could stop them, which spares them a pass. */
-static bool surely_fits(const RkStore *store, int count, double besides)
+/* Most work is so small that the widest sums would fit, which spares it the pass below. */
+static bool fits(const RkStore *store, double bytes)
 {
-    return besides + most_bytes(store, count, 3 * RK_ALL_LIMBS, true) <=
-           (double)rk_working_room(store->host);
+    return bytes <= (double)rk_working_room(store->host);
 }
 
 static void add_rows(RkTile *tile, void *tally)
@@ -150,14 +149,13 @@ static void require(RkArena *arena, Need need)
 void rk_budget_cluster(RkArena *arena, RkPass *pass, const RkStore *store, const RkOptions *options,
                        int count)
 {
-    if (surely_fits(store, count, 0))
+    if (fits(store, most_to_cluster(store, options, count, RK_ALL_LIMBS)))
         return;
 
     const int limbs = count_limbs(arena, pass, store);
 
     rk_arena_expect(arena, (size_t)most_to_cluster(store, options, count, limbs));
-    if (least_to_cluster(store, options, count, count, limbs) >
-        (double)rk_working_room(store->host)) {
+    if (!fits(store, least_to_cluster(store, options, count, count, limbs))) {
         const int found = count_distinct(arena, pass, store, count);
 
         rk_arena_require(arena, (size_t)least_to_cluster(store, options, count, found, limbs));
@@ -177,7 +175,7 @@ void rk_budget_refine(RkArena *arena, RkPass *pass, const RkStore *store, const 
         require(arena, (Need){copy, fmax(copy, (double)rk_labeler_bytes(start))});
         return;
     }
-    if (surely_fits(store, count, 0))
+    if (fits(store, most_bytes(store, count, 2 + RK_ALL_LIMBS + MOST_PACKED, true)))
         return;
 
     /* Those it starts from, or later the model's; and a run's own, with their sums. */
@@ -196,7 +194,7 @@ static double most_to_step(const RkStore *store, int count, int limbs, int total
 
 void rk_budget_step(RkArena *arena, RkPass *pass, const RkStore *store, int count)
 {
-    if (surely_fits(store, count, 0))
+    if (fits(store, most_to_step(store, count, RK_ALL_LIMBS, 1)))
         return;
 
     const int limbs = count_limbs(arena, pass, store);
@@ -204,6 +202,14 @@ void rk_budget_step(RkArena *arena, RkPass *pass, const RkStore *store, int coun
     const double least = fmax(limbs, 1 + LEAST_PACKED) * sizeof(double) * count * store->space.dims;
 
     require(arena, (Need){least, most_to_step(store, count, limbs, 1)});
+}
+
+/* Where the shards are local, one's results are held beside the merged ones. */
+static double most_to_distribute(const RkStore *store, const RkOptions *options, int count,
+                                 int limbs, double sample)
+{
+    return fmax(fmax(2 * sample, most_to_step(store, count, limbs, 2)),
+                sample + most_to_cluster(store, options, count, limbs));
 }
 
 void rk_budget_shards(RkArena *arena, RkStore *surveyed, const RkOptions *options, int64_t k,
@@ -221,7 +227,7 @@ void rk_budget_shards(RkArena *arena, RkStore *surveyed, const RkOptions *option
     /* Small allocations are rounded up to a power of two. */
     const double sample = drawn_rows * (2 * record_bytes + PICK_BYTES);
 
-    if (surely_fits(surveyed, count, 3 * sample))
+    if (fits(surveyed, most_to_distribute(surveyed, options, count, RK_ALL_LIMBS, sample)))
         return;
 
     RkArena *work = rk_arena_child(arena);
@@ -229,14 +235,11 @@ void rk_budget_shards(RkArena *arena, RkStore *surveyed, const RkOptions *option
 
     rk_arena_destroy(work);
 
-    /* Where the shards are local, one's results are held beside the merged ones. */
-    const double most = fmax(fmax(2 * sample, most_to_step(surveyed, count, limbs, 2)),
-                             sample + most_to_cluster(surveyed, options, count, limbs));
     /* drawn_rows is an estimate, and so are the limbs that the sample will need. */
     const int found = (int)fmin(count, drawn_rows / 2);
     const double least =
         drawn_rows / 2 * record_bytes +
         least_to_cluster(surveyed, options, found, found, limbs > 2 ? limbs - 2 : 0);
 
-    require(arena, (Need){least, most});
+    require(arena, (Need){least, most_to_distribute(surveyed, options, count, limbs, sample)});
 }
