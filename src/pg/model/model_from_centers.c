@@ -12,6 +12,7 @@
 #include "utils/array.h"
 
 #include "core/core.h"
+#include "pg/memo.h"
 #include "pg/model/model.h"
 
 /* A limit may be passed by this share, which covers centers that were kept in half precision. */
@@ -172,8 +173,7 @@ static Options options_for_centers(FunctionCallInfo fcinfo)
     return options;
 }
 
-PG_FUNCTION_INFO_V1(ringkm_from_centers);
-Datum ringkm_from_centers(PG_FUNCTION_ARGS)
+static Datum model_of_centers(PG_FUNCTION_ARGS)
 {
     Options options = options_for_centers(fcinfo);
 
@@ -211,4 +211,10 @@ Datum ringkm_from_centers(PG_FUNCTION_ARGS)
     RkModel model = {.dims = dims, .cluster_count = count, .clusters = clusters, .values = values};
 
     PG_RETURN_POINTER(model_pack(&model, &options));
+}
+
+PG_FUNCTION_INFO_V1(ringkm_from_centers);
+Datum ringkm_from_centers(PG_FUNCTION_ARGS)
+{
+    return call_memoized(fcinfo, model_of_centers);
 }

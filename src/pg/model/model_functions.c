@@ -10,6 +10,7 @@
 #include "utils/array.h"
 #include "utils/builtins.h"
 
+#include "pg/memo.h"
 #include "pg/model/model_io.h"
 #include "pg/results.h"
 
@@ -135,8 +136,7 @@ static bool *mark_listed(const RkModel *model, ArrayType *list)
     return listed;
 }
 
-PG_FUNCTION_INFO_V1(ringkm_keep);
-Datum ringkm_keep(PG_FUNCTION_ARGS)
+static Datum keep_clusters(PG_FUNCTION_ARGS)
 {
     Model whole = model_open(PG_GETARG_STORED_MODEL(0));
     const bool *listed = mark_listed(&whole.core, PG_GETARG_ARRAYTYPE_P(1));
@@ -162,4 +162,10 @@ Datum ringkm_keep(PG_FUNCTION_ARGS)
     if (kept.cluster_count == whole.core.cluster_count && kept.rows == whole.core.rows)
         kept.cost = whole.core.cost;
     PG_RETURN_POINTER(model_pack(&kept, &whole.options));
+}
+
+PG_FUNCTION_INFO_V1(ringkm_keep);
+Datum ringkm_keep(PG_FUNCTION_ARGS)
+{
+    return call_memoized(fcinfo, keep_clusters);
 }

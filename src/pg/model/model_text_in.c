@@ -12,6 +12,7 @@
 #include "miscadmin.h"
 
 #include "pg/base64.h"
+#include "pg/memo.h"
 #include "pg/model/model_io.h"
 
 typedef struct TextReader {
@@ -286,12 +287,17 @@ Datum ringkm_model_in(PG_FUNCTION_ARGS)
     PG_RETURN_POINTER(read_model(PG_GETARG_CSTRING(0), fcinfo->context));
 }
 
-PG_FUNCTION_INFO_V1(ringkm_model_from_jsonb);
-Datum ringkm_model_from_jsonb(PG_FUNCTION_ARGS)
+static Datum model_of_jsonb(PG_FUNCTION_ARGS)
 {
     Jsonb *json = PG_GETARG_JSONB_P(0);
     char *text = jsonb_text(json);
 
     PG_FREE_IF_COPY(json, 0);
     PG_RETURN_POINTER(read_model(text, NULL));
+}
+
+PG_FUNCTION_INFO_V1(ringkm_model_from_jsonb);
+Datum ringkm_model_from_jsonb(PG_FUNCTION_ARGS)
+{
+    return call_memoized(fcinfo, model_of_jsonb);
 }

@@ -13,6 +13,7 @@
 #include "utils/varlena.h"
 
 #include "core/vector.h"
+#include "pg/memo.h"
 #include "pg/options/options_table.h"
 
 #define MAX_NAME_MEGABYTES 4
@@ -316,8 +317,7 @@ static void write_argument(JsonWriter *writer, OptionId id, Datum argument)
 }
 
 /* The arguments take the way of a JSON literal, so that both get the same checks. */
-PG_FUNCTION_INFO_V1(ringkm_options);
-Datum ringkm_options(PG_FUNCTION_ARGS)
+static Datum options_of_arguments(PG_FUNCTION_ARGS)
 {
     JsonWriter arguments = json_writer_start();
 
@@ -331,4 +331,10 @@ Datum ringkm_options(PG_FUNCTION_ARGS)
     GivenOptions given = options_from_text(arguments.text.data);
 
     PG_RETURN_JSONB_P(options_jsonb(&given.values, given.set));
+}
+
+PG_FUNCTION_INFO_V1(ringkm_options);
+Datum ringkm_options(PG_FUNCTION_ARGS)
+{
+    return call_memoized(fcinfo, options_of_arguments);
 }

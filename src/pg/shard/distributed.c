@@ -127,6 +127,7 @@ static bool run_errand(Fit *fit, const RkErrand *errand)
 
     RkPartial *result = partial_totals(partial);
 
+    report_all_skipped(&partial->rules, result != NULL ? result->rows : 0, partial->skipped);
     if (result == NULL || result->rows == 0)
         return false;
     progress_set_rows(fit->progress, result->rows);

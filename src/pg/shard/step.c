@@ -23,14 +23,13 @@ static Partial *state_of(FunctionCallInfo fcinfo)
 
 /* Rows */
 
-static pg_noinline void start_reader(Partial *partial, Oid type)
+static pg_noinline void start_reader(Partial *partial, void (*init)(Reader *, Oid), Oid type)
 {
     MemoryContext caller = MemoryContextSwitchTo(partial->header.eoh_context);
 
     /* The type of a ringkm_vector's elements can change with every row. */
-    if (partial->reader.buffer != NULL)
-        pfree(partial->reader.buffer);
-    reader_init(&partial->reader, type);
+    reader_free(&partial->reader);
+    init(&partial->reader, type);
     MemoryContextSwitchTo(caller);
 }
 
@@ -43,7 +42,7 @@ static Datum add_vector(Partial *partial, NullableDatum vector)
 
         memcpy(&type, VARDATA_ANY(array) + offsetof(FlatArrayHeader, elemtype), sizeof(type));
         if (unlikely(type != partial->reader_type)) {
-            start_reader(partial, get_array_type(type));
+            start_reader(partial, reader_init_for_elements, type);
             partial->reader_type = type;
         }
         vector.value = PointerGetDatum(array);
@@ -102,7 +101,7 @@ Datum ringkm_step_add_any(PG_FUNCTION_ARGS)
     Partial *partial = step_state(fcinfo);
 
     if (unlikely(partial->reader.read == NULL))
-        start_reader(partial, get_fn_expr_argtype(fcinfo->flinfo, INPUT_ARGUMENT));
+        start_reader(partial, reader_init, get_fn_expr_argtype(fcinfo->flinfo, INPUT_ARGUMENT));
     partial_add(partial, argument_at(fcinfo, INPUT_ARGUMENT));
     return partial_datum(partial);
 }
@@ -122,6 +121,7 @@ Datum ringkm_step_final(PG_FUNCTION_ARGS)
     RkPartial *core = partial_totals(partial);
     RkModel *model = rk_partial_counts(core->arena, core);
 
+    report_all_skipped(&partial->rules, core->rows, partial->skipped);
     if (partial->errand.kind == RK_STEP)
         rk_partial_move(core->arena, core, model);
     model->skipped = partial->skipped;

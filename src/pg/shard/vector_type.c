@@ -1,6 +1,7 @@
 /*
  * vector_type.c: ringkm_vector, one concrete type for any vector, since Citus ships no aggregate
  * over "any". A value is an array of any type of number, so the casts from arrays copy nothing.
+ * A row with named fields becomes a named vector; see pg/vector/record.h.
  */
 #include "postgres.h"
 
@@ -9,9 +10,8 @@
 #include "utils/lsyscache.h"
 
 #include "pg/results.h"
-#include "pg/shard/partial.h"
-#include "pg/soft_errors.h"
 #include "pg/vector/bad_rows.h"
+#include "pg/vector/record.h"
 
 /* Keeps the length of a row and the place of its first NULL, for the reader to find again. */
 static Datum array_of(Row row)
@@ -53,9 +53,8 @@ typedef struct Conversion {
     bool has_domain_elements;
 } Conversion;
 
-static pg_noinline void start_conversion(FunctionCallInfo fcinfo)
+static pg_noinline void start_conversion(FmgrInfo *function)
 {
-    FmgrInfo *function = fcinfo->flinfo;
     MemoryContext caller = MemoryContextSwitchTo(function->fn_mcxt);
     Conversion *conversion = palloc(sizeof(Conversion));
     Oid type = get_fn_expr_argtype(function, 0);
@@ -63,11 +62,6 @@ static pg_noinline void start_conversion(FunctionCallInfo fcinfo)
     reader_init(&conversion->reader, type);
     conversion->has_domain_elements =
         get_base_element_type(type) != conversion->reader.element_type;
-    if (PG_NARGS() > 1 && type_is_rowtype(type)) {
-        Partial *errand = partial_expand(partial_flatten(PG_GETARG_DATUM(1)), function->fn_mcxt);
-
-        conversion->reader.names.current = &errand->model.options.dim_names;
-    }
     function->fn_extra = conversion;
     MemoryContextSwitchTo(caller);
 }
@@ -75,7 +69,7 @@ static pg_noinline void start_conversion(FunctionCallInfo fcinfo)
 static Datum convert_first_argument(FunctionCallInfo fcinfo)
 {
     if (unlikely(fcinfo->flinfo->fn_extra == NULL))
-        start_conversion(fcinfo);
+        start_conversion(fcinfo->flinfo);
 
     Conversion *conversion = fcinfo->flinfo->fn_extra;
     Reader *reader = &conversion->reader;
@@ -85,12 +79,16 @@ static Datum convert_first_argument(FunctionCallInfo fcinfo)
                    ? with_element_type(PG_GETARG_DATUM(0), reader->element_type)
                    : PG_GETARG_DATUM(0);
 
+    ArrayType *named = named_vector_of(reader, PG_GETARG_DATUM(0));
+
+    if (named != NULL)
+        return PointerGetDatum(named);
+
     Row row = reader->read(reader, PG_GETARG_DATUM(0));
 
     /* These two are errors whatever the options. */
     if (row.form == ROW_TOO_LONG || row.form == ROW_NESTED)
-        read_any_row(&(RowRules){.options = &(RkOptions){0}, .names = reader->names}, reader,
-                     PG_GETARG_DATUM(0));
+        read_any_row(&(RowRules){.options = &(RkOptions){0}}, reader, PG_GETARG_DATUM(0));
     return row.form == ROW_COMPLETE ? copy_as_array(row.vector) : array_of(row);
 }
 
@@ -100,7 +98,7 @@ Datum ringkm_vector(PG_FUNCTION_ARGS)
     return convert_first_argument(fcinfo);
 }
 
-/* The second argument names a row's fields. ringkm_pass_add finds it in the expression. */
+/* The second argument is for ringkm_pass_add, which finds it in the expression. */
 PG_FUNCTION_INFO_V1(ringkm_pass_row);
 Datum ringkm_pass_row(PG_FUNCTION_ARGS)
 {
@@ -110,14 +108,10 @@ Datum ringkm_pass_row(PG_FUNCTION_ARGS)
 PG_FUNCTION_INFO_V1(ringkm_vector_in);
 Datum ringkm_vector_in(PG_FUNCTION_ARGS)
 {
-    FmgrInfo array_input;
-    Datum array = 0;
+    ArrayType *vector = vector_from_text(PG_GETARG_CSTRING(0), fcinfo->context);
 
-    fmgr_info(F_ARRAY_IN, &array_input);
-    if (!InputFunctionCallSafe(&array_input, PG_GETARG_CSTRING(0), FLOAT8OID, -1, fcinfo->context,
-                               &array))
-        PG_RETURN_NULL();
-    return array;
+    fcinfo->isnull = vector == NULL;
+    PG_RETURN_POINTER(vector);
 }
 
 /* The text is read as doubles, so a real needs all the digits of one. */
@@ -128,7 +122,9 @@ Datum ringkm_vector_out(PG_FUNCTION_ARGS)
     Datum shown = PointerGetDatum(array);
     Reader reader;
 
-    reader_init(&reader, get_array_type(ARR_ELEMTYPE(array)));
+    if (ARR_ELEMTYPE(array) == NAMED_VECTOR_ELEMENTS)
+        PG_RETURN_CSTRING(named_vector_to_text(array));
+    reader_init_for_elements(&reader, ARR_ELEMTYPE(array));
 
     Row row = reader.read(&reader, shown);
 

@@ -13,6 +13,7 @@
 #include "utils/memutils.h"
 #include "utils/typcache.h"
 
+#include "pg/soft_errors.h"
 #include "pg/vector/number.h"
 #include "pg/vector/record.h"
 
@@ -269,43 +270,58 @@ char *named_vector_to_text(const ArrayType *vector)
     return psprintf("%s" NAMES_KEYWORD "%s", array_text(values), array_text(names));
 }
 
+/* NULL if escontext has taken an error. */
+static ArrayType *parse_array(char *input, Oid type, Node *escontext)
+{
+    FmgrInfo array_input;
+    Datum array = 0;
+
+    fmgr_info(F_ARRAY_IN, &array_input);
+    if (SOFT_ERROR_OCCURRED(escontext) ||
+        !InputFunctionCallSafe(&array_input, input, type, -1, escontext, &array))
+        return NULL;
+    return DatumGetArrayTypeP(array);
+}
+
 typedef struct Elements {
-    int count; /* 0 unless the array has one dimension */
+    int count; /* 0 unless there is an array of one dimension */
     Datum *values;
     bool *nulls;
 } Elements;
 
-static Elements parse_array(char *text, Oid type)
+static Elements parse_elements(char *input, Oid type, Node *escontext)
 {
-    ArrayType *array = DatumGetArrayTypeP(OidInputFunctionCall(F_ARRAY_IN, text, type, -1));
+    ArrayType *array = parse_array(input, type, escontext);
     Elements elements = {0};
     int16 length;
     bool by_value;
     char alignment;
 
     get_typlenbyvalalign(type, &length, &by_value, &alignment);
-    if (ARR_NDIM(array) == 1)
+    if (array != NULL && ARR_NDIM(array) == 1)
         deconstruct_array(array, type, length, by_value, alignment, &elements.values,
                           &elements.nulls, &elements.count);
     return elements;
 }
 
-ArrayType *named_vector_from_text(const char *input)
+ArrayType *vector_from_text(char *input, Node *escontext)
 {
-    const char *keyword = strstr(input, NAMES_KEYWORD);
+    char *keyword = strstr(input, NAMES_KEYWORD);
 
     if (keyword == NULL)
-        return NULL;
+        return parse_array(input, FLOAT8OID, escontext);
 
-    Elements values = parse_array(pnstrdup(input, keyword - input), FLOAT8OID);
-    Elements names = parse_array(pstrdup(keyword + strlen(NAMES_KEYWORD)), TEXTOID);
+    Elements values = parse_elements(pnstrdup(input, keyword - input), FLOAT8OID, escontext);
+    Elements names = parse_elements(keyword + strlen(NAMES_KEYWORD), TEXTOID, escontext);
     StringInfoData description;
 
-    if (values.count != names.count || names.count == 0 || names.count > MaxTupleAttributeNumber)
-        ereport(
-            ERROR, errcode(ERRCODE_INVALID_TEXT_REPRESENTATION),
+    if (values.count != names.count || names.count == 0 || names.count > MaxTupleAttributeNumber) {
+        save_error(
+            escontext, errcode(ERRCODE_INVALID_TEXT_REPRESENTATION),
             errmsg("invalid input syntax for type ringkm_vector"),
             errdetail("It needs one name for each of 1 to %d fields.", MaxTupleAttributeNumber));
+        return NULL;
+    }
 
     initStringInfo(&description);
     for (int i = 0; i < names.count; i++)

@@ -24,8 +24,8 @@ Row read_named_vector(Reader *reader, Datum datum);
 /* As in {30,5} AS {age,spend}. A field that is no number is NULL on both sides. */
 char *named_vector_to_text(const ArrayType *vector);
 
-/* NULL if the text has no names. */
-ArrayType *named_vector_from_text(const char *input);
+/* Reads that, or else an array. NULL if escontext has taken an error. */
+ArrayType *vector_from_text(char *input, Node *escontext);
 
 #pragma GCC visibility pop
 
