@@ -112,6 +112,8 @@ def fail_in_turn(db, query, fault, expected):
             result = db.rows(query)
         except ERRORS[fault]:
             result = None
+        # Another instruction set makes the connection drop its prepared models.
+        db.rows("SET LOCAL ringkm.simd = portable; SELECT")
         [(struck, held)] = db.rows("SELECT disarm_fault(), bytes_in_fits()")
         # A write that only notes free space in the file may fail unnoticed.
         allowed = [expected] if not struck else [None, expected] if fault == "write" else [None]
@@ -136,3 +138,23 @@ def test_every_fault(faulty, fit):
     assert calls["allocation"] > 0
     assert fit in NEVER_POLL or calls["poll"] > 0
     assert fit in NEVER_SPILL or min(calls.values()) > 0, calls
+
+
+@pytest.mark.parametrize(
+    "fit",
+    [
+        f"ringkm_cluster(v, 64, {SHORT})",
+        "ringkm_incremental(v, 0.5)",
+        "ringkm_step(v, (SELECT means FROM models))",
+        "ringkm_score(v, (SELECT means FROM models))",
+    ],
+)
+def test_a_fit_goes_on_with_the_threads_that_start(faulty, fit):
+    faulty.set({"ringkm.max_threads": 4, "ringkm.threads": 0, "ringkm.memory_limit": "64MB"})
+    query = f"SELECT {fit}::text FROM t, generate_series(1, 25)"
+    expected = faulty.rows(query)
+    for nth in (1, 2, 3):
+        faulty.rows("SELECT arm_fault(%s, %s)", list(ERRORS).index("thread"), nth)
+        assert faulty.rows(query) == expected
+        assert faulty.rows("SELECT disarm_fault(), bytes_in_fits()") == [(True, 0)]
+        wait_for(lambda: faulty.process_status("Threads") == 1, seconds=1)

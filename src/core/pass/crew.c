@@ -142,15 +142,19 @@ void rk_crew_run(RkCrew *crew, RkTask *task, void *job)
     rk_member_await(&crew->members[0], &crew->tasks_ended, number * (crew->size - 1));
 }
 
+/* The members that go must have no thread. */
+static void shrink(RkCrew *crew, int size)
+{
+    for (; crew->size > size; crew->size--) {
+        pthread_cond_destroy(&crew->members[crew->size - 1].alarm);
+        pthread_mutex_destroy(&crew->members[crew->size - 1].lock);
+    }
+}
+
 static void disband(void *argument)
 {
-    RkCrew *crew = argument;
-
-    stop_threads(crew);
-    for (int i = 0; i < crew->size; i++) {
-        pthread_cond_destroy(&crew->members[i].alarm);
-        pthread_mutex_destroy(&crew->members[i].lock);
-    }
+    stop_threads(argument);
+    shrink(argument, 0);
 }
 
 /* Threads inherit the signal mask, and the host's handlers must run on the host's thread. */
@@ -203,11 +207,15 @@ RkCrew *rk_crew_create(RkArena *arena, int size)
 
     int error = start_threads(crew);
 
-    if (error) {
+    if (error && crew->host->threads == 0) {
+        /* The threads that have started read the size only once they have a task. */
+        shrink(crew, crew->started + 1);
+    } else if (error) {
         stop_threads(crew);
         errno = error;
-        rk_fail(crew->host, RK_FAIL_THREAD, "Lower ringkm.threads.", "could not start %d threads",
-                size);
+        rk_fail(crew->host, RK_FAIL_THREAD,
+                "Lower ringkm.threads, or set it to 0 to use as many as can be started.",
+                "could not start %d threads", size);
     }
     return crew;
 }

@@ -44,7 +44,10 @@ struct RkCrew {
     _Alignas(RK_ALIGNMENT) atomic_int_fast64_t tasks_ended; /* summed over the threads */
 };
 
-/* The threads end when the arena does. */
+/*
+ * The threads end when the arena does. If some cannot be started the crew is smaller, unless the
+ * host names a number of threads: then that is a failure.
+ */
 RkCrew *rk_crew_create(RkArena *arena, int size);
 
 /* Every member runs the task; returns when all have. */

@@ -63,12 +63,12 @@ RkPass *rk_pass_create(RkArena *arena, const RkSpace *space, int threads)
 {
     RkPass *pass = RK_NEW(arena, RkPass, 1);
 
-    *pass =
-        (RkPass){.arena = arena, .host = rk_arena_host(arena), .space = space, .threads = threads};
+    *pass = (RkPass){.arena = arena, .host = rk_arena_host(arena), .space = space};
     pass->crew = rk_crew_create(arena, threads);
-    pass->tiles = RK_NEW(arena, RkTile, threads);
-    pass->shares = RK_NEW(arena, RkShare, threads);
-    for (int i = 0; i < threads; i++)
+    pass->threads = pass->crew->size;
+    pass->tiles = RK_NEW(arena, RkTile, pass->threads);
+    pass->shares = RK_NEW(arena, RkShare, pass->threads);
+    for (int i = 0; i < pass->threads; i++)
         rk_tile_init(&pass->tiles[i], arena, &pass->crew->members[i], space);
     return pass;
 }

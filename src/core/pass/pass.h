@@ -26,7 +26,7 @@ typedef void RkTileTask(RkTile *tile, void *job);
 /* The threads that suit searching this many centers for each row, and perhaps tallying them all. */
 int rk_pass_threads(const RkStore *store, int64_t centers, bool tallied);
 
-/* It serves every store in the space. */
+/* It serves every store in the space. It may get fewer threads, as a crew may. */
 RkPass *rk_pass_create(RkArena *arena, const RkSpace *space, int threads);
 
 typedef struct RkReduction {
