@@ -25,7 +25,7 @@ SELECT count(*) FROM own_fit;
 
 -- Hashed groups load together.
 SET enable_sort = off;
-SELECT (ringkm_info(ringkm_incremental(pg_temp.look(v), 0.3, '{"method": "rounds"}'))).rows
+SELECT (ringkm_info(ringkm_incremental(pg_temp.look(v), 0.3, '{"method": "rounds", "metric": "cosine"}'))).rows
 FROM few GROUP BY site;
 RESET enable_sort;
 

@@ -55,3 +55,13 @@ void notice_largest_k(int64 k, const RkModel *model, const Options *options)
                        (long long)max_k),
                 errhint("Raise max_k to see whether more clusters fit better."));
 }
+
+void notice_finished_early(Finished finished)
+{
+    ereport(NOTICE,
+            errmsg("the statement was finished early, with %lld of %lld rows unlabelled",
+                   (long long)finished.unlabelled, (long long)finished.rows),
+            errdetail_plural("ringkm_finish stopped %lld fit before it had converged.",
+                             "ringkm_finish stopped %lld fits before they had converged.",
+                             finished.fits, (long long)finished.fits));
+}

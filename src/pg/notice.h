@@ -14,7 +14,6 @@ typedef enum Notice {
     NOTICE_FEW_ROWS,
     NOTICE_NO_WEIGHT,
     NOTICE_ALL_SKIPPED,
-    NOTICE_FINISHED_EARLY,
     NOTICE_LARGEST_K,
     NOTICE_PEAK_OUT_OF_RANGE
 } Notice;
@@ -28,6 +27,14 @@ void notice_few_rows(int64 k, int clusters);
 
 /* The same, if a fit from k clusters up has chosen max_k itself. Not for one that was finished. */
 void notice_largest_k(int64 k, const RkModel *model, const Options *options);
+
+/* The fits of a query that ringkm_finish has cut short. */
+typedef struct Finished {
+    int64 fits, rows, unlabelled;
+} Finished;
+
+/* Always due, since each query is finished by a request of its own. */
+void notice_finished_early(Finished finished);
 
 #pragma GCC visibility pop
 

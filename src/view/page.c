@@ -3,6 +3,7 @@
  */
 #include "postgres.h"
 
+#include "core/apply/unlabelled.h"
 #include "view/assets.h"
 #include "view/spectrum.h"
 
@@ -23,6 +24,7 @@ static void write_summary(StringInfo page, Scene *scene)
 {
     const RkModel *model = &scene->model->core;
     bool significant = scene->drawn.min_size == RK_SIGNIFICANT_SIZE;
+    int64 unlabelled = rk_unlabelled_rows(model);
 
     write_count_tile(page, model->rows, "row");
     if (scene->chosen == model->cluster_count) {
@@ -35,6 +37,9 @@ static void write_summary(StringInfo page, Scene *scene)
     }
     if (!model->converged && model->rows > 0)
         appendStringInfoString(page, "<li class='unfinished'>Not converged</li>\n");
+    if (unlabelled > 0)
+        appendStringInfo(page, "<li class='unfinished'>%s unlabelled</li>\n",
+                         counted(unlabelled, "row"));
 }
 
 static void write_fact(StringInfo page, const char *name, const char *value)

@@ -8,13 +8,14 @@ from watching import ENDLESS_FIT, await_peek, await_row, finish, progress, runni
 
 @pytest.fixture
 def roles(other, connect):
-    """Connects as one of some roles without any special rights."""
+    """Connects as one of some roles, whose only special right is to call peek and finish."""
+    names = "owner_, member_, aloof_, stranger_, monitor_"
     other.rows("""
         CREATE ROLE owner_ LOGIN; CREATE ROLE stranger_ LOGIN;
         CREATE ROLE member_ LOGIN IN ROLE owner_; CREATE ROLE aloof_ LOGIN NOINHERIT IN ROLE owner_;
         CREATE ROLE monitor_ LOGIN IN ROLE pg_read_all_stats""")
+    other.rows(f"GRANT EXECUTE ON FUNCTION ringkm_peek, ringkm_finish TO {names}")
     yield lambda role, **parameters: connect(user=role, **parameters)
-    names = "owner_, member_, aloof_, stranger_, monitor_"
     other.rows(f"DROP OWNED BY {names}; DROP ROLE {names}")
 
 
@@ -26,18 +27,22 @@ def rights(watcher, db):
     try:
         await_peek(watcher, db)
     except errors.InsufficientPrivilege:
+        is_superuser = watcher.value("SHOW is_superuser") == "on"
+        assert is_superuser or (row["clusters"], row["significant"], row["cost"]) == (None,) * 3
         with pytest.raises(errors.InsufficientPrivilege):
             finish(watcher, db)
         return sees, False
+    await_row(watcher, db, lambda row: row["clusters"] == 40 and row["cost"])
     return sees, True
 
 
 def test_rights(other, roles, empty_database):
     elsewhere = roles("postgres", dbname=empty_database)
     elsewhere.rows("CREATE EXTENSION ringkm")
+    elsewhere.rows("GRANT EXECUTE ON FUNCTION ringkm_peek, ringkm_finish TO PUBLIC")
     owner, aloof, member = roles("owner_"), roles("aloof_"), roles("member_")
     with running(owner, ENDLESS_FIT) as fit:
-        await_row(other, owner)
+        await_row(other, owner, lambda row: row["cost"])
         assert rights(other, owner) == (True, True)
         assert rights(roles("owner_"), owner) == (True, True)
         assert rights(member, owner) == (True, True)

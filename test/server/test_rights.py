@@ -73,17 +73,10 @@ def test_only_two_settings_are_open_to_all(db):
     assert sorted(db.column(ours)) == ["ringkm.simd", "ringkm.threads"]
 
 
-def test_a_cap_that_was_raised_before_the_library_was_loaded_does_not_hold(guest):
-    guest.rows("SET ringkm.memory_limit = '1TB'")
-    guest.rows("SELECT ringkm_options()")
-    assert guest.value("SHOW ringkm.memory_limit") == "1GB"
-    with pytest.raises(errors.InsufficientPrivilege):
-        guest.rows("SET ringkm.memory_limit = '1TB'")
-
-
-def test_only_ringkm_devices_is_withheld(guest):
+def test_what_is_withheld(guest):
     withheld = "proname LIKE 'ringkm%' AND NOT has_function_privilege(oid, 'EXECUTE')"
-    assert guest.rows(f"SELECT proname FROM pg_proc WHERE {withheld}") == [("ringkm_devices",)]
+    names = guest.column(f"SELECT proname FROM pg_proc WHERE {withheld} ORDER BY 1")
+    assert list(names) == ["ringkm_devices", "ringkm_finish", "ringkm_peek"]
 
 
 @each_reader

@@ -3,6 +3,7 @@
  */
 #include "postgres.h"
 
+#include "core/apply/unlabelled.h"
 #include "pg/fit/fit.h"
 #include "pg/host.h"
 #include "pg/notice.h"
@@ -58,6 +59,13 @@ static RkModel *fit_by_task(Feed *feed, RkLabels **labels)
     return feed->request->task == TASK_REFINE ? refine(feed) : cluster_by_threshold(feed, labels);
 }
 
+/* An extended model also counts the rows of the one that it began with. */
+static int64 unlabelled_by_fit(const Request *request, const RkModel *model)
+{
+    return rk_unlabelled_rows(model) -
+           (request->task == TASK_EXTEND ? rk_unlabelled_rows(&request->model.core) : 0);
+}
+
 static RkModel *fit(Feed *feed, RkLabels **labels)
 {
     feed_report(feed);
@@ -72,8 +80,10 @@ static RkModel *fit(Feed *feed, RkLabels **labels)
 
     RkModel *model = fit_by_task(feed, labels);
 
-    if (progress_end(feed->progress) && model != NULL)
+    if (progress_end(feed->progress) && model != NULL) {
         model->converged = false;
+        progress_count_unlabelled(feed->progress, unlabelled_by_fit(feed->request, model));
+    }
     fit_host.observer = outer;
     return model;
 }

@@ -13,12 +13,17 @@
 #include "storage/dsm_registry.h"
 #endif
 
+#include "pg/observe/attempt.h"
 #include "pg/observe/board.h"
 
 #define BOARD_NAME "ringkm progress"
 
 /* A query of many short fits would otherwise be missed in the gaps between them. */
 #define LINGER_MILLISECONDS 100
+
+#define RETRY_MILLISECONDS 1000
+
+static Slot *slots;
 
 static size_t board_bytes(void)
 {
@@ -48,7 +53,10 @@ static void *attach(void)
 
 #else
 
-/* The main shared memory has little to spare, so it holds only the segment's handle. */
+/*
+ * The main shared memory has little to spare, so it holds only the segment's handle. A lock table
+ * that overflows takes even that room, until the server restarts.
+ */
 static void *attach(void)
 {
     dsm_segment *segment;
@@ -75,6 +83,36 @@ static void *attach(void)
 
 #endif
 
+static void attach_slots(void *unused)
+{
+    slots = first_slot(attach());
+}
+
+bool board_attach(int elevel)
+{
+    static TimestampTz failed_at;
+    static int told_level;
+    static char cause[256];
+
+    if (likely(slots != NULL))
+        return true;
+    if (failed_at == 0 ||
+        TimestampDifferenceExceeds(failed_at, GetCurrentTimestamp(), RETRY_MILLISECONDS)) {
+        if (attempt(attach_slots, NULL, cause, sizeof(cause)))
+            return true;
+        failed_at = GetCurrentTimestamp();
+    }
+    if (elevel > told_level) {
+        told_level = elevel;
+        ereport(elevel, errcode(ERRCODE_INSUFFICIENT_RESOURCES),
+                errmsg("fits cannot be watched, for lack of shared memory"),
+                errdetail_internal("%s", cause),
+                errhint("They run all the same. If the lock table has overflowed, raise "
+                        "max_locks_per_transaction and restart the server."));
+    }
+    return false;
+}
+
 int board_size(void)
 {
     return MaxBackends;
@@ -82,10 +120,7 @@ int board_size(void)
 
 Slot *board_slot(int number)
 {
-    static Slot *slots;
-
-    if (slots == NULL)
-        slots = first_slot(attach());
+    Assert(slots != NULL);
     return &slots[number];
 }
 
@@ -95,7 +130,7 @@ Slot *board_own_slot(void)
 
     if (number >= MaxBackends)
         elog(ERROR, "an auxiliary process cannot run a fit");
-    return board_slot((int)number);
+    return board_attach(LOG) ? board_slot((int)number) : NULL;
 }
 
 bool posting_is_live(const Posting *posting)

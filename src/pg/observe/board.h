@@ -35,10 +35,15 @@ typedef struct Slot {
     RkGauges gauges;
 } pg_attribute_aligned(RK_ALIGNMENT) Slot;
 
-int board_size(void);
+/* Creates the board if need be. False if it cannot be had; the first time, says so at this level.
+ */
+bool board_attach(int elevel);
 
-/* These two attach to the board, and create it if need be. */
+/* Of a board that is attached. */
+int board_size(void);
 Slot *board_slot(int number);
+
+/* Attaches to the board. NULL if it cannot. */
 Slot *board_own_slot(void);
 
 /* Whether the posting is of a fit that is running. */

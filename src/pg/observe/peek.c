@@ -10,9 +10,9 @@
 #include "storage/latch.h"
 #include "storage/proc.h"
 #include "utils/memutils.h"
-#include "utils/resowner.h"
 #include "utils/wait_event.h"
 
+#include "pg/observe/attempt.h"
 #include "pg/observe/peek.h"
 
 /* For a slot that another peek holds, or a fit that ends: nobody wakes us for those. */
@@ -52,30 +52,24 @@ static void take_away(Slot *slot, dsm_handle handle)
 
 /* The fit's side */
 
-/* Where dsm_attach can fail, for want of memory or descriptors, it holds no lock. */
+typedef struct Mapping {
+    dsm_handle handle;
+    dsm_segment *segment;
+} Mapping;
+
+static void map_segment(void *argument)
+{
+    Mapping *mapping = argument;
+
+    mapping->segment = dsm_attach(mapping->handle);
+}
+
+/* NULL if the segment is gone, or for want of memory or descriptors. */
 static dsm_segment *attach_quietly(dsm_handle handle)
 {
-    MemoryContext caller = CurrentMemoryContext;
-    ResourceOwner owner = CurrentResourceOwner;
-    uint32 holdoffs = InterruptHoldoffCount, cancel_holdoffs = QueryCancelHoldoffCount;
-    dsm_segment *volatile segment = NULL;
+    Mapping mapping = {handle};
 
-    /* An owner would complain, at commit, of a segment that failed halfway. */
-    CurrentResourceOwner = NULL;
-    PG_TRY();
-    {
-        segment = dsm_attach(handle);
-    }
-    PG_CATCH();
-    {
-        MemoryContextSwitchTo(caller);
-        FlushErrorState();
-        InterruptHoldoffCount = holdoffs;
-        QueryCancelHoldoffCount = cancel_holdoffs;
-    }
-    PG_END_TRY();
-    CurrentResourceOwner = owner;
-    return segment;
+    return attempt(map_segment, &mapping, NULL, 0) ? mapping.segment : NULL;
 }
 
 static void fill(Envelope *envelope, const RkObserver *observer, const Options *options)

@@ -8,6 +8,7 @@
 #include "utils/timestamp.h"
 
 #include "pg/host.h"
+#include "pg/notice.h"
 #include "pg/observe/board.h"
 #include "pg/observe/peek.h"
 #include "pg/observe/progress.h"
@@ -23,7 +24,8 @@ typedef struct FitQuery {
     TimestampTz started;
     int64 groups;
     int64 fits_done;
-    bool finishing; /* as of when it last left the slot */
+    bool finishing;    /* as of when it last left the slot */
+    Finished finished; /* since the last notice */
 } FitQuery;
 
 struct Progress {
@@ -38,7 +40,11 @@ typedef struct RunningFit {
     SubTransactionId subtransaction;
 } RunningFit;
 
+/* Takes the place of this backend's slot while the board cannot be had. Nobody else sees it. */
+static Slot private_slot;
+
 static Slot *slot;
+static int notices_owed; /* queries with finished fits that they have not told of */
 static FitQuery *shown;
 static FitQuery *loading; /* shown, in the phase of loading */
 static RunningFit running;
@@ -118,15 +124,40 @@ static void after_subtransaction(SubXactEvent event, SubTransactionId ending,
         withdraw();
 }
 
+/* A query that has failed has no result to tell of. */
+static void tell_of_finished(FitQuery *query)
+{
+    Finished finished = query->finished;
+
+    if (finished.fits == 0)
+        return;
+    query->finished = (Finished){0};
+    notices_owed--;
+    if (IsTransactionState())
+        notice_finished_early(finished);
+}
+
 static void forget_query(Tenant *query)
 {
     if (shown == (FitQuery *)query)
         withdraw();
+
+    /* A cancel must not break off the release of the query's memory. */
+    HOLD_INTERRUPTS();
+    tell_of_finished((FitQuery *)query);
+    RESUME_INTERRUPTS();
+}
+
+static Tenancy queries = {.size = sizeof(FitQuery), .before_leaving = forget_query};
+
+void progress_give_notice(MemoryContext query_memory)
+{
+    if (unlikely(notices_owed > 0))
+        tell_of_finished((FitQuery *)tenant_in(&queries, query_memory));
 }
 
 static FitQuery *query_in(MemoryContext memory)
 {
-    static Tenancy queries = {.size = sizeof(FitQuery), .before_leaving = forget_query};
     FitQuery *query = (FitQuery *)tenant_in(&queries, memory);
 
     if (!OidIsValid(query->role))
@@ -134,13 +165,22 @@ static FitQuery *query_in(MemoryContext memory)
     return query;
 }
 
-Progress *progress_create(MemoryContext query_memory)
+static void take_slot(void)
 {
+    Slot *shared = board_own_slot();
+
     if (slot == NULL) {
-        slot = board_own_slot();
+        SpinLockInit(&private_slot.lock);
         RegisterXactCallback(after_transaction, NULL);
         RegisterSubXactCallback(after_subtransaction, NULL);
     }
+    slot = shared != NULL ? shared : &private_slot;
+}
+
+Progress *progress_create(MemoryContext query_memory)
+{
+    if (slot == NULL || (slot == &private_slot && shown == NULL))
+        take_slot();
 
     Progress *progress = MemoryContextAlloc(query_memory, sizeof(Progress));
 
@@ -213,11 +253,23 @@ bool progress_end(Progress *progress)
     SpinLockAcquire(&slot->lock);
 
     bool finishing = RK_GAUGE(&slot->gauges, finishing);
+    int64 rows = RK_GAUGE(slot, rows_loaded);
 
     slot->posting.fits_done = ++query->fits_done;
     slot->posting.idle_since = idle_since;
     if (idle_since == 0)
         hand_over(NULL);
     SpinLockRelease(&slot->lock);
+
+    if (finishing) {
+        notices_owed += query->finished.fits++ == 0;
+        query->finished.rows += Max(rows, 0);
+    }
     return finishing;
+}
+
+void progress_count_unlabelled(Progress *progress, int64 rows)
+{
+    Assert(progress->query->finished.fits > 0);
+    progress->query->finished.unlabelled += rows;
 }

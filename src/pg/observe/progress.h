@@ -39,6 +39,15 @@ void progress_set_rows(Progress *progress, int64 rows);
  */
 bool progress_end(Progress *progress);
 
+/* Of a fit that was asked to finish and has ended: so many of its rows have no cluster. */
+void progress_count_unlabelled(Progress *progress, int64 rows);
+
+/*
+ * Gives one notice for all the fits that a query has finished early. The end of its memory does
+ * too, but a portal keeps that until the client's next statement.
+ */
+void progress_give_notice(MemoryContext query_memory);
+
 /* What searches for the running fit, if there is one. NULL is the CPU. */
 void progress_show_device(const char *name);
 

@@ -1,18 +1,17 @@
 /*
- * progress_functions.c: ringkm_running_fits, ringkm_peek and ringkm_finish, and who may use them.
+ * progress_functions.c: ringkm_running_fits, ringkm_peek and ringkm_finish.
  */
 #include "postgres.h"
 
-#include "catalog/pg_authid.h"
 #include "commands/dbcommands.h"
 #include "funcapi.h"
 #include "miscadmin.h"
-#include "utils/acl.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/timestamp.h"
 
 #include "pg/observe/peek.h"
+#include "pg/observe/rights.h"
 
 static const char *const phase_names[] = {
     [RK_PHASE_LOADING] = "loading",     [RK_PHASE_PREPARING] = "preparing",
@@ -74,7 +73,8 @@ static void put_count(ViewRow *row, int count)
     put(row, Int32GetDatum(count), count >= 0);
 }
 
-static void put_counters(ViewRow *row, const Reading *fit)
+/* The cost and the numbers of clusters tell of the rows' values, as a peek does. */
+static void put_counters(ViewRow *row, const Reading *fit, bool may_peek)
 {
     double share = fit->share < 0 && fit->rows_done >= 0 && fit->rows_loaded > 0
                        ? (double)fit->rows_done / (double)fit->rows_loaded
@@ -85,9 +85,9 @@ static void put_counters(ViewRow *row, const Reading *fit)
     put(row, Int64GetDatum(fit->rows_loaded), fit->rows_loaded >= 0);
     put(row, Int64GetDatum(Max(fit->rows_done, 0)), true);
     put_count(row, fit->iteration);
-    put_count(row, fit->clusters);
-    put_count(row, fit->significant);
-    put(row, Float8GetDatum(fit->cost), fit->cost >= 0);
+    put_count(row, may_peek ? fit->clusters : RK_UNKNOWN);
+    put_count(row, may_peek ? fit->significant : RK_UNKNOWN);
+    put(row, Float8GetDatum(fit->cost), may_peek && fit->cost >= 0);
     put_count(row, fit->threads);
     put(row, CStringGetTextDatum(fit->posting.device), true);
     put(row, TimestampTzGetDatum(fit->posting.started), true);
@@ -99,7 +99,7 @@ static void put_counters(ViewRow *row, const Reading *fit)
 }
 
 /* As in PostgreSQL's own progress views, anyone sees that there is a fit, and in which database. */
-static ViewRow view_row(Slot *slot, const Reading *fit)
+static ViewRow view_row(Slot *slot, const Reading *fit, Oid caller)
 {
     const char *database = get_database_name(fit->posting.database);
     Name name = palloc0(sizeof(NameData));
@@ -108,10 +108,12 @@ static ViewRow view_row(Slot *slot, const Reading *fit)
     namestrcpy(name, database != NULL ? database : "");
     put_count(&row, fit->posting.pid);
     put(&row, NameGetDatum(name), database != NULL);
-    if (has_privs_of_role(GetUserId(), fit->posting.role) ||
-        has_privs_of_role(GetUserId(), ROLE_PG_READ_ALL_STATS)) {
-        RK_SET_GAUGE(&slot->gauges, watched, true);
-        put_counters(&row, fit);
+    if (rights_to_progress(&fit->posting)) {
+        bool may_peek = rights_to_values(&fit->posting, caller);
+
+        if (may_peek)
+            RK_SET_GAUGE(&slot->gauges, watched, true);
+        put_counters(&row, fit, may_peek);
     }
     while (row.count < (int)lengthof(row.values))
         put(&row, (Datum)0, false);
@@ -124,11 +126,13 @@ Datum ringkm_running_fits(PG_FUNCTION_ARGS)
     const ReturnSetInfo *result = (const ReturnSetInfo *)fcinfo->resultinfo;
 
     InitMaterializedSRF(fcinfo, 0);
+    if (!board_attach(WARNING))
+        return (Datum)0;
     for (int i = 0; i < board_size(); i++) {
         Reading fit = read_slot(board_slot(i));
 
         if (posting_is_live(&fit.posting)) {
-            ViewRow row = view_row(board_slot(i), &fit);
+            ViewRow row = view_row(board_slot(i), &fit, fcinfo->flinfo->fn_oid);
 
             tuplestore_putvalues(result->setResult, result->setDesc, row.values, row.nulls);
         }
@@ -138,26 +142,17 @@ Datum ringkm_running_fits(PG_FUNCTION_ARGS)
 
 /* Peeking and finishing */
 
-static void check_rights(const Posting *posting, const char *action)
-{
-    if (!has_privs_of_role(GetUserId(), posting->role))
-        ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
-                errmsg("permission denied to %s the fit of process %d", action, posting->pid),
-                errdetail("Only roles with the privileges of the role that runs a fit may do so."));
-    if (posting->database != MyDatabaseId)
-        ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
-                errmsg("permission denied to %s the fit of process %d", action, posting->pid),
-                errdetail("The fit runs in another database."),
-                errhint("Connect to the database that ringkm_progress gives for it."));
-}
-
 /* NULL if the process is running no fit. The rights hold only for the posting's own query. */
-static Slot *find_fit(int pid, const char *action, Posting *posting)
+static Slot *find_fit(FunctionCallInfo fcinfo, const char *action, Posting *posting)
 {
+    int pid = PG_GETARG_INT32(0);
+
+    if (!board_attach(WARNING))
+        return NULL;
     for (int i = 0; i < board_size(); i++) {
         *posting = read_slot(board_slot(i)).posting;
         if (posting->pid == pid && posting_is_live(posting)) {
-            check_rights(posting, action);
+            rights_check(posting, fcinfo->flinfo->fn_oid, action);
             return board_slot(i);
         }
     }
@@ -168,7 +163,7 @@ PG_FUNCTION_INFO_V1(ringkm_peek);
 Datum ringkm_peek(PG_FUNCTION_ARGS)
 {
     Posting posting;
-    Slot *slot = find_fit(PG_GETARG_INT32(0), "peek at", &posting);
+    Slot *slot = find_fit(fcinfo, "peek at", &posting);
 
     /* A backend cannot answer while it waits for itself. */
     StoredModel *model = slot != NULL && posting.pid != MyProcPid ? peek_ask(slot, &posting) : NULL;
@@ -182,7 +177,7 @@ PG_FUNCTION_INFO_V1(ringkm_finish);
 Datum ringkm_finish(PG_FUNCTION_ARGS)
 {
     Posting posting;
-    Slot *slot = find_fit(PG_GETARG_INT32(0), "finish", &posting);
+    Slot *slot = find_fit(fcinfo, "finish", &posting);
 
     if (slot == NULL)
         PG_RETURN_BOOL(false);
