@@ -6,7 +6,7 @@ CREATE TEMP TABLE points AS SELECT id + 1000 * i AS id, v || oracle.noise(i, 2) 
 CREATE TEMP VIEW fit AS SELECT ringkm_cluster(v, 10, '{"init": "kmeans++", "max_iter": 10}') AS model FROM points;
 CREATE TEMP TABLE reference AS TABLE fit;
 
-SELECT name, context, CASE WHEN name <> 'ringkm.max_threads' THEN current_setting(name) END, min_val, enumvals
+SELECT name, context, CASE WHEN name !~ 'ringkm.(max_threads|memory_limit)' THEN current_setting(name) END, min_val, enumvals
 FROM pg_settings WHERE name LIKE 'ringkm.%' ORDER BY name;
 SELECT oracle.error('SET ' || setting) FROM unnest(ARRAY[
     'ringkm.threads = -1', 'ringkm.threads = 1025', 'ringkm.max_threads = 0', 'ringkm.simd = mmx', 'ringkm.thread = 1']) setting;

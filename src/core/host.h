@@ -67,6 +67,7 @@ struct RkHost {
     void (*fail)(RkHost *host, RkFailure failure, const char *message, const char *hint);
 
     size_t memory_limit;
+    int peers; /* other processes, with which it shares what the core may take beyond that limit */
     int threads; /* 0: by the size of the job */
     int max_threads;
     RkSimd simd;
@@ -78,5 +79,8 @@ struct RkHost {
 
 /* How many CPUs this process may use, by its affinity mask and its control group's quota. */
 int rk_usable_cpus(void);
+
+/* The bytes of memory that its machine and its control group allow; INFINITY if unknown. */
+double rk_usable_memory(void);
 
 #endif

@@ -17,6 +17,7 @@
 #include "pg/device.h"
 #include "pg/host.h"
 #include "pg/observe/progress.h"
+#include "pg/placeholders.h"
 
 /* Base backups, pg_rewind and pg_checksums pass over names that start with pgsql_tmp. */
 #define CACHE_DIRECTORY "pgsql_tmp.ringkm_kernels"
@@ -110,23 +111,28 @@ static void assign_memory_limit(int kilobytes, void *extra)
     devices.memory_limit = (size_t)kilobytes * 1024;
 }
 
+void device_share_among(int processes)
+{
+    devices.memory_limit = (size_t)memory_limit_kb * 1024 / processes;
+}
+
 void device_define_settings(void)
 {
     DefineCustomStringVariable("ringkm.device", "Sets where rows are assigned to centers.",
                                "cpu, opencl, opencl:0,1 or auto. Every choice gives the same "
                                "results.",
-                               &device_setting, "cpu", PGC_SUSET, 0, check_device, assign_device,
-                               NULL);
+                               &device_setting, "cpu", PGC_SUSET, SETTING_FLAGS, check_device,
+                               assign_device, NULL);
 
     DefineCustomIntVariable(
         "ringkm.device_memory_limit", "Sets the memory for rows and centers on each OpenCL device.",
         "Rows beyond it go through in tiles. 0 goes by the device's size.", &memory_limit_kb, 0, 0,
-        MAX_KILOBYTES, PGC_SUSET, GUC_UNIT_KB, NULL, assign_memory_limit, NULL);
+        MAX_KILOBYTES, PGC_SUSET, SETTING_FLAGS | GUC_UNIT_KB, NULL, assign_memory_limit, NULL);
 
     DefineCustomIntVariable("ringkm.device_timeout",
                             "Sets how long an OpenCL device may take over one request.",
                             "0 waits for ever.", &devices.timeout_ms, 60000, 0, INT_MAX, PGC_SUSET,
-                            GUC_UNIT_MS, NULL, NULL, NULL);
+                            SETTING_FLAGS | GUC_UNIT_MS, NULL, NULL, NULL);
 }
 
 PG_FUNCTION_INFO_V1(ringkm_devices);

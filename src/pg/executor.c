@@ -4,9 +4,11 @@
 #include "postgres.h"
 
 #include "executor/executor.h"
+#include "utils/guc.h"
 
 #include "pg/executor.h"
 #include "pg/host.h"
+#include "pg/observe/progress.h"
 #include "pg/parallel.h"
 
 #if PG_VERSION_NUM >= 180000
@@ -21,21 +23,18 @@ static ExecutorRun_hook_type next_run;
 
 static void run_in_parallel(RUN_PARAMETERS)
 {
-    int outer_workers = parallel_planned_workers;
-    int workers = parallel_limit_workers(query->planstate, fit_host.max_threads);
+    int nest_level = parallel_begin(query->planstate, fit_host.max_threads);
 
-    parallel_planned_workers = Max(workers, outer_workers);
     PG_TRY();
     {
         next_run(RUN_ARGUMENTS);
     }
     PG_FINALLY();
     {
-        parallel_planned_workers = outer_workers;
-        if (outer_workers == 0)
-            host_end_sharing();
+        host_end_sharing();
     }
     PG_END_TRY();
+    AtEOXact_GUC(true, nest_level);
 }
 
 static void run(RUN_PARAMETERS)
@@ -44,6 +43,7 @@ static void run(RUN_PARAMETERS)
         run_in_parallel(RUN_ARGUMENTS);
     else
         next_run(RUN_ARGUMENTS);
+    progress_give_notice(query->estate->es_query_cxt);
 }
 
 void executor_install_hook(void)

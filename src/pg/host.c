@@ -17,24 +17,25 @@
 #include "utils/resowner.h"
 #include "utils/wait_event.h"
 
+#include "pg/device.h"
 #include "pg/host.h"
 #include "pg/parallel.h"
 
 /* Limits */
 
 static size_t whole_memory_limit;
-static int sharing_processes = 1;
 
 static void share_among(int processes)
 {
-    sharing_processes = processes;
+    fit_host.peers = processes - 1;
     fit_host.memory_limit = whole_memory_limit / processes;
+    device_share_among(processes);
 }
 
 void host_set_memory_limit(size_t bytes)
 {
     whole_memory_limit = bytes;
-    share_among(sharing_processes);
+    share_among(fit_host.peers + 1);
 }
 
 size_t host_memory_share(void)
@@ -45,7 +46,7 @@ size_t host_memory_share(void)
 int host_begin_sharing(void)
 {
     share_among(parallel_processes());
-    return Max(fit_host.max_threads / sharing_processes, 1);
+    return Max(fit_host.max_threads / (fit_host.peers + 1), 1);
 }
 
 void host_end_sharing(void)

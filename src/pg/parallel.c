@@ -9,7 +9,9 @@
 #include "access/xact.h"
 #include "executor/nodeAgg.h"
 #include "nodes/nodeFuncs.h"
+#include "postmaster/bgworker_internals.h"
 #include "storage/proc.h"
+#include "utils/guc.h"
 
 #include "pg/parallel.h"
 
@@ -23,7 +25,18 @@ typedef struct WorkerLimit {
     int most;    /* that any Gather has so far */
 } WorkerLimit;
 
-int parallel_planned_workers;
+#define PLANNED_WORKERS "ringkm.planned_workers"
+
+/* Of the plan that is running. It is a setting so that workers know it before all have started. */
+static int planned_workers;
+
+void parallel_define_setting(void)
+{
+    DefineCustomIntVariable(PLANNED_WORKERS, "Internal: the workers that share ringkm's caps.",
+                            NULL, &planned_workers, 0, 0, MAX_PARALLEL_WORKER_LIMIT, PGC_SUSET,
+                            GUC_NO_SHOW_ALL | GUC_NOT_IN_SAMPLE | GUC_DISALLOW_IN_FILE, NULL, NULL,
+                            NULL);
+}
 
 static bool runs_a_step(PlanState *node, void *unused)
 {
@@ -66,15 +79,23 @@ static bool limit_workers(PlanState *node, void *argument)
     return planstate_tree_walker(node, limit_workers, limit);
 }
 
-int parallel_limit_workers(PlanState *plan, int max_threads)
+int parallel_begin(PlanState *plan, int max_threads)
 {
-    WorkerLimit limit = {.allowed = max_threads - 1};
+    WorkerLimit limit = {.allowed = max_threads - 1, .most = planned_workers};
+    int nest_level = NewGUCNestLevel();
+    char workers[16];
 
     limit_workers(plan, &limit);
-    return limit.most;
+    snprintf(workers, sizeof(workers), "%d", limit.most);
+    set_config_option(PLANNED_WORKERS, workers, PGC_SUSET, PGC_S_SESSION, GUC_ACTION_SAVE, true,
+                      ERROR, false);
+    return nest_level;
 }
 
-/* Each worker joins its leader's lock group as it starts, and leaves it as it exits. */
+/*
+ * Each worker is in its leader's lock group while it lives. This counts those that no plan told of:
+ * of an index build, of a second Gather, or of a query that began before the library was loaded.
+ */
 static int lock_group_size(void)
 {
     PGPROC *leader = MyProc->lockGroupLeader;
@@ -99,5 +120,5 @@ int parallel_processes(void)
 
     int started = lock_group_size();
 
-    return Max(started, parallel_planned_workers + 1);
+    return Max(started, planned_workers + 1);
 }

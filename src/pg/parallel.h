@@ -8,14 +8,13 @@
 
 #pragma GCC visibility push(hidden)
 
+void parallel_define_setting(void);
+
 /*
  * Before a plan runs: lowers the workers of each Gather that runs a step or a pass, so that they
- * and their leader are at most max_threads. Returns the most workers that any Gather then has.
+ * and their leader are at most max_threads. Returns a nest level to give to AtEOXact_GUC after it.
  */
-int parallel_limit_workers(PlanState *plan, int max_threads);
-
-/* The workers of the plan that is running. They count before they have started. */
-extern int parallel_planned_workers;
+int parallel_begin(PlanState *plan, int max_threads);
 
 /* The leader and its workers; 1 outside a parallel operation. */
 int parallel_processes(void);
