@@ -5,10 +5,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -17,25 +19,62 @@
 
 extern const char banner_markup[], banner_script[];
 
-static const char no_report[] =
-    "<!DOCTYPE html>\n<html lang=\"en\">\n<head><meta charset=\"utf-8\"><title>" PROGRAM "</title>"
-    "<link rel=\"icon\" href=\"data:,\"></head>\n" BODY
-    "\n<p id=\"watch-empty\">No clusters to show."
-    "</p>\n</body>\n</html>\n";
+#define PAGE_THAT_SAYS(text)                                                                       \
+    "<!DOCTYPE html>\n<html lang=\"en\">\n<head><meta charset=\"utf-8\"><title>" PROGRAM           \
+    "</title>"                                                                                     \
+    "<link rel=\"icon\" href=\"data:,\"></head>\n" BODY "\n<p id=\"watch-empty\">" text            \
+    "</p>\n</body>\n</html>\n"
+
+static const char no_report[] = PAGE_THAT_SAYS("No clusters to show.");
+static const char no_grant[] = PAGE_THAT_SAYS(
+    "Pictures of a running fit need <code>GRANT EXECUTE ON FUNCTION ringkm_peek</code>.");
 
 static char *page_path, *script_path; /* NULL unless the page is open */
 static char *shown;                   /* the last report, or NULL */
 static char version[48];              /* sorts after that of each page before */
+
+/* Under an access control list, the mode's group bits are only the most that the list may give. */
+static bool copy_access_list(int descriptor)
+{
+    static const char name[] = "system.posix_acl_access";
+    static char list[XATTR_SIZE_MAX];
+    const ssize_t bytes = getxattr(page_path, name, list, sizeof(list));
+
+    if (bytes >= 0)
+        return fsetxattr(descriptor, name, list, bytes, 0) == 0;
+
+    /* The page has none, but the draft may have its directory's default. */
+    return errno == ENOTSUP ||
+           (errno == ENODATA && (fremovexattr(descriptor, name) == 0 || errno == ENODATA));
+}
+
+/* Only root can keep another's file theirs. Whatever else cannot be kept leaves the draft private.
+ */
+static void copy_access(int descriptor, const struct stat *page)
+{
+    const bool has_group = fchown(descriptor, page->st_uid, page->st_gid) == 0 ||
+                           fchown(descriptor, (uid_t)-1, page->st_gid) == 0;
+
+    if (has_group && copy_access_list(descriptor)) {
+        (void)fchmod(descriptor, page->st_mode & 0666);
+    } else if (page->st_mode & 0066) {
+        warn_user("could not keep the group and rights of \"%s\", so only you can read it: %s",
+                  page_path, strerror(errno));
+    }
+}
 
 /* The page holds table data, so no draft of it is open to more people than the page is. */
 static FILE *create_draft(const char *draft)
 {
     struct stat page;
     const bool exists = stat(page_path, &page) == 0;
-    const int descriptor =
-        open(draft, O_WRONLY | O_CREAT | O_EXCL, exists ? page.st_mode & 0666 : 0666);
+    const int descriptor = open(draft, O_WRONLY | O_CREAT | O_EXCL, exists ? 0600 : 0666);
 
-    return descriptor >= 0 ? fdopen(descriptor, "w") : NULL;
+    if (descriptor < 0)
+        return NULL;
+    if (exists)
+        copy_access(descriptor, &page);
+    return fdopen(descriptor, "w");
 }
 
 /* parts ends with NULL. If it fails, errno says why. */
@@ -138,6 +177,12 @@ void page_show_report(const char *report)
     free(shown);
     shown = text_of("%s", report);
     check_written(write_page(NULL, true), page_path);
+}
+
+void page_show_missing_grant(void)
+{
+    if (shown == NULL)
+        page_show_report(no_grant);
 }
 
 void page_show_status(const Status *status)

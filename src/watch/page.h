@@ -16,6 +16,9 @@ const char *page_open(const char *path);
 
 void page_show_report(const char *report);
 
+/* Says that pictures need a grant, unless there is one to show. */
+void page_show_missing_grant(void);
+
 /* status is NULL while there is no fit. */
 void page_show_status(const Status *status);
 

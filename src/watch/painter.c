@@ -56,6 +56,17 @@ static void send_request(Painter *painter, const char *subject, bool is_model, i
     painter->asked_at = clock_now();
 }
 
+/* Trying to peek would fill the server's log with errors. */
+static void look_for_grant(Painter *painter)
+{
+    char *missing = session_missing_grant(&painter->session, "ringkm_peek");
+
+    if (missing == NULL && !session_is_lost(&painter->session))
+        painter->refused = painter->awaits_grant = false;
+    painter->due = clock_now() + painter->arguments->interval;
+    free(missing);
+}
+
 void painter_ask(Painter *painter, int pid, const Status *status)
 {
     /* The last picture should not lag, so it is worth one request out of turn. */
@@ -63,10 +74,14 @@ void painter_ask(Painter *painter, int pid, const Status *status)
                                                           strcmp(status->phase, "counting") == 0);
     char subject[16];
 
-    if (painter->busy || painter->refused || (clock_now() < painter->due && !is_last_chance) ||
+    if (painter->busy || (clock_now() < painter->due && !is_last_chance) ||
         !session_revive(&painter->session, SECONDS_BETWEEN_REVIVALS))
         return;
     painter->has_asked_at_rest |= is_last_chance;
+    if (painter->awaits_grant)
+        look_for_grant(painter);
+    if (painter->refused)
+        return;
     if (status->fits_done != painter->fit.fits_done ||
         strcmp(status->started, painter->fit.started) != 0)
         drop_anchor(painter);
@@ -88,8 +103,15 @@ static void note_error(Painter *painter, const PGresult *result)
         drop_anchor(painter);
         return;
     }
+    if (!painter->refused && server_said(result, INSUFFICIENT_PRIVILEGE)) {
+        painter->refused = true;
+        painter->awaits_grant =
+            session_tell_refusal(&painter->session, result, "no picture", "ringkm_peek");
+        if (painter->awaits_grant)
+            page_show_missing_grant();
+        return;
+    }
     state = state != NULL ? state : "";
-    painter->refused = server_said(result, INSUFFICIENT_PRIVILEGE);
     if (painter->last_error != NULL && strcmp(state, painter->last_error) == 0)
         return;
     warn_user("no picture: %s", PQresultErrorMessage(result));

@@ -11,7 +11,8 @@ typedef struct Painter {
     const Arguments *arguments;
     Session session;
     bool busy;
-    bool refused; /* it may not peek */
+    bool refused;      /* it may not peek */
+    bool awaits_grant; /* which would end that */
     double asked_at, due;
     bool has_asked_at_rest; /* since the centers stopped moving */
 

@@ -152,12 +152,44 @@ bool session_status(Session *session, int pid, Status *status)
     return found;
 }
 
+char *session_missing_grant(Session *session, const char *function)
+{
+    char *name = text_of("%s.%s", session->schema, function);
+    PGresult *result =
+        PQexecParams(session->connection,
+                     "SELECT format('GRANT EXECUTE ON FUNCTION %s TO %I;', $1::text, current_user)"
+                     " WHERE NOT has_function_privilege($1 || '(integer)', 'EXECUTE')",
+                     1, NULL, (const char *[]){name}, NULL, NULL, false);
+    char *grant = PQntuples(result) == 1 ? text_of("%s", PQgetvalue(result, 0, 0)) : NULL;
+
+    PQclear(result);
+    free(name);
+    return grant;
+}
+
+bool session_tell_refusal(Session *session, const PGresult *refusal, const char *loss,
+                          const char *function)
+{
+    char *grant = session_missing_grant(session, function);
+
+    if (grant == NULL) {
+        warn_user("%s: %s", loss, PQresultErrorMessage(refusal));
+        return false;
+    }
+    warn_user("%s: permission denied for function %s\nA superuser can allow it: %s", loss, function,
+              grant);
+    free(grant);
+    return true;
+}
+
 void session_finish_fit(Session *session, int pid)
 {
     PGresult *result = ask(session, text_of("SELECT %s.ringkm_finish(%d)", session->schema, pid));
 
     if (session_is_lost(session))
         warn_user("could not ask the fit to finish; try again");
+    else if (server_said(result, INSUFFICIENT_PRIVILEGE))
+        session_tell_refusal(session, result, "not finished", "ringkm_finish");
     else if (PQresultStatus(result) != PGRES_TUPLES_OK)
         warn_user("%s", PQerrorMessage(session->connection));
     PQclear(result);

@@ -50,6 +50,16 @@ bool session_has_process(Session *session, int pid);
 /* False if the process is running no fit. */
 bool session_status(Session *session, int pid, Status *status);
 
+/* The statement that would let the role call this function of a pid, or NULL if it may. Free it. */
+char *session_missing_grant(Session *session, const char *function);
+
+/*
+ * Warns of what is lost because the server refused a call of the function. If the role lacks the
+ * grant for it, gives the statement that makes one, and returns true.
+ */
+bool session_tell_refusal(Session *session, const PGresult *refusal, const char *loss,
+                          const char *function);
+
 /* A refusal is only a warning. */
 void session_finish_fit(Session *session, int pid);
 

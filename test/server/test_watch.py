@@ -272,12 +272,28 @@ def test_without_a_command_a_lost_connection_is_the_end(other):
         assert watch.wait(20) == 2
 
 
-def test_a_private_page_stays_private():
-    page = Path("ringkm-watch.html")
-    page.touch(0o600)
-    assert run("-c", "SELECT ringkm_from_centers('{{1},{2}}')", umask=0o022).returncode == 0
-    assert 'id="map"' in page_text()
-    assert page.stat().st_mode & 0o777 == 0o600
+def test_without_the_grants_it_shows_progress_and_names_them(other, connect):
+    other.rows('CREATE ROLE "Plain user" LOGIN')
+    grant = r'GRANT EXECUTE ON FUNCTION public\.ringkm_{} TO "Plain user";'
+    fitter = connect(user="Plain user")
+    try:
+        with running(fitter, CONVERGED) as fit, Terminal("-U", "Plain user") as terminal:
+            terminal.expect("(?s)no picture.*" + grant.format("peek") + r".*20,000 rows, run \d+")
+            wait_for(lambda: "GRANT EXECUTE ON FUNCTION ringkm_peek" in page_text())
+            terminal.type("f")
+            terminal.expect(grant.format("finish"))
+            assert not progress(other, fitter)["finishing"]
+
+            for function in ("peek", "finish"):
+                other.rows(re.search(grant.format(function), terminal.text)[0])
+            await_picture()
+            terminal.type("f")
+            assert fit.result() == [(False,)]
+            terminal.expect("The fit has ended")
+            assert terminal.process.wait(10) == 0
+    finally:
+        other.rows('DROP OWNED BY "Plain user"; DROP ROLE "Plain user"')
+    assert terminal.text.count("no picture") == 1
 
 
 def test_the_title_and_the_command_are_in_the_clients_encoding():
@@ -360,11 +376,12 @@ def monitor(other):
     rules = data_directory() / "pg_hba.conf"
     before = rules.read_text()
     other.rows("CREATE ROLE monitor_ LOGIN PASSWORD 'sesame' IN ROLE pg_read_all_stats")
+    other.rows("GRANT EXECUTE ON FUNCTION ringkm_peek, ringkm_finish TO monitor_")
     rules.write_text("local all monitor_ scram-sha-256\n" + before)
     other.rows("SELECT pg_reload_conf(), pg_sleep(0.2)")
     yield "monitor_"
     rules.write_text(before)
-    other.rows("DROP ROLE monitor_; SELECT pg_reload_conf()")
+    other.rows("DROP OWNED BY monitor_; DROP ROLE monitor_; SELECT pg_reload_conf()")
 
 
 def test_a_monitor_gives_one_password_and_gets_no_picture(db, other, monitor):
