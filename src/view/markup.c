@@ -34,17 +34,22 @@ static void append_character(StringInfo markup, pg_wchar code)
 
 Label label_of_text(const char *text, int most)
 {
-    int bytes = (int)strlen(text);
-    const unsigned char *next = (const unsigned char *)pg_server_to_any(text, bytes, PG_UTF8);
+    /* SQL_ASCII has no conversion. Its text is taken as UTF-8, and other bytes are replaced. */
+    const char *next = GetDatabaseEncoding() == PG_SQL_ASCII
+                           ? text
+                           : pg_server_to_any(text, (int)strlen(text), PG_UTF8);
     StringInfoData markup;
     double ems = 0;
 
     initStringInfo(&markup);
     for (int written = 0; *next != 0 && written < most; written++) {
-        pg_wchar code = printable(utf8_to_unicode(next));
+        int bytes =
+            pg_encoding_verifymbchar(PG_UTF8, next, (int)strnlen(next, MAX_MULTIBYTE_CHAR_LEN));
+        pg_wchar code =
+            bytes > 0 ? printable(utf8_to_unicode((const unsigned char *)next)) : REPLACEMENT;
 
         CHECK_FOR_INTERRUPTS();
-        next += pg_utf_mblen(next);
+        next += Max(bytes, 1);
         append_character(&markup, written + 1 == most && *next != 0 ? ELLIPSIS : code);
         ems += code >= FIRST_WIDE_CHARACTER ? 1 : code >= 'A' && code <= 'Z' ? 0.72 : DIGIT_EMS;
     }

@@ -30,7 +30,8 @@ typedef struct FlatHeading {
 
 /* Then come a model or only options, in binary form, and at the next multiple of 8 the errand. */
 typedef struct BriefHeading {
-    uint32 has_model;
+    uint16 has_model;
+    uint16 is_verbatim; /* its names are in the encoding of the database that wrote it, not UTF-8 */
     uint32 size;
 } BriefHeading;
 
@@ -45,16 +46,17 @@ void partial_reject(void)
 
 Bytes partial_brief(const RkErrand *errand, const Options *options)
 {
-    BriefHeading heading = {.has_model = errand->model != NULL};
+    int encoding = model_portable_encoding(options);
+    BriefHeading heading = {.has_model = errand->model != NULL, .is_verbatim = encoding != PG_UTF8};
     RkWriter writer = {0};
     StringInfoData brief;
 
     initStringInfo(&brief);
     appendStringInfoSpaces(&brief, sizeof(heading));
     if (errand->model != NULL)
-        model_send(&brief, &(Model){.core = *errand->model, .options = *options}, PG_UTF8);
+        model_send(&brief, &(Model){.core = *errand->model, .options = *options}, encoding);
     else
-        model_send_options(&brief, options, PG_UTF8);
+        model_send_options(&brief, options, encoding);
     heading.size = brief.len - sizeof(heading);
     memcpy(brief.data, &heading, sizeof(heading));
 
@@ -83,12 +85,13 @@ static void read_brief(Partial *partial)
         partial_reject();
 
     StringInfoData message = {.data = unconstify(char *, data), .len = (int)heading.size};
+    int encoding = heading.is_verbatim ? PG_SQL_ASCII : PG_UTF8;
 
     if (heading.has_model) {
-        partial->model = model_open(model_receive(&message, PG_UTF8));
+        partial->model = model_open(model_receive(&message, encoding));
         partial->errand.model = &partial->model.core;
     } else {
-        partial->model.options = model_receive_options(&message, 0, PG_UTF8);
+        partial->model.options = model_receive_options(&message, 0, encoding);
     }
     partial->errand.options = &partial->model.options.core;
     if (!rk_errand_read(&reader, &partial->errand))
@@ -96,7 +99,8 @@ static void read_brief(Partial *partial)
     partial->rules = (RowRules){.options = partial->errand.options,
                                 .source = OPTIONS_OF_MODEL,
                                 .dims = partial->errand.dims,
-                                .dims_from_model = heading.has_model};
+                                .dims_from_model = heading.has_model,
+                                .names = {&partial->model.options.dim_names}};
 }
 
 /* Waking and resting */
@@ -327,7 +331,7 @@ Datum ringkm_partial_in(PG_FUNCTION_ARGS)
     initStringInfo(&flat);
     appendStringInfoSpaces(&flat, VARHDRSZ);
     if (!append_from_base64(&flat, PG_GETARG_CSTRING(0)))
-        ereport(ERROR, errcode(ERRCODE_INVALID_TEXT_REPRESENTATION),
+        errsave(fcinfo->context, errcode(ERRCODE_INVALID_TEXT_REPRESENTATION),
                 errmsg("invalid input syntax for type ringkm_partial"),
                 errdetail("It must be in base64."));
     SET_VARSIZE(flat.data, flat.len);
