@@ -11,7 +11,7 @@ from reference import Options
 from trials import ONE_BACKEND, Trial, compare, race
 from workloads import matrix
 
-TRANSACTIONS = 200
+TRANSACTIONS = 50
 
 
 def triggered_inserts(db: Database, table: str, label: str) -> Statement:
@@ -75,7 +75,7 @@ def triggers(bench: Bench) -> Iterator[Row]:
 
 
 def joins(bench: Bench) -> Iterator[Row]:
-    db, rows = bench.db, 5000
+    db, rows = bench.db, 3000
     db.rows("""
         DROP TABLE IF EXISTS ringkm_bench.many;
         CREATE UNLOGGED TABLE many AS

@@ -36,7 +36,8 @@ def use(number):
 def in_turn(count, rounds):
     """Each row needs another model than the last."""
     chosen = f"(SELECT model FROM models WHERE id = 1 + i % {count})"
-    return f"SELECT ringkm_distance({ORIGIN}, {chosen}) FROM generate_series(0, {count * rounds - 1}) i"
+    rows = f"generate_series(0, {count * rounds - 1}) i"
+    return f"SELECT ringkm_distance({ORIGIN}, {chosen}) FROM {rows}"
 
 
 def held(db):

@@ -45,7 +45,7 @@ static Oid digest_function(Oid model_type)
 static Node *cache_key(Node *value)
 {
     Oid type = exprType(value);
-    Oid function = is_model_type(type) ? digest_function(type) : InvalidOid;
+    Oid function = is_model_type(type) ? digest_function(getBaseType(type)) : InvalidOid;
 
     if (!OidIsValid(function))
         return value;
