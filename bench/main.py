@@ -12,6 +12,7 @@ import accuracy
 import cliffs
 import conversion_suites
 import interface_suites
+import memory_suites
 import model_suites
 import peers
 import picture_suites
@@ -43,6 +44,7 @@ SUITES: dict[str, Callable[[Bench], Iterator[Row]]] = {
         *shard_suites.SUITES,
         *interface_suites.SUITES,
         *model_suites.SUITES,
+        *memory_suites.SUITES,
         cliffs.cliffs,
         conversion_suites.conversions,
     )
