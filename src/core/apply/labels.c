@@ -13,6 +13,11 @@ struct RkLabels {
     int64_t first_row;
     int rows;
     RkPlacing *held;
+
+    /* Among other rows, a tiny one is at distance 0 from all tiny centers. This tells them apart.
+     */
+    RkLabeler *for_tiny_rows; /* or NULL */
+    double *scratch;
 };
 
 RkLabels *rk_labels_create(RkArena *arena, const RkStore *store, RkColumn *placings,
@@ -29,8 +34,25 @@ RkLabels *rk_labels_create(RkArena *arena, const RkStore *store, RkColumn *placi
     return labels;
 }
 
+/* Returns whether the row is tiny. */
+static bool load_if_tiny(RkLabels *labels, int64_t row)
+{
+    const RkSpace *space = &labels->store->space;
+    int at;
+    RkTile *tile = rk_pass_seek(labels->pass, labels->store, row, &at);
+    const RkVector vector = {labels->scratch, space->dims, true};
+
+    rk_record_expand(space, rk_tile_record(tile, at), labels->scratch);
+    if (!rk_row_is_tiny(space, vector))
+        return false;
+    rk_labeler_load(labels->for_tiny_rows, vector);
+    return true;
+}
+
 RkMatch rk_labels_get(RkLabels *labels, int64_t row)
 {
+    if (labels->for_tiny_rows && load_if_tiny(labels, row))
+        return rk_labeler_match(labels->for_tiny_rows);
     if (row < labels->first_row || row >= labels->first_row + labels->rows) {
         int unused;
         RkTile *tile = rk_pass_seek(labels->pass, labels->store, row, &unused);
@@ -60,5 +82,12 @@ RkLabels *rk_label_store(RkArena *arena, RkStore *store, const RkModel *model)
 
     rk_centers_place(work, &centers, store, true, placings);
     rk_arena_destroy(work);
-    return rk_labels_create(arena, store, placings, naming);
+
+    RkLabels *labels = rk_labels_create(arena, store, placings, naming);
+
+    if (!store->tiny && rk_model_is_tiny(model)) {
+        labels->for_tiny_rows = rk_labeler_create(arena, model);
+        labels->scratch = RK_NEW(arena, double, 2 * store->space.stride);
+    }
+    return labels;
 }

@@ -3,28 +3,131 @@
  */
 #include "core/pass/standardize.h"
 
+#include <float.h>
 #include <math.h>
 
 #include "core/pass/tally.h"
 
-void rk_column_units(const RkSpace *space, const double *means, const double *lowest,
-                     const double *highest, double *units)
-{
-    for (int j = 0; j < space->stride; j++) {
-        const double range = highest[j] - lowest[j];
-        /* Scaling to unit length leaves rounding in a column that is really constant. */
-        const double rounding = space->unit_length ? 0x1p-46 * fabs(means[j]) : 0;
+/* A range up to this share of the magnitude is rounding: 16 to 32 units in the last place. */
+#define DOUBLE_ROUNDING 0x1p-48
+/* And 4 to 8, among values that are all floats. */
+#define FLOAT_ROUNDING 0x1p-21
+/* What a transform adds, and what scaling to unit length does. */
+#define TRANSFORM_ROUNDING 0x1p-51
+#define UNIT_ROUNDING 0x1p-46
+/* Up to here whole numbers count as exact. Below the second, many are floats just by chance. */
+#define EXACT_IN_DOUBLES 0x1p53
+#define EXACT_IN_FLOATS 0x1p26
 
-        units[j] = range > rounding ? ldexp(1, ilogb(range)) : INFINITY;
+double *rk_extremes_create(RkArena *arena, int stride)
+{
+    double *extremes = RK_NEW(arena, double, RK_EXTREMES *stride);
+
+    for (int j = 0; j < RK_EXTREMES * stride; j++)
+        extremes[j] = j < 2 * stride ? INFINITY : -INFINITY;
+    return extremes;
+}
+
+/* Infinite for 0. */
+static inline double lowest_bit(double value)
+{
+    const double magnitude = fabs(value);
+    double rest;
+    uint64_t bits;
+
+    memcpy(&bits, &magnitude, sizeof bits);
+    bits = bits << 12 ? bits & (bits - 1) : 0;
+    memcpy(&rest, &bits, sizeof bits);
+    return value == 0 ? INFINITY : magnitude - rest;
+}
+
+void rk_widen_extremes(RkTile *tile, void *extremes)
+{
+    const RkSpace *space = tile->space;
+    const int stride = space->stride;
+    double *restrict lowest = extremes, *restrict bits = lowest + stride,
+                     *restrict highest = bits + stride;
+    RkSpace as_given = *space;
+
+    /* A transform keeps the order of values, but hides how many digits they had. */
+    if (!space->unit_length)
+        as_given.transform = RK_NO_TRANSFORM;
+    tile->space = &as_given;
+    tile->current = -1;
+    for (int row = 0; row < tile->rows; row++) {
+        if (rk_tile_weight(tile, row) == 0)
+            continue;
+
+        const double *values = rk_tile_dense(tile, row);
+
+        for (int j = 0; j < stride; j++) {
+            const double bit = lowest_bit(values[j]);
+
+            lowest[j] = values[j] < lowest[j] ? values[j] : lowest[j];
+            bits[j] = bit < bits[j] ? bit : bits[j];
+            highest[j] = values[j] > highest[j] ? values[j] : highest[j];
+        }
     }
+    tile->space = space;
+    tile->current = -1;
+}
+
+/*
+ * The range that rounding could give a column, or 0 if its values are exact. The values alone tell
+ * whether they are floats, since their type must not change a result.
+ */
+static double rounding_of(double lowest, double bit, double highest)
+{
+    const double least = fmin(fabs(lowest), fabs(highest));
+    const double most = fmax(fabs(lowest), fabs(highest));
+    /* Digits after the first. Rounded floats use their last, or now and then the one before. */
+    const int digits = least > 0 ? ilogb(least / bit) : 0;
+
+    if (digits >= FLT_MANT_DIG - 2 && digits < FLT_MANT_DIG && most <= FLT_MAX &&
+        (bit < 1 || most > EXACT_IN_FLOATS))
+        return most * FLOAT_ROUNDING;
+    /* Subnormal numbers share one last place. */
+    return bit < 1 || most > EXACT_IN_DOUBLES ? fmax(most, DBL_MIN) * DOUBLE_ROUNDING : 0;
+}
+
+static double column_unit(const RkSpace *space, double lowest, double bit, double highest)
+{
+    const double rounding = rounding_of(lowest, bit, highest);
+    bool is_constant = !space->unit_length && highest - lowest <= rounding;
+    double ends[RK_DOUBLE_LANES] = {lowest, highest};
+
+    if (!space->unit_length)
+        rk_space_prepare(space, &(RkRow){.values = ends, .count = 2});
+
+    const double range = fabs(ends[1] - ends[0]), most = fmax(fabs(ends[0]), fabs(ends[1]));
+
+    is_constant |= range <= most * (space->unit_length ? UNIT_ROUNDING
+                                    : space->transform ? TRANSFORM_ROUNDING
+                                                       : 0);
+    if (!is_constant)
+        return ldexp(1, ilogb(range));
+
+    /* Later rows may differ in their last place, even if these do not. */
+    const double noise = fmax(range, rounding > 0 ? most * DBL_EPSILON : 0);
+
+    return noise > FLOAT_ROUNDING ? -fmax(most, 1) : -1;
+}
+
+void rk_column_units(const RkSpace *space, const double *extremes, double *units)
+{
+    const int stride = space->stride;
+
+    for (int j = 0; j < stride; j++)
+        units[j] = column_unit(space, extremes[j], extremes[stride + j], extremes[2 * stride + j]);
 }
 
 void rk_finish_deviations(int stride, const double *units, double *deviations)
 {
     for (int j = 0; j < stride; j++) {
-        const double deviation = deviations[j] > 0 ? sqrt(deviations[j]) * units[j] : 0;
+        const double deviation = units[j] > 0 ? sqrt(deviations[j]) * units[j] : -units[j];
 
-        deviations[j] = deviation > 0 ? deviation : 1;
+        /* A subnormal one has few digits, and may have no reciprocal. */
+        deviations[j] = deviation >= DBL_MIN ? deviation : 1;
     }
 }
 
@@ -33,24 +136,21 @@ typedef struct Moments {
     int stride;
     double *mean;
     double *units;
-    double *lowest, *highest, *squares; /* each [thread][stride] */
+    double **extremes; /* by thread */
+    double *squares;   /* [thread][stride] */
 } Moments;
 
 static void add_rows(RkTile *tile, void *argument)
 {
     const Moments *job = argument;
-    double *lowest = job->lowest + (size_t)tile->thread * job->stride;
-    double *highest = job->highest + (size_t)tile->thread * job->stride;
 
     for (int row = 0; row < tile->rows; row++) {
-        const double weight = rk_tile_weight(tile, row), *values = rk_tile_dense(tile, row);
-        const RkRow *summand = rk_tile_summand(tile, row);
+        const double weight = rk_tile_weight(tile, row);
 
-        if (weight == 0)
-            continue;
-        rk_tally_move(job->tally, tile, summand, weight, RK_NO_CLUSTER, 0);
-        rk_widen_extremes(job->stride, values, lowest, highest);
+        if (weight > 0)
+            rk_tally_move(job->tally, tile, rk_tile_summand(tile, row), weight, RK_NO_CLUSTER, 0);
     }
+    rk_widen_extremes(tile, job->extremes[tile->thread]);
 }
 
 static void add_squares(RkTile *tile, void *argument)
@@ -86,20 +186,17 @@ double *rk_column_deviations(RkArena *arena, RkPass *pass, const RkStore *store)
     Moments job = {.stride = stride,
                    .mean = RK_NEW(work, double, stride),
                    .units = RK_NEW(work, double, stride),
-                   .lowest = RK_NEW(work, double, all),
-                   .highest = RK_NEW(work, double, all),
+                   .extremes = RK_NEW(work, double *, pass->threads),
                    .squares = RK_NEW(work, double, all)};
 
-    for (size_t i = 0; i < all; i++) {
-        job.lowest[i] = INFINITY;
-        job.highest[i] = -INFINITY;
-    }
+    for (int i = 0; i < pass->threads; i++)
+        job.extremes[i] = rk_extremes_create(work, stride);
     average(work, pass, store, add_rows, &job, job.mean);
-    for (size_t i = stride; i < all; i++) {
-        job.lowest[i % stride] = fmin(job.lowest[i % stride], job.lowest[i]);
-        job.highest[i % stride] = fmax(job.highest[i % stride], job.highest[i]);
-    }
-    rk_column_units(&store->space, job.mean, job.lowest, job.highest, job.units);
+    for (int i = 1; i < pass->threads; i++)
+        for (int j = 0; j < RK_EXTREMES * stride; j++)
+            job.extremes[0][j] =
+                rk_wider_extreme(stride, j, job.extremes[0][j], job.extremes[i][j]);
+    rk_column_units(&store->space, job.extremes[0], job.units);
     average(work, pass, store, add_squares, &job, deviations);
     rk_finish_deviations(stride, job.units, deviations);
     rk_arena_destroy(work);

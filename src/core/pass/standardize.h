@@ -6,28 +6,40 @@
 
 #include "core/pass/pass.h"
 
-/* Padded, in the arena. A constant column gets 1. */
+/* Padded, in the arena. See rk_column_units for a constant column. */
 double *rk_column_deviations(RkArena *arena, RkPass *pass, const RkStore *store);
 
 /* Its arithmetic, for rows that lie on shards too. All arrays are padded. */
 
-static inline void rk_widen_extremes(int stride, const double *row, double *lowest, double *highest)
+/*
+ * Extremes are this many arrays: each column's lowest value, the lowest bit that any of its values
+ * has, and its highest value. They are of rows as given or, under unit_length, as prepared.
+ */
+#define RK_EXTREMES 3
+
+/* Those of no rows. */
+double *rk_extremes_create(RkArena *arena, int stride);
+
+/* Takes in the rows of a tile that have some weight. */
+void rk_widen_extremes(RkTile *tile, void *extremes);
+
+/* For merging two sets of extremes, at a position in them. */
+static inline double rk_wider_extreme(int stride, int position, double one, double other)
 {
-    for (int j = 0; j < stride; j++) {
-        lowest[j] = row[j] < lowest[j] ? row[j] : lowest[j];
-        highest[j] = row[j] > highest[j] ? row[j] : highest[j];
-    }
+    return position < 2 * stride ? fmin(one, other) : fmax(one, other);
 }
 
-/* Differences from the mean are measured in these, so that no square underflows. */
-void rk_column_units(const RkSpace *space, const double *means, const double *lowest,
-                     const double *highest, double *units);
+/*
+ * Differences from the mean are measured in these, so that no square underflows. A column that
+ * varies only by rounding gets minus its deviation: 1, or its magnitude if the rounding would show.
+ */
+void rk_column_units(const RkSpace *space, const double *extremes, double *units);
 
 static inline void rk_square_differences(int stride, const double *row, const double *means,
                                          const double *units, double *squares)
 {
     for (int j = 0; j < stride; j++) {
-        const double share = (row[j] - means[j]) / units[j];
+        const double share = units[j] > 0 ? (row[j] - means[j]) / units[j] : 0;
 
         /* Only a row that came after the extremes were found can reach the limit. */
         squares[j] = share * share < RK_MAX_SQUARE ? share * share : RK_MAX_SQUARE;

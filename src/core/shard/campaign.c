@@ -394,7 +394,7 @@ static void start_spread(RkCampaign *campaign, const RkPartial *survey)
     double *means = RK_NEW(campaign->arena, double, 2 * stride), *units = means + stride;
 
     mean_of_all(survey, means);
-    rk_column_units(&survey->space, means, survey->extremes, survey->extremes + stride, units);
+    rk_column_units(&survey->space, survey->extremes, units);
     campaign->errand.columns = means;
     send(campaign, RK_SPREAD, NULL, after_spread);
 }

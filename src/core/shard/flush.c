@@ -110,7 +110,7 @@ static void find_far_rows(RkTile *tile, void *argument)
     for (int row = 0; row < tile->rows; row++) {
         const double square = placings[row].square;
         /* Tiny rows keep their order, below all others. */
-        const double score = tile->space->magnified ? log2(square) - 0x1p11 : square;
+        const double score = tile->space->magnified ? -1 / square : square;
 
         if (square > resolution && rk_picks_may_take(&batch->partial->picks, score))
             nominate(batch, tile, row,
@@ -136,15 +136,6 @@ static void count_tile(RkTile *tile, void *argument)
         group->radius = distance > group->radius ? distance : group->radius;
         rk_exact_add(&group->cost, rk_space_cost(tile->space, square));
     }
-}
-
-static void find_extremes(RkTile *tile, void *argument)
-{
-    const int stride = tile->space->stride;
-    double *lowest = argument, *highest = lowest + stride;
-
-    for (int row = 0; row < tile->rows; row++)
-        rk_widen_extremes(stride, rk_tile_dense(tile, row), lowest, highest);
 }
 
 static void sum_rows(RkTile *tile, void *argument)
@@ -210,7 +201,7 @@ static void run_errand(Batch *batch)
     case RK_SURVEY:
         pick_rows(batch, survey_tile);
         if (partial->extremes) {
-            rk_pass_scan(batch->pass, store, find_extremes, partial->extremes);
+            rk_pass_scan(batch->pass, store, rk_widen_extremes, partial->extremes);
             add_up(batch, sum_rows);
         }
         break;

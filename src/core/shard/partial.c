@@ -4,6 +4,7 @@
 #include "core/shard/partial.h"
 
 #include "core/apply/centers.h"
+#include "core/pass/standardize.h"
 
 #define MOST_ROWS ((int64_t)1 << 53)
 #define SURVEY_ROWS 1024
@@ -77,11 +78,8 @@ static void open_totals(RkPartial *partial)
     if (partial->errand->kind != RK_SURVEY)
         return;
     partial->sketch = RK_NEW_ZERO(partial->arena, RkCopies, 1);
-    if (!partial->errand->options->standardize)
-        return;
-    partial->extremes = RK_NEW(partial->arena, double, 2 * stride);
-    for (int j = 0; j < 2 * stride; j++)
-        partial->extremes[j] = j < stride ? INFINITY : -INFINITY;
+    if (partial->errand->options->standardize)
+        partial->extremes = rk_extremes_create(partial->arena, stride);
 }
 
 RkPartial *rk_partial_create(RkArena *arena, const RkErrand *errand, int dims)
@@ -109,7 +107,8 @@ RkPartial *rk_partial_create(RkArena *arena, const RkErrand *errand, int dims)
 
 RkVerdict rk_partial_add(RkPartial *partial, RkVector vector)
 {
-    RkStore **batch = &partial->batches[partial->parts_tiny_rows && rk_is_tiny(vector)];
+    RkStore **batch =
+        &partial->batches[partial->parts_tiny_rows && rk_row_is_tiny(&partial->space, vector)];
 
     if (!*batch)
         *batch = rk_store_create(rk_arena_child(partial->arena), partial->errand->options,
@@ -152,7 +151,7 @@ void rk_partial_write(RkWriter *writer, RkPartial *partial)
     if (partial->sketch)
         RK_PUT(writer, *partial->sketch);
     if (partial->extremes)
-        rk_put(writer, partial->extremes, 2 * sizeof(double) * partial->space.stride);
+        rk_put(writer, partial->extremes, RK_EXTREMES * sizeof(double) * partial->space.stride);
     rk_picks_write(writer, &partial->picks);
 }
 
@@ -211,12 +210,12 @@ static bool merge_extremes(RkPartial *partial, RkReader *reader)
 {
     const int stride = partial->space.stride;
 
-    for (int j = 0; j < 2 * stride; j++) {
+    for (int j = 0; j < RK_EXTREMES * stride; j++) {
         double *ours = &partial->extremes[j], theirs;
 
         if (!RK_GET(reader, theirs))
             return false;
-        *ours = j < stride ? fmin(*ours, theirs) : fmax(*ours, theirs);
+        *ours = rk_wider_extreme(stride, j, *ours, theirs);
     }
     return true;
 }

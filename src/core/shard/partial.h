@@ -69,7 +69,7 @@ typedef struct RkPartial {
     int group_count;
     RkGroup *groups;
     RkCopies *sketch; /* in a survey */
-    double *extremes; /* under standardize, each column's lowest, then each one's highest; padded */
+    double *extremes; /* under standardize; see RK_EXTREMES */
     RkPicks picks;
 
     /* Rows that wait. A model of tiny centers has the second for tiny rows, as a labeler does. */

@@ -148,23 +148,11 @@ void rk_picks_write(RkWriter *writer, RkPicks *picks)
     }
 }
 
-void rk_record_spread(const RkSpace *space, RkRecord record, double *dense, double *scratch)
-{
-    RkRow row = {.values = record.form & RK_FORM_SPARSE ? scratch : dense};
-
-    memset(dense, 0, sizeof(double) * space->stride);
-    rk_record_read(space, record, &row);
-    if (row.indices)
-        space->kernels->scatter(row.values, row.indices, row.count, row.fill, dense, space->dims);
-}
-
 RkVector rk_record_vector(const RkSpace *space, RkRecord record, double *scratch)
 {
-    const RkSpace raw = {.kernels = space->kernels, .dims = space->dims, .stride = space->stride};
-
     if (record.form == RK_FORM_FLOAT || record.form == RK_FORM_DOUBLE)
         return (RkVector){record.data, space->dims, record.form == RK_FORM_DOUBLE};
-    rk_record_spread(&raw, record, scratch, scratch + space->stride);
+    rk_record_expand(space, record, scratch);
     return (RkVector){scratch, space->dims, true};
 }
 

@@ -46,9 +46,6 @@ void rk_picks_write(RkWriter *writer, RkPicks *picks);
 /* Offers the picks that were written. False if they are no valid rows of the space. */
 bool rk_picks_read(RkReader *reader, RkPicks *picks, const RkSpace *space);
 
-/* All of the prepared row's columns, padded. scratch has room for as many. */
-void rk_record_spread(const RkSpace *space, RkRecord record, double *dense, double *scratch);
-
 /* The row as it arrived, in the record or in scratch, which has room for two padded rows. */
 RkVector rk_record_vector(const RkSpace *space, RkRecord record, double *scratch);
 

@@ -81,6 +81,23 @@ bool rk_surely_has_direction(const RkSpace *space, RkVector vector, RkRecord pla
     return false;
 }
 
+void rk_record_spread(const RkSpace *space, RkRecord record, double *dense, double *scratch)
+{
+    RkRow row = {.values = record.form & RK_FORM_SPARSE ? scratch : dense};
+
+    memset(dense, 0, sizeof(double) * space->stride);
+    rk_record_read(space, record, &row);
+    if (row.indices)
+        space->kernels->scatter(row.values, row.indices, row.count, row.fill, dense, space->dims);
+}
+
+void rk_record_expand(const RkSpace *space, RkRecord record, double *values)
+{
+    const RkSpace bare = {.kernels = space->kernels, .dims = space->dims, .stride = space->stride};
+
+    rk_record_spread(&bare, record, values, values + space->stride);
+}
+
 static bool is_below(RkVector vector, double bound)
 {
     for (int i = 0; i < vector.dims; i++)

@@ -73,6 +73,12 @@ static inline bool rk_record_read(const RkSpace *space, RkRecord record, RkRow *
            rk_space_prepare(space, row);
 }
 
+/* All of the prepared row's columns, padded. scratch has room for as many. */
+void rk_record_spread(const RkSpace *space, RkRecord record, double *dense, double *scratch);
+
+/* Writes the values as they were given, dense and padded. values has room for twice that. */
+void rk_record_expand(const RkSpace *space, RkRecord record, double *values);
+
 /* Whether every value of a center is below RK_TINY. */
 bool rk_is_tiny(RkVector vector);
 /* The same for a row, once it is transformed. */
