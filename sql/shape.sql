@@ -54,7 +54,7 @@ SELECT cluster, size FROM found, ringkm_layout(model, 10);
 -- The first merge has its mean at 20 * 33 / 44 = 15.
 SELECT t.* FROM found, ringkm_tree(model) t;
 SELECT c.* FROM found, ringkm_cut(model, 3) c;
-SELECT count(*) FROM ringkm_layout(ringkm_from_centers('{{1,2},{2,1}}', NULL, 0.3));
+SELECT count(*) FROM ringkm_layout(ringkm_from_centers('{{1,2,3},{3,2,1}}', NULL, 0.3));
 
 -- No cluster is large enough, in the model or in its anchor.
 SELECT count(*) FROM found, ringkm_layout(model, 99);
@@ -75,7 +75,7 @@ SELECT FROM line, ringkm_cut(model, NULL);
 SELECT FROM line, ringkm_cut(model, 6);
 SELECT FROM found, ringkm_cut(model, 4);
 SELECT FROM line, ringkm_layout(model, anchor => ringkm_from_centers('{{1,2}}'));
-SELECT FROM line, ringkm_layout(model, anchor => ringkm_from_centers('{{1}}', '{"metric": "cosine"}'));
+SELECT FROM ringkm_layout(ringkm_from_centers('{{1,2}}'), anchor => ringkm_from_centers('{{1,2}}', '{"metric": "cosine"}'));
 
 -- Deviations that would stretch a distance beyond what a double can square.
 CREATE TEMP TABLE stretched AS

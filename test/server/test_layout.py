@@ -174,7 +174,7 @@ def test_repeatable(db):
 def test_only_selected_centers_are_expanded(db):
     """Dense, these would take 2 GB."""
     db.rows(
-        """CREATE TABLE drawn AS SELECT (ringkm_from_centers('{{1,0}}', NULL, 0.3)::jsonb
+        """CREATE TABLE drawn AS SELECT (ringkm_from_centers('{{1,0,0}}', NULL, 0.3)::jsonb
            || jsonb_build_object('dims', 60000, 'clusters', count(*), 'rows', sum(size), 'centers',
                 jsonb_agg(jsonb_build_object('cluster', i, 'size', size, 'weight', size, 'cost', 0,
                   'radius', 0, 'center',
