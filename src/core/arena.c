@@ -189,10 +189,16 @@ static bool spill(RkHost *host, RkExtentKind kind, size_t bytes, size_t ceiling)
     return true;
 }
 
+/* This process's share of an allowance. */
+static size_t allowed(const RkHost *host, size_t allowance)
+{
+    return allowance / (size_t)(host->peers + 1);
+}
+
 size_t rk_working_room(const RkHost *host)
 {
     size_t working = host->ledger.held - host->ledger.spillable;
-    size_t ceiling = host->memory_limit + WORKING_ALLOWANCE;
+    size_t ceiling = host->memory_limit + allowed(host, WORKING_ALLOWANCE);
 
     return working < ceiling ? ceiling - working : 0;
 }
@@ -200,7 +206,7 @@ size_t rk_working_room(const RkHost *host)
 bool rk_can_spare(const RkHost *host, double share)
 {
     return (double)rk_working_room(host) >
-           share * (double)host->memory_limit + 0.75 * WORKING_ALLOWANCE;
+           share * (double)host->memory_limit + 0.75 * (double)allowed(host, WORKING_ALLOWANCE);
 }
 
 void rk_arena_expect(RkArena *arena, size_t bytes)
@@ -213,6 +219,9 @@ static _Noreturn void fail_memory(RkHost *host, const RkArena *arena)
 {
     static const char hint[] = "Ask for fewer clusters, by a lower k or a higher threshold, or for "
                                "fewer groups at once; or raise ringkm.memory_limit.";
+    /* Both figures are for the setting, which the processes of a parallel query share equally. */
+    const size_t processes = (size_t)host->peers + 1;
+    const size_t kilobytes = (host->memory_limit * processes + 1023) >> 10;
     size_t expected = 0;
 
     /* The outermost figure covers the most work. */
@@ -221,10 +230,9 @@ static _Noreturn void fail_memory(RkHost *host, const RkArena *arena)
     if (expected > host->memory_limit)
         rk_fail(host, RK_FAIL_MEMORY_LIMIT, hint,
                 "fit needs %zu MB of memory besides its rows, but the limit is %zu kB",
-                (expected >> 20) + 1, host->memory_limit >> 10);
+                (expected * processes >> 20) + 1, kilobytes);
     rk_fail(host, RK_FAIL_MEMORY_LIMIT, hint,
-            "centers and working memory do not fit within the limit of %zu kB",
-            host->memory_limit >> 10);
+            "centers and working memory do not fit within the limit of %zu kB", kilobytes);
 }
 
 void rk_arena_require(const RkArena *arena, size_t bytes)
@@ -239,7 +247,8 @@ void rk_make_room(RkHost *host, size_t bytes)
         fail_memory(host, NULL);
     if (!spill(host, RK_EXTENT_ROWS, bytes, host->memory_limit) &&
         !spill(host, RK_EXTENT_COLUMN, bytes, host->memory_limit))
-        spill(host, RK_EXTENT_FILLING, bytes, host->memory_limit + FILLING_ALLOWANCE);
+        spill(host, RK_EXTENT_FILLING, bytes,
+              host->memory_limit + allowed(host, FILLING_ALLOWANCE));
 }
 
 /* With the header, and room to align what the host does not. Small sizes go by powers of two. */
