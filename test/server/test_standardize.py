@@ -48,6 +48,15 @@ def test_rounding_counts_for_nothing(db, name, transform):
     assert transform != "none" or sizes == [2, 2, 2]
 
 
+@pytest.mark.parametrize("name", ["local", "weighted"])
+@pytest.mark.parametrize("kind", [np.float32, np.float64])
+def test_rounding_makes_no_rows_distinct(db, name, kind):
+    for value in (0.3, 1e20):
+        rows = with_rounding(value, kind)
+        rows[:, 0] = [0, 0, 0, 0, 7, 7]
+        assert fit(db, rows, name)[0] == [2, 4]
+
+
 def test_shares_that_add_up_to_one(db):
     shares = np.random.default_rng(0).dirichlet(np.ones(100), 600)
     totals = np.cumsum(shares, axis=1)[:, -1]

@@ -90,7 +90,9 @@ static double rounding_of(double lowest, double bit, double highest)
     return bit < 1 || most > EXACT_IN_DOUBLES ? fmax(most, DBL_MIN) * DOUBLE_ROUNDING : 0;
 }
 
-static double column_unit(const RkSpace *space, double lowest, double bit, double highest)
+/* Adds what a constant column can to a squared distance. */
+static double column_unit(const RkSpace *space, double lowest, double bit, double highest,
+                          double *square)
 {
     const double rounding = rounding_of(lowest, bit, highest);
     bool is_constant = !space->unit_length && highest - lowest <= rounding;
@@ -109,16 +111,22 @@ static double column_unit(const RkSpace *space, double lowest, double bit, doubl
 
     /* Later rows may differ in their last place, even if these do not. */
     const double noise = fmax(range, rounding > 0 ? most * DBL_EPSILON : 0);
+    const double deviation = noise > FLOAT_ROUNDING ? fmax(most, 1) : 1;
 
-    return noise > FLOAT_ROUNDING ? -fmax(most, 1) : -1;
+    *square += (range / deviation) * (range / deviation);
+    return -deviation;
 }
 
-void rk_column_units(const RkSpace *space, const double *extremes, double *units)
+double rk_column_units(const RkSpace *space, const double *extremes, double *units)
 {
     const int stride = space->stride;
+    double square = 0;
 
     for (int j = 0; j < stride; j++)
-        units[j] = column_unit(space, extremes[j], extremes[stride + j], extremes[2 * stride + j]);
+        units[j] = column_unit(space, extremes[j], extremes[stride + j], extremes[2 * stride + j],
+                               &square);
+    /* With room for the rounding of distances themselves. */
+    return 2 * square;
 }
 
 void rk_finish_deviations(int stride, const double *units, double *deviations)
@@ -177,7 +185,7 @@ static void average(RkArena *arena, RkPass *pass, const RkStore *store, RkTileTa
     rk_tally_mean(job->tally, 0, mean);
 }
 
-double *rk_column_deviations(RkArena *arena, RkPass *pass, const RkStore *store)
+double *rk_column_deviations(RkArena *arena, RkPass *pass, RkStore *store)
 {
     const int stride = store->space.stride;
     const size_t all = (size_t)stride * pass->threads;
@@ -196,7 +204,7 @@ double *rk_column_deviations(RkArena *arena, RkPass *pass, const RkStore *store)
         for (int j = 0; j < RK_EXTREMES * stride; j++)
             job.extremes[0][j] =
                 rk_wider_extreme(stride, j, job.extremes[0][j], job.extremes[i][j]);
-    rk_column_units(&store->space, job.extremes[0], job.units);
+    store->space.rounding = rk_column_units(&store->space, job.extremes[0], job.units);
     average(work, pass, store, add_squares, &job, deviations);
     rk_finish_deviations(stride, job.units, deviations);
     rk_arena_destroy(work);

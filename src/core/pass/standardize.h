@@ -6,8 +6,8 @@
 
 #include "core/pass/pass.h"
 
-/* Padded, in the arena. See rk_column_units for a constant column. */
-double *rk_column_deviations(RkArena *arena, RkPass *pass, const RkStore *store);
+/* Padded, in the arena. Also sets the rounding of the store's space. */
+double *rk_column_deviations(RkArena *arena, RkPass *pass, RkStore *store);
 
 /* Its arithmetic, for rows that lie on shards too. All arrays are padded. */
 
@@ -32,8 +32,9 @@ static inline double rk_wider_extreme(int stride, int position, double one, doub
 /*
  * Differences from the mean are measured in these, so that no square underflows. A column that
  * varies only by rounding gets minus its deviation: 1, or its magnitude if the rounding would show.
+ * Returns the space's rounding.
  */
-void rk_column_units(const RkSpace *space, const double *extremes, double *units);
+double rk_column_units(const RkSpace *space, const double *extremes, double *units);
 
 static inline void rk_square_differences(int stride, const double *row, const double *means,
                                          const double *units, double *squares)

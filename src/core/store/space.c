@@ -130,11 +130,12 @@ bool rk_center_normalize(RkMetric metric, double *center, int dims)
            take_direction(rk_kernels(RK_SIMD_AUTO), metric, &row, dims) > 0;
 }
 
-/* Without scaling, equal rows stay equal and their mean is that row, so there is no rounding. */
+/* Without scaling, equal rows stay equal and their mean is that row, so that adds no rounding. */
 double rk_space_resolution(const RkSpace *space)
 {
-    return space->metric == RK_EUCLIDEAN && !space->unit_length ? 0
-                                                                : UNIT_RESOLUTION * UNIT_RESOLUTION;
+    const bool is_scaled = space->metric != RK_EUCLIDEAN || space->unit_length;
+
+    return space->rounding + (is_scaled ? UNIT_RESOLUTION * UNIT_RESOLUTION : 0);
 }
 
 void rk_space_scale(RkSpace *space, RkArena *arena, const double *deviations, bool tiny)

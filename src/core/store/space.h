@@ -30,6 +30,7 @@ typedef struct RkSpace {
     int stride;          /* dims, padded */
     const double *scale; /* what each column's differences are multiplied by, padded; or NULL */
     bool magnified;      /* by RK_MAGNIFICATION, which reported distances leave out */
+    double rounding;     /* the most that standardize's constant columns add to a fit's squares */
 } RkSpace;
 
 /* A prepared row: values at indices and fill elsewhere, or just values if indices is NULL. */
