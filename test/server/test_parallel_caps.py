@@ -93,13 +93,19 @@ def test_rows_spill_beyond_a_share_of_the_memory(db):
     assert db.rows(STEP) == expected
 
 
-def test_centers_must_fit_a_share_of_the_memory(db):
-    db.rows("""
-        CREATE TABLE wide WITH (parallel_workers = 2) AS
-        SELECT array_fill(i::float8, '{3000}') AS v FROM generate_series(1, 1000) i;
-        UPDATE start SET model = (SELECT ringkm_from_centers(array_agg(v)) FROM wide)""")
-    db.set({"ringkm.memory_limit": "50MB", "ringkm.threads": 1})
-    query = "SELECT ringkm_step(v, (TABLE start)) IS NOT NULL FROM wide"
+@pytest.mark.parametrize(
+    ("call", "centers", "limit"),
+    [("ringkm_step(v, {})", 1000, "50MB"), ("count(ringkm_assign(v, {}))", 2500, "45MB")],
+    ids=["step", "assign"],
+)
+def test_centers_must_fit_a_share_of_the_memory(db, call, centers, limit):
+    vectors = "SELECT array_fill(i::float8, '{3000}') AS v FROM generate_series(1, %s) i"
+    db.rows(f"CREATE TABLE wide WITH (parallel_workers = 2) AS {vectors % 1000}")
+    db.store_model(
+        "start", f"SELECT ringkm_from_centers(array_agg(v)) FROM ({vectors % centers}) c"
+    )
+    db.set({"ringkm.memory_limit": limit, "ringkm.threads": 1})
+    query = f"SELECT {call.format('(TABLE start)')} IS NOT NULL FROM wide"
     with pytest.raises(errors.ConfigurationLimitExceeded, match="parallel query share"):
         db.rows(query)
     with db.using(SERIAL):
