@@ -2,7 +2,7 @@
 
 By default it is a short run with a fixed seed. FUZZ_SECONDS makes it a long one with a new seed.
 An input that fails is saved in build/fuzz. Once it passes, move it to test/fuzz/inputs, whose
-files every run starts with.
+files seed every run.
 """
 
 import os
