@@ -38,9 +38,9 @@ void host_set_memory_limit(size_t bytes)
     share_among(fit_host.peers + 1);
 }
 
-size_t host_memory_share(void)
+size_t host_whole_memory_limit(void)
 {
-    return whole_memory_limit / parallel_processes();
+    return whole_memory_limit;
 }
 
 int host_begin_sharing(void)

@@ -16,9 +16,7 @@ extern RkHost labeler_host;
 
 /* Follows ringkm.memory_limit. */
 void host_set_memory_limit(size_t bytes);
-
-/* This process's share of ringkm.memory_limit: all of it, except in a parallel operation. */
-size_t host_memory_share(void);
+size_t host_whole_memory_limit(void);
 
 /*
  * For work that the other processes of a parallel operation may be doing too: holds fit_host to

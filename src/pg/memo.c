@@ -10,9 +10,7 @@
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-
+#include "core/xxh.h"
 #include "pg/memo.h"
 #include "pg/model/digest.h"
 

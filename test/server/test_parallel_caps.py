@@ -93,20 +93,29 @@ def test_rows_spill_beyond_a_share_of_the_memory(db):
     assert db.rows(STEP) == expected
 
 
-@pytest.mark.parametrize(
-    ("call", "centers", "limit"),
-    [("ringkm_step(v, {})", 1000, "50MB"), ("count(ringkm_assign(v, {}))", 2500, "45MB")],
-    ids=["step", "assign"],
-)
-def test_centers_must_fit_a_share_of_the_memory(db, call, centers, limit):
+def wide_rows_and_centers(db, centers, limit):
     vectors = "SELECT array_fill(i::float8, '{3000}') AS v FROM generate_series(1, %s) i"
     db.rows(f"CREATE TABLE wide WITH (parallel_workers = 2) AS {vectors % 1000}")
     db.store_model(
         "start", f"SELECT ringkm_from_centers(array_agg(v)) FROM ({vectors % centers}) c"
     )
     db.set({"ringkm.memory_limit": limit, "ringkm.threads": 1})
-    query = f"SELECT {call.format('(TABLE start)')} IS NOT NULL FROM wide"
+
+
+def test_a_steps_centers_must_fit_a_share_of_the_memory(db):
+    wide_rows_and_centers(db, 1000, "50MB")
+    query = "SELECT ringkm_step(v, (TABLE start)) IS NOT NULL FROM wide"
     with pytest.raises(errors.ConfigurationLimitExceeded, match="parallel query share"):
         db.rows(query)
     with db.using(SERIAL):
         assert db.value(query)
+
+
+def test_a_model_that_fits_the_limit_labels_rows_in_any_plan(db):
+    wide_rows_and_centers(db, 2500, "45MB")
+    query = "SELECT sum(ringkm_assign(v, (TABLE start))) FROM wide"
+    assert "Partial Aggregate" in "".join(db.column(f"EXPLAIN {query}"))
+    assert db.value(query) == sum(range(1001))
+    db.set({"ringkm.memory_limit": "1MB"})
+    with pytest.raises(errors.ConfigurationLimitExceeded):
+        db.rows(query)

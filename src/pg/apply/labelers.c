@@ -19,6 +19,7 @@
 #include "pg/apply/labelers.h"
 #include "pg/host.h"
 #include "pg/model/digest.h"
+#include "pg/parallel.h"
 
 /* At first the cache keeps as many labelers as fit in this, or else the latest few. */
 #define FIRST_CAPACITY ((size_t)32 << 20)
@@ -32,6 +33,9 @@
 /*
  * Each lies in a memory context of its own. It also has its own host, so that the core refuses a
  * model only if that alone is too large. The ledger of labeler_host holds their sum.
+ *
+ * In a parallel query that sum is held to this process's share of the limit. But the model in use
+ * may take the whole limit, since the planner chose the workers without knowing its size.
  */
 typedef struct Entry {
     RkHost host;
@@ -116,7 +120,8 @@ static void evict_unusable(void)
 static void follow_limit(void)
 {
     cache.seen_limit = fit_host.memory_limit;
-    labeler_host.memory_limit = host_memory_share();
+    labeler_host.peers = parallel_processes() - 1;
+    labeler_host.memory_limit = host_whole_memory_limit() / (labeler_host.peers + 1);
 }
 
 /* A running statement may exceed the limit by the core's allowance. An idle connection may not. */
@@ -190,6 +195,8 @@ static Entry *create_entry(ModelDigest digest, const Model *model)
                      .on_reset = {destroy_arena, entry}};
     entry->host.allocate = allocate;
     entry->host.release = release;
+    entry->host.memory_limit = host_whole_memory_limit();
+    entry->host.peers = 0;
     entry->host.ledger = (RkLedger){0};
     entry->arena = rk_arena_create(&entry->host, memory);
     MemoryContextRegisterResetCallback(memory, &entry->on_reset);
@@ -250,7 +257,7 @@ static pg_noinline Entry *find_or_add_entry(ModelDigest digest, Datum datum)
         follow_limit();
     if (is_cached) {
         dlist_move_head(&cache.entries, &slot->entry->link);
-        slot->entry->host.memory_limit = labeler_host.memory_limit;
+        slot->entry->host.memory_limit = host_whole_memory_limit();
         make_room(slot->entry, 1);
         return slot->entry;
     }
