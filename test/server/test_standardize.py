@@ -48,7 +48,7 @@ def test_rounding_counts_for_nothing(db, name, transform):
     assert transform != "none" or sizes == [2, 2, 2]
 
 
-@pytest.mark.parametrize("name", ["local", "weighted"])
+@pytest.mark.parametrize("name", ["local", "weighted", "distributed"])
 @pytest.mark.parametrize("kind", [np.float32, np.float64])
 def test_rounding_makes_no_rows_distinct(db, name, kind):
     for value in (0.3, 1e20):

@@ -29,6 +29,7 @@ struct RkCampaign {
     RkStore *surveyed; /* the survey's sample */
     double distinct;   /* rows, by its estimate */
     double *deviations;
+    double rounding; /* of the space in which the sample is fitted */
 
     RkModel *model;
     RkArena *model_arena;
@@ -309,6 +310,8 @@ static void keep_trials(RkCampaign *campaign, const RkModel *model)
 
 static void start_polishing(RkCampaign *campaign, RkStore *sample, bool has_all_rows)
 {
+    sample->space.rounding = campaign->rounding;
+
     const RkOptions options =
         rk_drawn_options(campaign->options, sample, campaign->k, campaign->rows);
     const RkModel *model = rk_drawn_fit(sample, campaign->deviations, campaign->k, options,
@@ -394,7 +397,7 @@ static void start_spread(RkCampaign *campaign, const RkPartial *survey)
     double *means = RK_NEW(campaign->arena, double, 2 * stride), *units = means + stride;
 
     mean_of_all(survey, means);
-    rk_column_units(&survey->space, survey->extremes, units);
+    campaign->rounding = rk_column_units(&survey->space, survey->extremes, units);
     campaign->errand.columns = means;
     send(campaign, RK_SPREAD, NULL, after_spread);
 }
