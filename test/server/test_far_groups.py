@@ -68,10 +68,8 @@ def test_whatever_the_start(db, fit, options):
 
 @each_fit
 def test_an_outlier_does_not_hide_a_lesser_one(db, fit):
-    db.rows("""CREATE TABLE t AS
-               SELECT ARRAY[10 * (i % 3) + (i % 101) / 100.0]::float8[] AS v
-               FROM generate_series(1, 30000) i UNION ALL VALUES ('{5000}'::float8[]), ('{999999}')""")
     i = np.arange(1, 30_001)
+    db.load("t", [np.r_[10 * (i % 3) + i % 101 / 100, 5000, 999_999][:, None]], float8=True)
     planted = sum(10_000 * np.var(i[i % 3 == group] % 101 / 100) for group in range(3))
     assert round(planted, 2) == 2550.44
     assert_allclose(costs(db, fit, 5, 10), planted)
