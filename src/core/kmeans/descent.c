@@ -28,7 +28,7 @@ static void draw_tile(RkTile *tile, void *argument)
     /* Listed first, since a branch on the distance would be mispredicted. */
     for (int row = 0; row < tile->rows; row++) {
         far[count] = (uint16_t)row;
-        count += placings[row].square > job->least_square;
+        count += placings[row].square > job->least_square ? 1 : 0;
     }
     for (int i = 0; i < count; i++) {
         const int row = far[i];
