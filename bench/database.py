@@ -14,7 +14,7 @@ import numpy as np
 import psycopg
 
 from reference import Options
-from workloads import copy_stream
+from workloads import BLOCK, copy_stream
 
 MB = 2**20
 PARALLEL_SCAN = {
@@ -82,20 +82,46 @@ class Database:
         finally:
             self.set(before)
 
+    def create(self, table: str, float8: bool, weighted: bool) -> None:
+        columns = f"id int, v {'float8' if float8 else 'real'}[]"
+        if weighted:
+            columns += ", w float8 GENERATED ALWAYS AS (id % 97 / 10::float8) STORED"
+        self.rows(f"CREATE UNLOGGED TABLE {table} ({columns})")
+
+    def copy(self, table: str, chunks: Iterator[bytes], freeze: bool) -> None:
+        command = f"COPY {table} FROM STDIN (FORMAT binary, FREEZE {freeze})"
+        with self.connection.cursor().copy(command) as copy:
+            for chunk in made_ahead(chunks):
+                copy.write(chunk)
+
     def load(
         self, table: str, blocks: Iterable[np.ndarray], float8: bool = False, weighted: bool = False
     ) -> None:
         """Creates table(id, v [, w]); an interrupted load leaves none."""
-        columns = f"id int, v {'float8' if float8 else 'real'}[]"
-        if weighted:
-            columns += ", w float8 GENERATED ALWAYS AS (id % 97 / 10::float8) STORED"
         with self.connection.transaction():
-            self.rows(f"CREATE UNLOGGED TABLE {table} ({columns})")
-            command = f"COPY {table} FROM STDIN (FORMAT binary, FREEZE)"
-            with self.connection.cursor().copy(command) as copy:
-                for chunk in made_ahead(copy_stream(blocks, float8)):
-                    copy.write(chunk)
+            self.create(table, float8, weighted)
+            self.copy(table, copy_stream(blocks, float8), freeze=True)
         self.rows(f"ANALYZE {table} (id)")
+
+    def load_in_parts(self, table: str, x: np.ndarray, weighted: bool, parts: int) -> None:
+        """The same table, through so many connections at once."""
+        float8, unfinished = x.dtype == np.float64, f"{table}_unfinished"
+        search_path = self.value("SHOW search_path")
+
+        def load_part(part: int) -> None:
+            first, end = len(x) * part // parts, len(x) * (part + 1) // parts
+            blocks = np.array_split(x[first:end], 1 + (end - first) // BLOCK)
+            other = Database()
+            with other.connection:
+                other.set({"search_path": search_path})
+                other.copy(unfinished, copy_stream(blocks, float8, first + 1), freeze=False)
+
+        self.rows(f"DROP TABLE IF EXISTS {unfinished}")
+        self.create(unfinished, float8, weighted)
+        with ThreadPoolExecutor(parts) as loaders:
+            list(loaders.map(load_part, range(parts)))
+        self.rows(f"VACUUM (FREEZE, ANALYZE) {unfinished} (id)")
+        self.rows(f"ALTER TABLE {unfinished} RENAME TO {table}")
 
     def store_model(self, table: str, query: str, *arguments: Any) -> None:
         """Makes the query's result the only row of table(model)."""
@@ -104,7 +130,7 @@ class Database:
         self.rows(f"ANALYZE {table}")
 
     def store_centers(self, table: str, centers: np.ndarray, options: Options) -> None:
-        query = f"SELECT ringkm_from_centers(%s::float8[], {literal(options)})"
+        query = f"SELECT ringkm_from_centers(%b::float8[], {literal(options)})"
         self.store_model(table, query, centers.tolist())
 
     def process_status(self, field: str) -> int:

@@ -60,7 +60,11 @@ class Bench:
     def table(self, case: Case) -> str:
         if not self.db.value("SELECT to_regclass(%s)", f"ringkm_bench.{case.table}"):
             print(f"loading {case.name}", file=sys.stderr)
-            self.db.load(case.table, case.blocks(), case.float8, case.weighted)
+            if (parts := self.arguments.threads // 2) > 1:
+                x = np.load(self.matrix(case), mmap_mode="r")
+                self.db.load_in_parts(case.table, x, case.weighted, parts)
+            else:
+                self.db.load(case.table, case.blocks(), case.float8, case.weighted)
         return case.table
 
     def matrix(self, case: Case) -> Path:

@@ -12,6 +12,7 @@ import accuracy
 import cliffs
 import conversion_suites
 import interface_suites
+import machine_suites
 import memory_suites
 import model_suites
 import peers
@@ -45,6 +46,7 @@ SUITES: dict[str, Callable[[Bench], Iterator[Row]]] = {
         *interface_suites.SUITES,
         *model_suites.SUITES,
         *memory_suites.SUITES,
+        *machine_suites.SUITES,
         cliffs.cliffs,
         conversion_suites.conversions,
     )

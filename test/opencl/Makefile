@@ -8,7 +8,7 @@
 #   make check-vendors           compiles what the helper would for each vendor; needs clang
 #   make check-ptx               assembles the NVIDIA kernels; needs clang, libclc and ptxas
 #   make fuzz [FUZZ_SECONDS=n]   fuzzes the reading of helpers' messages; needs clang, not OpenCL
-#   make program                 only builds; bench/gpu.py times fits with it
+#   make program                 only builds; the benchmark's gpu suite times fits with it
 
 TOP = ../..
 include $(TOP)/flags.mk

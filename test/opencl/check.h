@@ -63,7 +63,7 @@ void check_cancels(void);
 #define MOCK_PREFIX "mock:"
 _Noreturn void act_as_helper(const char *flaw);
 
-/* Arguments: a file of float32 rows, dims, k, iterations, and the devices to time. */
+/* The arguments are those after "time" in the usage message. */
 int time_fits(int count, char **arguments);
 
 #endif

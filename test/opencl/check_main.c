@@ -10,7 +10,7 @@
     "usage: ringkm-check HELPER list\n"                                                            \
     "       ringkm-check HELPER check [DEVICE [PATTERN [SEED]]]\n"                                 \
     "       ringkm-check HELPER kernel portable|dot|tensor\n"                                      \
-    "       ringkm-check HELPER time FLOAT32_FILE DIMS K ITERATIONS DEVICE...\n"
+    "       ringkm-check HELPER time ROWS.npy START.npy ROWS DIMS K ITERATIONS THREADS DEVICE...\n"
 
 char check_context[256];
 uint64_t test_seed;
@@ -116,7 +116,7 @@ static int run(const char *command, int count, char **arguments)
         return list();
     if (strcmp(command, "kernel") == 0 && count == 1)
         return check_kernel(arguments[0]);
-    if (strcmp(command, "time") == 0 && count >= 5)
+    if (strcmp(command, "time") == 0 && count >= 8)
         return time_fits(count, arguments);
     if (strcmp(command, "check") == 0) {
         test_seed = count > 2 ? strtoull(arguments[2], NULL, 10) : 0;
