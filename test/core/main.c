@@ -38,6 +38,7 @@ int main(int argc, char **argv)
         void (*run)(void);
     } tests[] = {{"the ring follows Rudolph's Table 1", test_ring},
                  {"sums are exact", test_exact_sums},
+                 {"tallies agree with plain sums, by the ring or shared", test_tally},
                  {"records lose nothing, for screens and judge", test_records},
                  {"the judge and plain sums are alike everywhere", test_doubles},
                  {"the logarithm is accurate, and keeps its bits", test_logarithm},

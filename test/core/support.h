@@ -68,6 +68,7 @@ void check_labels(RkArena *arena, const Table *table, const RkModel *model, RkLa
 
 void test_ring(void);
 void test_exact_sums(void);
+void test_tally(void);
 void test_records(void);
 void test_doubles(void);
 void test_logarithm(void);

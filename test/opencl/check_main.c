@@ -10,7 +10,8 @@
     "usage: ringkm-check HELPER list\n"                                                            \
     "       ringkm-check HELPER check [DEVICE [PATTERN [SEED]]]\n"                                 \
     "       ringkm-check HELPER kernel portable|dot|tensor\n"                                      \
-    "       ringkm-check HELPER time ROWS.npy START.npy ROWS DIMS K ITERATIONS THREADS DEVICE...\n"
+    "       ringkm-check HELPER time ROWS.npy START.npy ROWS DIMS K ITERATIONS THREADS "           \
+    "DEVICE...\n"
 
 char check_context[256];
 uint64_t test_seed;

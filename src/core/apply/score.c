@@ -4,6 +4,8 @@
  * Davies-Bouldin and Calinski-Harabasz judge the partition, so they go by the means of the rows in
  * each cluster, not by the model's centers. Those are found for a range of clusters at a time.
  */
+#include <assert.h>
+
 #include "core/apply/bouldin.h"
 #include "core/apply/census.h"
 #include "core/apply/silhouette.h"
@@ -66,7 +68,7 @@ static void sum_tile(RkTile *tile, void *argument)
 
     for (int row = 0, slot; row < tile->rows; row++)
         if ((slot = slot_of(job, &placings[row])) != RK_NO_CLUSTER)
-            rk_tally_move(job->tally, tile, rk_tile_summand(tile, row), 1, RK_NO_CLUSTER, slot);
+            rk_tally_move_row(job->tally, tile, row, RK_NO_CLUSTER, slot);
 }
 
 static void spread_tile(RkTile *tile, void *argument)
@@ -195,6 +197,7 @@ RkScore rk_score(RkArena *parent, RkStore *store, const RkModel *model)
                    .cluster_count = count};
     RkScore score = {store->rows, store->rows, 0, NAN, NAN, NAN};
 
+    assert(!store->weighted);
     rk_store_seal(store);
     rk_adopt_model(parent, model, &store->space, store->tiny);
     job.pass = rk_pass_create(job.arena, &store->space,

@@ -45,11 +45,8 @@ static bool fits(const RkStore *store, double bytes)
 
 static void add_rows(RkTile *tile, void *tally)
 {
-    for (int row = 0; row < tile->rows; row++) {
-        const double weight = rk_tile_weight(tile, row);
-
-        rk_tally_move(tally, tile, rk_tile_summand(tile, row), weight, RK_NO_CLUSTER, 0);
-    }
+    for (int row = 0; row < tile->rows; row++)
+        rk_tally_move_row(tally, tile, row, RK_NO_CLUSTER, 0);
 }
 
 /* Sums all rows as one cluster. Every later tally of the store has as many limbs. */

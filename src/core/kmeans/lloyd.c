@@ -20,13 +20,11 @@ static const double *center_of(const RkLloyd *lloyd, int cluster)
 
 static void move_row(RkLloyd *lloyd, RkTile *tile, int row, int from, int to)
 {
-    const double weight = rk_tile_weight(tile, row);
-    const RkRow *summand = rk_tile_summand(tile, row);
-
-    rk_tally_move(lloyd->tally, tile, summand, weight, from, to);
+    rk_tally_move_row(lloyd->tally, tile, row, from, to);
     if (from == RK_NO_CLUSTER || !lloyd->notes_falls)
         return;
 
+    const double weight = rk_tile_weight(tile, row);
     const double *dense = rk_tile_dense(tile, row);
     const double gain = rk_judge(lloyd->space, dense, center_of(lloyd, from)) -
                         rk_judge(lloyd->space, dense, center_of(lloyd, to));

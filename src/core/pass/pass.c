@@ -49,9 +49,12 @@ int rk_pass_threads(const RkStore *store, int64_t centers, bool tallied)
             threads++;
     }
 
-    /* Each has a tally of a few limbs, the scratch of a search, and buffers for spilled tiles. */
-    double own_bytes = (tallied ? k : fmin(k, 65536) / 4) * (2500 + (tallied ? 32 * dims : 0)) +
-                       400 * dims + 3.0 * store->largest_block + 400000;
+    /* Each has sums of a few limbs, the scratch of a search, and buffers for spilled tiles. */
+    double own_bytes =
+        tallied ? k * 2500 + fmin(k * 32 * dims, RK_MOST_PRIVATE_SUMS) : fmin(k, 65536) / 4 * 2500;
+
+    own_bytes += 400 * dims + 3.0 * store->largest_block + 400000;
+
     double affordable = (double)rk_working_room(host) / 2 / own_bytes;
 
     threads = threads > host->max_threads ? host->max_threads : threads;

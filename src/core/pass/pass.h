@@ -21,6 +21,9 @@ typedef struct RkPass {
     struct RkShare *shares;
 } RkPass;
 
+/* Bytes of a tally's sums that stay in a core's cache. Larger ones are not kept for each thread. */
+#define RK_MOST_PRIVATE_SUMS ((size_t)1 << 20)
+
 typedef void RkTileTask(RkTile *tile, void *job);
 
 /* The threads that suit searching this many centers for each row, and perhaps tallying them all. */

@@ -2,66 +2,28 @@
  * tally.c: the threads' parts of the totals, and how the ring merges them.
  *
  * After the ring every part holds the totals. The next pass keeps slice p of them in part p, where
- * that slice sets out round the ring, and starts the rest from nothing.
+ * that slice sets out round the ring, and starts the rest from nothing. Large sums skip the ring:
+ * see tally_shared.c.
  */
-#include "core/pass/tally.h"
-
 #include <math.h>
+
+#include "core/pass/tally_parts.h"
 
 /* The limbs are first chosen for this many rows, with some bits to spare at each end. */
 #define GUESSING_ROWS 32
 #define SPARE_ABOVE 0x1p4
 #define SPARE_BITS_BELOW 18
-
-typedef struct Count {
-    int64_t size;
-    bool live; /* otherwise the sums count as zero, whatever they hold */
-    bool changed;
-} Count;
-
-typedef struct Part {
-    _Alignas(RK_ALIGNMENT) int64_t *sums; /* [cluster][limb][column] */
-    Count *counts;
-    RkExact *weights; /* if rows have any */
-    double *scratch;
-    int first_needed, end_needed; /* limbs */
-    bool overflowed;
-    int64_t moved;
-    RkExact fall;
-} Part;
-
-struct RkTally {
-    RkArena *arena;
-    RkPass *pass;
-    const RkStore *store;
-    const RkKernels *kernels;
-    int threads; /* as many of the pass's as there is memory for */
-    int clusters, stride;
-    int first_limb, limbs;
-    Part *parts;
-    int64_t moved;
-    double fall;
-};
-
-static RkLimbs limbs_of(const RkTally *tally, const Part *part, int cluster)
-{
-    return (RkLimbs){part->sums + (size_t)cluster * tally->limbs * tally->stride, tally->first_limb,
-                     tally->limbs, tally->stride};
-}
-
-static size_t cluster_bytes(const RkTally *tally)
-{
-    return sizeof(int64_t) * tally->limbs * tally->stride;
-}
+/* With fewer clusters for each, threads that share the sums would often wait for one another. */
+#define CLUSTERS_PER_THREAD 8
 
 static int slice_start(const RkTally *tally, int slice)
 {
-    return rk_slice_start(tally->clusters, tally->threads, slice);
+    return rk_slice_start(tally->clusters, tally->copies, slice);
 }
 
 static Part *holder(const RkTally *tally, int cluster)
 {
-    const int slices = tally->threads;
+    const int slices = tally->copies;
     const int shorter = tally->clusters / slices, longer_ones = tally->clusters % slices;
 
     return &tally->parts[cluster < longer_ones * (shorter + 1) ? cluster / (shorter + 1)
@@ -104,24 +66,11 @@ static inline Terms weigh(const RkTally *tally, Part *part, const RkRow *row, do
     return (Terms){{high, low}, 2};
 }
 
-static void wake_cluster(const RkTally *tally, Part *part, int cluster)
-{
-    memset(limbs_of(tally, part, cluster).sums, 0, cluster_bytes(tally));
-    part->counts[cluster] = (Count){.live = true};
-    if (part->weights)
-        rk_exact_clear(&part->weights[cluster]);
-}
-
 /* Returns the cluster's sums. */
 static inline RkLimbs count_row(const RkTally *tally, Part *part, int cluster, double weight,
                                 int sign)
 {
-    Count *count = &part->counts[cluster];
-
-    if (!count->live)
-        wake_cluster(tally, part, cluster);
-    count->size += sign;
-    count->changed = true;
+    change_size(tally, part, cluster, sign);
     if (part->weights)
         rk_exact_add(&part->weights[cluster], sign * weight);
     return limbs_of(tally, part, cluster);
@@ -141,13 +90,32 @@ static inline void move_sums(const RkTally *tally, Part *part, const RkRow *row,
     }
 }
 
+void rk_tally_add_to(const RkTally *tally, Part *own, const RkRow *row, double weight, RkLimbs sums)
+{
+    move_sums(tally, own, row, weight, NULL, sums);
+}
+
 void rk_tally_move(RkTally *tally, RkTile *tile, const RkRow *row, double weight, int from, int to)
 {
-    Part *part = &tally->parts[tile->thread];
+    Part *own = &tally->parts[tile->thread], *totals = tally->shared ? tally->parts : own;
 
-    move_sums(tally, part, row, weight,
-              from == RK_NO_CLUSTER ? NULL : count_row(tally, part, from, weight, -1).sums,
-              count_row(tally, part, to, weight, 1));
+    if (tally->shared)
+        rk_shared_lock(tally->shared, from, to);
+    move_sums(tally, own, row, weight,
+              from == RK_NO_CLUSTER ? NULL : count_row(tally, totals, from, weight, -1).sums,
+              count_row(tally, totals, to, weight, 1));
+    if (tally->shared)
+        rk_shared_unlock(tally->shared, from, to);
+}
+
+void rk_tally_move_row(RkTally *tally, RkTile *tile, int row, int from, int to)
+{
+    if (tally->shared && rk_shared_put_off(tally->shared, tile, row, from, to))
+        return;
+
+    const double weight = rk_tile_weight(tile, row);
+
+    rk_tally_move(tally, tile, rk_tile_summand(tile, row), weight, from, to);
 }
 
 void rk_tally_move_now(RkTally *tally, const RkRow *row, double weight, int from, int to)
@@ -187,10 +155,6 @@ static void pass_sums(RkMember *member, RkRingStep step, void *argument)
             rk_exact_pass(&to->weights[c], &from->weights[c], adding);
         rk_member_poll(member);
     }
-    if (step.slice == 0) {
-        to->moved = from->moved + (step.adding ? to->moved : 0);
-        rk_exact_pass(&to->fall, &from->fall, step.adding);
-    }
 }
 
 static void start_moves(RkTally *tally, bool keep_totals)
@@ -199,7 +163,7 @@ static void start_moves(RkTally *tally, bool keep_totals)
         Part *part = &tally->parts[p];
         const int start = slice_start(tally, p), end = slice_start(tally, p + 1);
 
-        for (int c = 0; c < tally->clusters; c++) {
+        for (int c = 0; p < tally->copies && c < tally->clusters; c++) {
             part->counts[c].changed = false;
             if (!keep_totals || c < start || c >= end)
                 part->counts[c] = (Count){0};
@@ -210,6 +174,21 @@ static void start_moves(RkTally *tally, bool keep_totals)
     }
 }
 
+static bool is_large(const RkTally *tally)
+{
+    return cluster_bytes(tally) * tally->clusters > RK_MOST_PRIVATE_SUMS &&
+           tally->clusters >= CLUSTERS_PER_THREAD * tally->threads;
+}
+
+/* A copy of the sums for each thread, unless they are large or there is no room for so many. */
+static void choose_copies(RkTally *tally)
+{
+    const size_t bytes = cluster_bytes(tally) * tally->clusters * tally->threads;
+
+    tally->copies =
+        is_large(tally) || bytes > rk_working_room(tally->pass->host) / 2 ? 1 : tally->threads;
+}
+
 static void allocate_sums(RkTally *tally)
 {
     int first = RK_ALL_LIMBS, end = 0;
@@ -217,9 +196,11 @@ static void allocate_sums(RkTally *tally)
     for (Part *part = tally->parts; part < tally->parts + tally->threads; part++) {
         first = part->first_needed < first ? part->first_needed : first;
         end = part->end_needed > end ? part->end_needed : end;
-        if (part->sums)
-            rk_free(part->sums);
     }
+    if (tally->sums_arena)
+        rk_arena_destroy(tally->sums_arena);
+    tally->sums_arena = rk_arena_child(tally->arena);
+    tally->shared = NULL;
     /* Only a hint to later tallies, which changes no result. */
     ((RkStore *)tally->store)->first_limb = first;
     ((RkStore *)tally->store)->end_limb = end;
@@ -227,11 +208,15 @@ static void allocate_sums(RkTally *tally)
     tally->limbs = end > first ? end - first : 0;
     tally->parts[0].first_needed = first;
     tally->parts[0].end_needed = end;
-    while (tally->threads > 1 && cluster_bytes(tally) * tally->clusters * tally->threads >
-                                     rk_working_room(tally->pass->host) / 2)
-        tally->threads--;
-    for (Part *part = tally->parts; part < tally->parts + tally->threads; part++)
-        part->sums = rk_alloc(tally->arena, cluster_bytes(tally) * tally->clusters);
+    choose_copies(tally);
+    for (Part *part = tally->parts; part < tally->parts + tally->copies; part++) {
+        part->sums = rk_alloc(tally->sums_arena, cluster_bytes(tally) * tally->clusters);
+        part->counts = RK_NEW_ZERO(tally->sums_arena, Count, tally->clusters);
+        part->weights =
+            tally->store->weighted ? RK_NEW(tally->sums_arena, RkExact, tally->clusters) : NULL;
+    }
+    if (tally->copies < tally->threads || is_large(tally))
+        tally->shared = rk_shared_create(tally->sums_arena, tally);
 }
 
 static bool overflowed(const RkTally *tally)
@@ -242,18 +227,27 @@ static bool overflowed(const RkTally *tally)
     return false;
 }
 
+static void run_moves(RkTally *tally, RkTileTask *task, void *job, bool keep_totals)
+{
+    start_moves(tally, keep_totals);
+    rk_pass_reduce(tally->pass, tally->store, task, job,
+                   (RkReduction){tally->threads, tally->shared ? NULL : pass_sums, tally});
+    if (tally->shared)
+        rk_shared_finish(tally->shared);
+}
+
 void rk_tally_moves(RkTally *tally, RkTileTask *task, RkTileTask *recount, void *job)
 {
-    start_moves(tally, true);
-    rk_pass_reduce(tally->pass, tally->store, task, job,
-                   (RkReduction){tally->threads, pass_sums, tally});
+    run_moves(tally, task, job, true);
     tally->moved = tally->parts[0].moved;
+    for (int p = 1; p < tally->threads; p++) {
+        tally->moved += tally->parts[p].moved;
+        rk_exact_merge(&tally->parts[0].fall, &tally->parts[p].fall);
+    }
     tally->fall = rk_exact_value(tally->kernels, &tally->parts[0].fall).high;
     while (overflowed(tally)) {
         allocate_sums(tally);
-        start_moves(tally, false);
-        rk_pass_reduce(tally->pass, tally->store, recount, job,
-                       (RkReduction){tally->threads, pass_sums, tally});
+        run_moves(tally, recount, job, false);
     }
 }
 
@@ -286,8 +280,6 @@ RkTally *rk_tally_create(RkArena *arena, RkPass *pass, const RkStore *store, int
                        .stride = pass->space->stride,
                        .parts = RK_NEW_ZERO(arena, Part, pass->threads)};
     for (Part *part = tally->parts; part < tally->parts + pass->threads; part++) {
-        part->counts = RK_NEW_ZERO(arena, Count, clusters);
-        part->weights = store->weighted ? RK_NEW(arena, RkExact, clusters) : NULL;
         part->scratch = RK_NEW(arena, double, 3 * tally->stride);
         part->first_needed = RK_ALL_LIMBS;
     }

@@ -1,8 +1,9 @@
 /*
  * tally.h: exact totals by cluster: the sum of its rows, their number and their weight.
  *
- * In a pass each thread adds to a part of its own, and the parts then go round the ring. Sums,
- * sizes and weights carry over from pass to pass, so that only rows that move need be touched.
+ * In a pass each thread adds to a part of its own, and the parts then go round the ring; or if the
+ * sums are large, the threads share them. Sums, sizes and weights carry over from pass to pass, so
+ * that only rows that move need be touched.
  */
 #ifndef RINGKM_TALLY_H
 #define RINGKM_TALLY_H
@@ -24,6 +25,9 @@ void rk_tally_moves(RkTally *tally, RkTileTask *task, RkTileTask *recount, void 
 
 /* For such a task. The cluster that it comes from may be RK_NO_CLUSTER. */
 void rk_tally_move(RkTally *tally, RkTile *tile, const RkRow *row, double weight, int from, int to);
+/* The same for a row as it is in the store, at most once in a pass. It is faster with large sums.
+ */
+void rk_tally_move_row(RkTally *tally, RkTile *tile, int row, int from, int to);
 /* Also for such a task: counts changes of label, and adds to the fall in cost. */
 void rk_tally_note(RkTally *tally, const RkTile *tile, int moved, double fall);
 

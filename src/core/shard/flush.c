@@ -145,8 +145,8 @@ static void sum_rows(RkTile *tile, void *argument)
         batch->placings ? rk_column_open(batch->placings, tile, RK_READ) : NULL;
 
     for (int row = 0; row < tile->rows; row++)
-        rk_tally_move(batch->tally, tile, rk_tile_summand(tile, row), 1, RK_NO_CLUSTER,
-                      placings ? (int)placings[row].center : 0);
+        rk_tally_move_row(batch->tally, tile, row, RK_NO_CLUSTER,
+                          placings ? (int)placings[row].center : 0);
 }
 
 static void sum_squares(RkTile *tile, void *argument)
