@@ -4,7 +4,25 @@
 
 -- A peek shows centers, which are table data, and a finish changes a result. Sessions that share a
 -- role may still differ in what they may read, so neither is safe to give to everyone.
-REVOKE ALL ON FUNCTION ringkm_peek, ringkm_finish FROM PUBLIC;
+--
+-- A REVOKE in this script records all that is left as the extension's own grants, and pg_dump then
+-- omits those. So the administrator's are set aside for it.
+DO $$
+DECLARE
+    guarded regprocedure;
+    granted aclitem[];
+BEGIN
+    FOREACH guarded IN ARRAY '{ringkm_peek(integer), ringkm_finish(integer)}'::regprocedure[] LOOP
+        SELECT proacl INTO granted FROM pg_proc WHERE oid = guarded::oid;
+        UPDATE pg_proc SET proacl = NULL WHERE oid = guarded::oid;
+        EXECUTE 'REVOKE ALL ON FUNCTION ' || guarded::text || ' FROM PUBLIC';
+        UPDATE pg_proc
+        SET proacl = ARRAY(SELECT makeaclitem(grantee, grantor, privilege_type, is_grantable)
+                           FROM aclexplode(granted) WHERE grantee <> 0::oid)
+        WHERE oid = guarded::oid AND granted IS NOT NULL;
+    END LOOP;
+END
+$$;
 
 -- Materialized views
 

@@ -275,3 +275,28 @@ def test_the_update_withholds_peeking_and_finishing(old, updated, connect):
     before, after = (set(connect(dbname=name).column(withheld)) for name in (old, updated))
     assert before == {"ringkm_devices"}
     assert after == {"ringkm_devices", "ringkm_peek", "ringkm_finish"}
+
+
+@pytest.mark.parametrize("from_public", [False, True])
+def test_earlier_grants_outlast_the_update_and_a_restore(db, from_public):
+    holders = """SELECT grantee::regrole::text, is_grantable FROM pg_proc, aclexplode(proacl)
+                 WHERE oid = 'ringkm_peek(integer)'::regprocedure AND grantee <> proowner"""
+    db.rows("CREATE ROLE upgrade_analyst; CREATE ROLE upgrade_leaver")
+    try:
+        with new_database() as name:
+            with connected(dbname=name) as old:
+                old.rows(f"""
+                    CREATE EXTENSION ringkm VERSION '1.0';
+                    {"REVOKE ALL ON FUNCTION ringkm_peek FROM PUBLIC;" if from_public else ""}
+                    GRANT ALL ON FUNCTION ringkm_peek TO upgrade_analyst WITH GRANT OPTION;
+                    GRANT ALL ON FUNCTION ringkm_peek TO upgrade_leaver;
+                    CREATE FUNCTION ringkm_peek() RETURNS int RETURN 1;
+                    ALTER EXTENSION ringkm UPDATE;
+                    REVOKE ALL ON FUNCTION ringkm_peek(integer) FROM upgrade_leaver;
+                    DROP ROLE upgrade_leaver;
+                """)
+                assert old.rows(holders) == [("upgrade_analyst", True)]
+            with restored(name, False) as again:
+                assert again.rows(holders) == [("upgrade_analyst", True)]
+    finally:
+        db.rows("DROP ROLE IF EXISTS upgrade_analyst, upgrade_leaver")
