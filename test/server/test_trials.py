@@ -77,6 +77,45 @@ def test_one_crowd_and_a_small_far_group_are_two(db, dims):
     assert choose(db, x, 2, 6)[0] == [1000, 20]
 
 
+def finds(db, groups, max_k, distributed):
+    """Whether max_k gives each of the groups a cluster of its own."""
+    choose(db, np.concatenate(groups), 2, max_k, distributed=distributed)
+    labels = db.column("SELECT ringkm_assign(v, model) FROM t, fit ORDER BY id")
+    truth = np.repeat(range(len(groups)), [len(group) for group in groups])
+    return len(set(zip(labels, truth, strict=True))) == len(set(labels)) == len(groups)
+
+
+@pytest.mark.parametrize("distributed", [False, True])
+def test_far_rows_hide_no_groups_whatever_their_share(db, distributed):
+    assert finds(db, [[0, 0.1, 0.2, 0.3], [10, 10.1, 10.2, 10.3], [5000]], 5, distributed)
+    for far in (2, 6, 7, 10, 11, 20, 57, 150):
+        groups = [*np.split(np.array(THREE_GROUPS), 3), 200 + np.arange(far) / far]
+        assert finds(db, groups, 8, distributed), far
+
+
+@pytest.mark.parametrize("distributed", [False, True])
+@pytest.mark.parametrize("far", [8, 9, 15, 30])
+def test_far_rows_hide_no_groups_that_stand_closer(db, far, distributed):
+    random = np.random.default_rng(0)
+    places = [(23, (0, 0)), (20, (0, 8)), (17, (8, 0)), (15, (8, 8)), (far, (3000, 3000))]
+    assert finds(db, [random.normal(at, size=(size, 2)) for size, at in places], 8, distributed)
+
+
+@pytest.mark.parametrize("dims", [1, 2, 10])
+@pytest.mark.parametrize("gap", [10, 1000])
+@pytest.mark.parametrize("shape", ["normal", "uniform"])
+def test_unequal_groups_are_not_split(db, dims, gap, shape):
+    x = getattr(np.random.default_rng(0), shape)(size=(1000, dims))
+    for small in (50, 100, 200, 500):
+        assert finds(db, [x[small:], x[:small] + gap], 12, False), small
+
+
+def test_a_few_stray_rows_yield_to_groups_that_barely_stand_apart(db):
+    x = np.random.default_rng(0).standard_normal((605, 10))
+    x[:, 0] += np.repeat([0, 10, 3000], [300, 300, 5])
+    assert finds(db, np.split(x, [300, 600]), 6, False)
+
+
 def test_a_sample_estimates_the_sizes_for_all_rows(db):
     sizes = [30_000, 15_000, 5000]
     x = np.repeat([0, 20, 40], sizes) + np.random.default_rng(0).standard_normal(sum(sizes))

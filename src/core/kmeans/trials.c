@@ -1,17 +1,18 @@
 /*
  * trials.c: lists the trials' sizes, and discounts a trial that only sets outliers aside.
  *
- * The silhouette compares a row's center with the next. Where one cluster has nearly all rows, the
- * next is as far off as the outliers lie, so the silhouette nears 1 whatever groups that cluster
- * has.
+ * The silhouette compares a row's center with the next. Where one cluster has all rows but some far
+ * ones, the next is as far off as those lie, so the silhouette nears 1 whatever groups that cluster
+ * has. Both discounts are continuous in the sizes, so that no single row makes a leap in merit.
  */
 #include "core/kmeans/trials.h"
 
 #include "core/top.h"
 
-#define NEARLY_ALL 0.9
-/* Splitting one even group in two gives up to about 0.72. Groups that stand apart give more. */
-#define SEPARATE_GROUPS 0.75
+/* Splitting one even group in two gives up to this. Groups that stand apart give more. */
+#define EVEN_SPLIT 0.72
+/* A cluster of this share of the heaviest is a group, however few its rows. */
+#define GROUP_SHARE (1.0 / 9)
 
 void rk_trials_add(RkTrials *trials, RkTrial trial, const RkTrialCluster *clusters)
 {
@@ -41,19 +42,26 @@ void rk_trials_add(RkTrials *trials, RkTrial trial, const RkTrialCluster *cluste
 
 double rk_trial_merit(RkTrial trial, const RkTrialCluster *clusters)
 {
-    double weight = 0, heaviest = 0;
-    int significant = 0;
+    const RkTrialCluster *end = clusters + trial.k, *heaviest = clusters;
+    double weight = 0;
+    double together = 0; /* the chance that two rows share a cluster: Simpson's index */
+    double second = 0;   /* 1 if there is a second group, and less if there are only stray rows */
 
-    for (const RkTrialCluster *cluster = clusters; cluster < clusters + trial.k; cluster++) {
+    for (const RkTrialCluster *cluster = clusters; cluster < end; cluster++) {
         weight += cluster->weight;
-        heaviest = fmax(heaviest, cluster->weight);
-        significant += rk_is_significant(cluster->size) || cluster->weight >= RK_SIGNIFICANT_SIZE;
+        heaviest = cluster->weight > heaviest->weight ? cluster : heaviest;
     }
-    if (heaviest < NEARLY_ALL * weight)
-        return trial.silhouette;
+    for (const RkTrialCluster *cluster = clusters; cluster < end; cluster++) {
+        const double by_rows = fmax((double)cluster->size, cluster->weight) / RK_SIGNIFICANT_SIZE;
+        const double by_share = cluster->weight / heaviest->weight / GROUP_SHARE;
+
+        together += (cluster->weight / weight) * (cluster->weight / weight);
+        if (cluster != heaviest)
+            second = fmax(second, fmin(fmax(by_rows, by_share), 1));
+    }
     /*
-     * A second group, however small its share, yields only to groups that stand apart. A few stray
-     * rows yield to any split. The factor keeps such trials in their own order.
+     * Only the excess over an even split is discounted, so a trial with a second group yields to
+     * groups that stand apart, but not to the halves of one. Stray rows yield to those too.
      */
-    return trial.silhouette * (significant > 1 ? SEPARATE_GROUPS : 0x1p-20);
+    return (trial.silhouette - together * fmax(trial.silhouette - EVEN_SPLIT, 0)) * second * second;
 }
