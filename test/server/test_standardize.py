@@ -37,7 +37,7 @@ def with_rounding(value, kind):
 @pytest.mark.parametrize("name", FITS)
 def test_rounding_counts_for_nothing(db, name, transform):
     doubles = [with_rounding(x, np.float64) for x in (0.3, 1, 1e-200, 1e9, 1e15, 1e20, 1e99, 0)]
-    floats = [with_rounding(x, np.float32) for x in (0.3, 1 - 2**-24, 1e-30, 1e6, 1e9, 1e20)]
+    floats = [with_rounding(x, np.float32) for x in (0.3, 1 - 2**-24, 1e-30, 1 / 3, 1e3, 1e20)]
     sizes, deviations, distances = fit(db, np.column_stack([X, 0 * X]), name, transform)
     for rows in doubles + floats:
         found = fit(db, rows, name, transform)
@@ -62,6 +62,62 @@ def test_shares_that_add_up_to_one(db):
     totals = np.cumsum(shares, axis=1)[:, -1]
     assert len(set(totals)) > 4
     assert fit(db, np.column_stack([np.tile(X, 100), -totals]))[0] == [200, 200, 200]
+
+
+def labels_beside(db, column, name):
+    """The groups of X, as they are found beside a column that cuts across them."""
+    fit(db, np.column_stack([np.resize(X, len(column)), column]), name)
+    return db.column("SELECT ringkm_assign(v, model) FROM t, fit ORDER BY id").tolist()
+
+
+def real_totals():
+    shares = np.random.default_rng(0).dirichlet(np.ones(450), 600).astype(np.float32)
+    return np.cumsum(shares, axis=1)[:, -1]
+
+
+SPEND = np.round(np.geomspace(1, 280_000, 600), 2)
+ROUNDED = {
+    "difference": [100.3 - 100, 0.3] * 3,
+    "real and double": [float(np.float32(0.1)), 0.1] * 3,
+    "negative real and double": [float(np.float32(-48.8566)), -48.8566] * 3,
+    "sum of shares": [np.cumsum([1 / 450] * 450)[-1], 1] * 3,
+    "sum of tenths": [np.cumsum([0.1] * 1000)[-1], 100] * 3,
+    "fee": (SPEND + 4.95) - SPEND,
+    "sum of real shares": real_totals(),
+    "sum of real percentages": real_totals() * np.float32(-100),
+}
+VARYING = {
+    "seconds": [1700000000, 1700000384],
+    "milliseconds": [1700000000, 1700000000.001],
+    "days": [2460000.5, 2460000.5 + 1e-8],
+    "northings": [5000000.5, 5000002.5],
+    "northings that round to one real": [5000000.5, 5000000.6],
+    "sixteenths": [1e6, 1e6 + 1 / 16],
+    "degrees": [48.5, 48.5000001],
+    "real degrees": [np.float32(48.8566), np.float32(48.85662)],
+    "real degrees from a round number": [np.float32(-122), np.float32(-122.001)],
+    "ids": [1e9, 1e9 + 64],
+    "ids with a prefix": [(2**23 + 1) * 2.0**38, (2**23 + 2) * 2.0**38],
+    "nine digits": [1, 1.000000001],
+    "small": [2.0**-20, 2.0**-20 * 1.0000001],
+}
+
+
+@pytest.mark.parametrize("name", ["local", "distributed"])
+@pytest.mark.parametrize("case", ROUNDED)
+def test_rounding_that_has_built_up(db, case, name):
+    labels = labels_beside(db, ROUNDED[case], name)
+    assert len(set(labels)) == 3
+    assert labels == np.resize(np.repeat(labels[:6:2], 2), len(labels)).tolist()
+
+
+@pytest.mark.parametrize("name", ["local", "distributed"])
+@pytest.mark.parametrize("case", VARYING)
+def test_a_close_pair_of_true_values_divides_the_rows(db, case, name):
+    _, deviations, _ = fit(db, np.column_stack([0 * X, VARYING[case] * 3]), name)
+    labels = db.column("SELECT ringkm_assign(v, model) FROM t, fit ORDER BY id").tolist()
+    assert labels in ([1, 2] * 3, [2, 1] * 3)
+    assert_allclose(deviations[1], np.ptp(VARYING[case]) / 2, rtol=2e-3)
 
 
 def test_a_later_row_may_round_a_huge_constant_otherwise(db):

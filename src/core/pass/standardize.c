@@ -10,14 +10,22 @@
 
 /* A range up to this share of the magnitude is rounding: 16 to 32 units in the last place. */
 #define DOUBLE_ROUNDING 0x1p-48
-/* And 4 to 8, among values that are all floats. */
-#define FLOAT_ROUNDING 0x1p-21
+/*
+ * Long sums, and differences of larger numbers, leave more. This bounds the range itself as well as
+ * its share, since times and coordinates vary by a smaller share, but not by less than a billionth.
+ */
+#define BUILT_UP_ROUNDING 0x1p-32
+/* Where floats have been rounded: 2 to 4 units in their last place. */
+#define FLOAT_ROUNDING 0x1p-22
+/* And this to either side of a round number, such as the total of shares. */
+#define FLOAT_SUM_ROUNDING 0x1p-18
+/* Rounding beyond this would show in distances, at a deviation of 1. */
+#define VISIBLE_NOISE 0x1p-21
 /* What a transform adds, and what scaling to unit length does. */
 #define TRANSFORM_ROUNDING 0x1p-51
 #define UNIT_ROUNDING 0x1p-46
-/* Up to here whole numbers count as exact. Below the second, many are floats just by chance. */
+/* Up to here whole numbers count as exact. */
 #define EXACT_IN_DOUBLES 0x1p53
-#define EXACT_IN_FLOATS 0x1p26
 
 double *rk_extremes_create(RkArena *arena, int stride)
 {
@@ -73,6 +81,33 @@ void rk_widen_extremes(RkTile *tile, void *extremes)
 }
 
 /*
+ * Whether a value was evidently rounded to a float: it is one, of over 16 binary digits. Any id,
+ * time or coordinate could be one by chance, unless it ends below 1/1024 or is beyond all integers.
+ */
+static bool is_rounded_float(double value)
+{
+    const double magnitude = fabs(value), bit = lowest_bit(value);
+
+    return magnitude <= FLT_MAX && (float)value == value && magnitude >= bit * 0x1p16 &&
+           (bit < 0x1p-10 || magnitude > 0x1p64);
+}
+
+/* Whether two magnitudes are near one number of three decimal digits. The higher is positive. */
+static bool is_near_round_number(double least, double most)
+{
+    double scale = 1;
+
+    while (most * scale < 100)
+        scale *= 10;
+    while (most * scale >= 1000)
+        scale /= 10;
+
+    const double number = round(most * scale) / scale;
+
+    return fmax(most - number, number - least) <= number * FLOAT_SUM_ROUNDING;
+}
+
+/*
  * The range that rounding could give a column, or 0 if its values are exact. The values alone tell
  * whether they are floats, since their type must not change a result.
  */
@@ -80,14 +115,13 @@ static double rounding_of(double lowest, double bit, double highest)
 {
     const double least = fmin(fabs(lowest), fabs(highest));
     const double most = fmax(fabs(lowest), fabs(highest));
-    /* Digits after the first. Rounded floats use their last, or now and then the one before. */
-    const int digits = least > 0 ? ilogb(least / bit) : 0;
 
-    if (digits >= FLT_MANT_DIG - 2 && digits < FLT_MANT_DIG && most <= FLT_MAX &&
-        (bit < 1 || most > EXACT_IN_FLOATS))
-        return most * FLOAT_ROUNDING;
+    if (is_rounded_float(lowest) || is_rounded_float(highest))
+        return most * (is_near_round_number(least, most) ? 2 * FLOAT_SUM_ROUNDING : FLOAT_ROUNDING);
+    if (bit >= 1 && most <= EXACT_IN_DOUBLES)
+        return 0;
     /* Subnormal numbers share one last place. */
-    return bit < 1 || most > EXACT_IN_DOUBLES ? fmax(most, DBL_MIN) * DOUBLE_ROUNDING : 0;
+    return fmax(fmax(most, DBL_MIN) * DOUBLE_ROUNDING, fmin(most, 1) * BUILT_UP_ROUNDING);
 }
 
 /* Adds what a constant column can to a squared distance. */
@@ -111,7 +145,7 @@ static double column_unit(const RkSpace *space, double lowest, double bit, doubl
 
     /* Later rows may differ in their last place, even if these do not. */
     const double noise = fmax(range, rounding > 0 ? most * DBL_EPSILON : 0);
-    const double deviation = noise > FLOAT_ROUNDING ? fmax(most, 1) : 1;
+    const double deviation = noise > VISIBLE_NOISE ? fmax(most, 1) : 1;
 
     *square += (range / deviation) * (range / deviation);
     return -deviation;
