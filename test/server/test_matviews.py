@@ -28,6 +28,10 @@ OBJECTS = f"""
     CREATE MATERIALIZED VIEW z_source AS TABLE t;
     CREATE MATERIALIZED VIEW z_later AS TABLE z_source;
     CREATE VIEW over_source AS TABLE z_source;
+    CREATE FUNCTION read_source() RETURNS SETOF t STABLE LANGUAGE plpgsql
+        AS 'BEGIN RETURN QUERY TABLE public.over_source; END';
+    CREATE FUNCTION atomic_source() RETURNS SETOF t BEGIN ATOMIC TABLE z_source; END;
+    CREATE FUNCTION inlined_source() RETURNS SETOF t STABLE LANGUAGE sql AS 'TABLE public.z_source';
     CREATE FUNCTION wrapped() RETURNS SETOF int LANGUAGE plpgsql AS $$ BEGIN
         RETURN QUERY SELECT cluster FROM public.ringkm_cluster_rows('TABLE t', 3); END $$;
     CREATE FUNCTION with_path() RETURNS SETOF int LANGUAGE sql SET search_path FROM CURRENT
@@ -36,6 +40,7 @@ OBJECTS = f"""
 TEMPORARY = """
     CREATE TEMP TABLE passing AS TABLE t;
     CREATE TEMP VIEW passing_view AS TABLE t;
+    CREATE FUNCTION public.read_passing() RETURNS SETOF t LANGUAGE sql AS 'TABLE passing';
     CREATE DOMAIN pg_temp.passing_type AS real[];
     CREATE FUNCTION pg_temp.passing(v real[]) RETURNS real[] RETURN v;
 """
@@ -84,9 +89,15 @@ REFUSED_WHEN_RUN = [
     (computed("TABLE passing"), PERMANENT),
     (rows_of("SELECT id, public.looked_up(id) FROM public.t"), QUALIFY),
     ("SELECT wrapped()", QUALIFY),
+    (rows_of("SELECT * FROM public.read_passing()"), PERMANENT),
     (distributed("(SELECT 'pg_temp.passing'::text)"), PERMANENT),
 ]
+OUT_OF_ORDER = [
+    computed("TABLE public.z_source"),
+    *(rows_of(f"SELECT * FROM public.{kind}_source()") for kind in ("read", "atomic", "inlined")),
+]
 ACCEPTED = [
+    *(query + " WHERE EXISTS (TABLE z_source)" for query in OUT_OF_ORDER),
     *(f"SELECT * FROM {call}".replace("{}", "'TABLE public.t'") for call in CALLS),
     rows_of("SELECT id, OPERATOR(public.!) public.same(v)::public.spectrum FROM public.t"),
     rows_of("WITH t AS (SELECT i, ARRAY[abs(i)] FROM generate_series(1, 9) i) TABLE t"),
@@ -144,10 +155,40 @@ def test_refused_when_it_first_runs(db, query, hint):
     assert_refused(db, "REFRESH MATERIALIZED VIEW m", hint)
 
 
-def test_a_computed_query_that_reads_a_materialized_view(db):
-    assert_refused(
-        db, f"CREATE MATERIALIZED VIEW m AS {computed('TABLE public.z_source')}", NAME_IT
-    )
+@pytest.mark.parametrize("query", OUT_OF_ORDER)
+def test_a_materialized_view_that_is_seen_only_when_it_is_read(db, query):
+    warnings = []
+    db.add_notice_handler(lambda notice: warnings.append(notice.message_hint))
+    assert_refused(db, f"CREATE MATERIALIZED VIEW m AS {query}", NAME_IT)
+    db.execute(f"CREATE MATERIALIZED VIEW named AS {query} WHERE EXISTS (TABLE z_source)")
+    db.execute(f"CREATE MATERIALIZED VIEW m AS {query} WITH NO DATA")
+    db.execute("REFRESH MATERIALIZED VIEW named; REFRESH MATERIALIZED VIEW m")
+    assert [NAME_IT in hint for hint in warnings] == [True]
+
+
+def test_only_a_view_that_is_made_as_in_a_restore_goes_unchecked(db):
+    statement = f"CREATE MATERIALIZED VIEW m AS {rows_of('TABLE public.z_source')}"
+    db.execute("SET LOCAL check_function_bodies = off")
+    assert_refused(db, statement, NAME_IT)
+    db.execute(f"{statement} WITH NO DATA")
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "SELECT pg_temp.passing('{1}')",
+        "SELECT '{1}'::passing_type",
+        "TABLE over_passing",
+        "SELECT * FROM read_passing()",
+        "SELECT * FROM read_source()",
+        "SELECT ringkm_label(pg_temp.passing(v), 3) OVER () FROM t",
+        f"SELECT count(*) FROM ({rows_of('TABLE public.t')}) r, read_source()",
+    ],
+)
+def test_what_is_not_given_to_ringkm_is_not_checked(db, query):
+    db.execute("CREATE VIEW over_passing AS SELECT pg_temp.passing('{1}')")
+    db.execute(f"CREATE MATERIALIZED VIEW m AS {query}; REFRESH MATERIALIZED VIEW m")
+    assert sorted(db.execute("TABLE m")) == sorted(db.execute(query))
 
 
 def test_the_path_of_a_function_that_creates_the_view_does_not_count(db):
@@ -165,7 +206,8 @@ def test_the_table_may_come_later(db):
 
 def test_the_check_needs_no_rights(db):
     db.execute("""CREATE ROLE maker; CREATE SCHEMA own AUTHORIZATION maker;
-                  REVOKE USAGE ON SCHEMA public FROM PUBLIC; SET ROLE maker""")
+                  REVOKE USAGE ON SCHEMA public FROM PUBLIC;
+                  REVOKE SELECT ON pg_depend FROM PUBLIC; SET ROLE maker""")
     assert db.execute("CREATE MATERIALIZED VIEW own.m AS SELECT 1").rowcount == 1
 
 

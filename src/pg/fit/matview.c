@@ -4,7 +4,8 @@
  * PostgreSQL does not see into a query that ringkm is given as text. A restore runs it with an
  * empty search_path, with no temporary objects, and perhaps before it has filled a materialized
  * view that the query reads. So each query is checked as it runs, and a new view's definition is
- * searched for those that did not run, as under WITH NO DATA.
+ * searched for those that did not run, as under WITH NO DATA. What a query's functions read is seen
+ * only by the executor. Nothing else in the view is checked.
  *
  * Event triggers mark the start and end of the command. Unlike a hook, they need no preloading.
  */
@@ -16,6 +17,7 @@
 #include "catalog/pg_proc.h"
 #include "catalog/pg_type.h"
 #include "commands/event_trigger.h"
+#include "executor/executor.h"
 #include "executor/spi.h"
 #include "funcapi.h"
 #include "miscadmin.h"
@@ -48,13 +50,15 @@ typedef struct Command {
     const Node *statement;
     const char *search_path; /* compared by address, which every SET changes */
     Oid extension;
-    List *relations; /* all that the view has been found to read */
+    bool is_new;    /* a CREATE, other than a restore's */
+    List *views;    /* those that have been searched */
+    List *matviews; /* those that ringkm has been found to read */
     MemoryContext memory;
     MemoryContextCallback cleanup;
 } Command;
 
-/* The outermost CREATE or REFRESH MATERIALIZED VIEW under way, or NULL. */
-static Command *command;
+static Command *command; /* the outermost CREATE or REFRESH MATERIALIZED VIEW under way, or NULL */
+static ExecutorStart_hook_type next_start;
 
 /* Names */
 
@@ -101,8 +105,11 @@ static void refuse_temporary(Oid schema, const char *name)
                 errhint("Make it permanent, or keep the result with CREATE TABLE AS."));
 }
 
+/* given points to whether ringkm reads the node. If not, it is only searched for ringkm's calls. */
+static bool check_node(Node *node, void *given);
+
 /* Of a view or a materialized view. */
-static void check_definition(Oid id)
+static void check_definition(Oid id, bool given)
 {
     Relation view = relation_open(id, AccessShareLock);
     Query *definition = NULL;
@@ -115,22 +122,54 @@ static void check_definition(Oid id)
     relation_close(view, NoLock);
     Assert(definition != NULL);
     matview_enter_path(&path);
-    matview_check_query(definition);
+    check_node((Node *)definition, &given);
     matview_leave_path(&path);
+}
+
+/* Returns whether it is new to the list. */
+static bool remember(List **list, Oid relation)
+{
+    MemoryContext caller = MemoryContextSwitchTo(command->memory);
+    int length = list_length(*list);
+
+    *list = list_append_unique_oid(*list, relation);
+    MemoryContextSwitchTo(caller);
+    return list_length(*list) > length;
+}
+
+static void check_relation(Oid relation, bool given)
+{
+    char kind = get_rel_relkind(relation);
+
+    if (given)
+        refuse_temporary(get_rel_namespace(relation), get_rel_name(relation));
+    if (given && kind == RELKIND_MATVIEW)
+        remember(&command->matviews, relation);
+    if (kind == RELKIND_VIEW && remember(&command->views, relation))
+        check_definition(relation, given);
 }
 
 void matview_check_relation(Oid relation)
 {
-    if (command == NULL || list_member_oid(command->relations, relation))
-        return;
-    refuse_temporary(get_rel_namespace(relation), get_rel_name(relation));
+    if (command != NULL)
+        check_relation(relation, true);
+}
 
-    MemoryContext caller = MemoryContextSwitchTo(command->memory);
+/* A query is known by its hint, which unlike a flag is taken back when an error is caught. */
+static void start_executor(QueryDesc *query, int flags)
+{
+    const ErrorContextCallback *hint = command != NULL ? error_context_stack : NULL;
 
-    command->relations = lappend_oid(command->relations, relation);
-    MemoryContextSwitchTo(caller);
-    if (get_rel_relkind(relation) == RELKIND_VIEW)
-        check_definition(relation);
+    while (hint != NULL && hint->callback != hint_at_qualifying)
+        hint = hint->previous;
+    for (int i = 0; hint != NULL && i < list_length(query->plannedstmt->rtable); i++) {
+        const RangeTblEntry *entry = list_nth(query->plannedstmt->rtable, i);
+
+        /* A plan lists what is beneath its views too. */
+        if (entry->rtekind == RTE_RELATION && entry->relkind != RELKIND_VIEW)
+            check_relation(entry->relid, true);
+    }
+    next_start(query, flags);
 }
 
 static bool names_future_table(Node *node, void *context)
@@ -191,16 +230,16 @@ static void check_argument(Node *argument)
 }
 
 /* ringkm's functions take a table as a regclass, and a query as an argument of that name. */
-static void check_call(const FuncExpr *call)
+static void check_call(const FuncExpr *call, bool given)
 {
-    refuse_temporary(get_func_namespace(call->funcid), get_func_name(call->funcid));
+    if (given)
+        refuse_temporary(get_func_namespace(call->funcid), get_func_name(call->funcid));
     if (getExtensionOfObject(ProcedureRelationId, call->funcid) != command->extension)
         return;
 
     HeapTuple function = SearchSysCache1(PROCOID, ObjectIdGetDatum(call->funcid));
     Oid *types;
     char **names, *modes;
-    ListCell *cell;
 
     if (!HeapTupleIsValid(function))
         elog(ERROR, "cache lookup failed for function %u", call->funcid);
@@ -209,12 +248,9 @@ static void check_call(const FuncExpr *call)
 
     get_func_arg_info(function, &types, &names, &modes);
     ReleaseSysCache(function);
-    foreach(cell, arguments)
-    {
-        int i = foreach_current_index(cell);
-
+    for (int i = 0; i < list_length(arguments); i++) {
         if (types[i] == REGCLASSOID || (names != NULL && strcmp(names[i], "query") == 0))
-            check_argument(lfirst(cell));
+            check_argument(list_nth(arguments, i));
     }
 }
 
@@ -224,28 +260,29 @@ static void check_type(Oid type)
                      format_type_be(type));
 }
 
-static bool check_node(Node *node, void *context)
+static bool check_node(Node *node, void *given)
 {
     if (node == NULL)
         return false;
     if (IsA(node, Query))
-        return query_tree_walker((Query *)node, check_node, context, QTW_EXAMINE_RTES_BEFORE);
+        return query_tree_walker((Query *)node, check_node, given, QTW_EXAMINE_RTES_BEFORE);
     if (IsA(node, RangeTblEntry)) {
         if (((RangeTblEntry *)node)->rtekind == RTE_RELATION)
-            matview_check_relation(((RangeTblEntry *)node)->relid);
+            check_relation(((RangeTblEntry *)node)->relid, *(bool *)given);
         return false;
     }
     if (IsA(node, FuncExpr))
-        check_call((FuncExpr *)node);
-    else if (IsA(node, Const) || IsA(node, CoerceToDomain) || IsA(node, RowExpr))
+        check_call((FuncExpr *)node, *(bool *)given);
+    else if (*(bool *)given &&
+             (IsA(node, Const) || IsA(node, CoerceToDomain) || IsA(node, RowExpr)))
         check_type(exprType(node));
-    return expression_tree_walker(node, check_node, context);
+    return expression_tree_walker(node, check_node, given);
 }
 
 void matview_check_query(Query *query)
 {
     if (command != NULL)
-        check_node((Node *)query, NULL);
+        check_node((Node *)query, &(bool){true});
 }
 
 /* The command */
@@ -266,29 +303,25 @@ static List *select_oids(const char *query, Oid parameter)
     return oids;
 }
 
-static void check_order_of_refreshes(Oid view)
+static void check_order_of_refreshes(Oid view, int level)
 {
-    List *unknown = list_difference_oid(command->relations, select_oids(FILLED_EARLIER, view));
-    ListCell *cell;
+    List *unknown = list_difference_oid(command->matviews, select_oids(FILLED_EARLIER, view));
 
-    foreach(cell, unknown)
-    {
-        if (get_rel_relkind(lfirst_oid(cell)) == RELKIND_MATVIEW)
-            ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-                    errmsg("materialized view \"%s\" reads materialized view \"%s\" only through "
-                           "an argument of ringkm",
-                           get_rel_name(view), get_rel_name(lfirst_oid(cell))),
-                    errdetail("A restore would not know which of them to fill first."),
-                    errhint("Name it in the view's own query as well, or " OTHER_WAY "."));
-    }
+    if (unknown != NIL)
+        ereport(level, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+                errmsg("materialized view \"%s\" reads materialized view \"%s\" only through an "
+                       "argument of ringkm",
+                       get_rel_name(view), get_rel_name(linitial_oid(unknown))),
+                errdetail("A restore would not know which of them to fill first."),
+                errhint("Name it in the view's own query as well, or " OTHER_WAY "."));
 }
 
-static void check_new_view(void)
+/* A refresh only warns of the order, since the view may be one that is being restored. */
+static void check_view(bool is_new)
 {
     RestorePath path;
     Oid user;
     int security;
-    ListCell *cell;
 
     /* Arguments are evaluated under the same restrictions as when the view is filled. */
     GetUserIdAndSecContext(&user, &security);
@@ -303,10 +336,11 @@ static void check_new_view(void)
                               " WHERE object_type = 'materialized view'",
                               InvalidOid);
 
-    foreach(cell, views)
-    {
-        check_definition(lfirst_oid(cell));
-        check_order_of_refreshes(lfirst_oid(cell));
+    for (int i = 0; i < list_length(views); i++) {
+        if (is_new)
+            check_definition(list_nth_oid(views, i), false);
+        if (command->matviews != NIL)
+            check_order_of_refreshes(list_nth_oid(views, i), is_new ? ERROR : WARNING);
     }
     SPI_finish();
     matview_leave_path(&path);
@@ -323,14 +357,22 @@ static void start_command(const Node *statement, Oid extension)
 {
     MemoryContext memory =
         AllocSetContextCreate(CurTransactionContext, "ringkm matview", ALLOCSET_SMALL_SIZES);
+    /* A restore turns this setting off, and creates views empty, before what they read. */
+    bool is_new = IsA(statement, CreateTableAsStmt) &&
+                  (check_function_bodies || !((CreateTableAsStmt *)statement)->into->skipData);
 
     command = MemoryContextAlloc(memory, sizeof(Command));
     *command = (Command){.statement = statement,
                          .search_path = namespace_search_path,
                          .extension = extension,
+                         .is_new = is_new,
                          .memory = memory,
                          .cleanup = {.func = forget_command}};
     MemoryContextRegisterResetCallback(memory, &command->cleanup);
+    if (next_start == NULL) {
+        next_start = ExecutorStart_hook != NULL ? ExecutorStart_hook : standard_ExecutorStart;
+        ExecutorStart_hook = start_executor;
+    }
 }
 
 PG_FUNCTION_INFO_V1(ringkm_check_matview);
@@ -347,9 +389,8 @@ Datum ringkm_check_matview(PG_FUNCTION_ARGS)
             start_command(trigger->parsetree,
                           getExtensionOfObject(ProcedureRelationId, fcinfo->flinfo->fn_oid));
     } else if (command != NULL && command->statement == trigger->parsetree) {
-        /* A restore turns this setting off, and creates views before the tables that they read. */
-        if (trigger->tag == CMDTAG_CREATE_MATERIALIZED_VIEW && check_function_bodies)
-            check_new_view();
+        if (command->is_new || command->matviews != NIL)
+            check_view(command->is_new);
         MemoryContextDelete(command->memory);
     }
     PG_RETURN_VOID();
