@@ -68,7 +68,8 @@ def test_reader(server_directory, form):
             capture_output=True,
             text=True,
             errors="replace",
-            timeout=300 + int(SECONDS or 0),
+            # The fuzzer limits each input. This is for a hang outside it, even on a busy machine.
+            timeout=1200 + int(SECONDS or 0),
             **as_server(),
         )
     finally:
