@@ -33,6 +33,12 @@ typedef struct RkAllocation {
 
 _Static_assert(sizeof(RkAllocation) <= RK_ALIGNMENT, "the header must fit the alignment");
 
+/* An extent's header lies outside its memory, so the first to write there takes the page fault. */
+typedef struct TrackedExtent {
+    RkExtent extent;
+    RkAllocation allocation;
+} TrackedExtent;
+
 typedef struct Cleanup {
     void (*run)(void *);
     void *argument;
@@ -99,9 +105,9 @@ void rk_arena_defer(RkArena *arena, void (*cleanup)(void *), void *argument)
     arena->cleanups = entry;
 }
 
-static RkAllocation *header_of(void *memory)
+static RkAllocation *allocation_of(RkExtent *extent)
 {
-    return (RkAllocation *)((char *)memory - RK_ALIGNMENT);
+    return &((TrackedExtent *)extent)->allocation;
 }
 
 static void enlist(RkLedger *ledger, RkAllocation *allocation)
@@ -124,9 +130,8 @@ static void delist(RkLedger *ledger, RkAllocation *allocation)
     ledger->spillable -= allocation->bytes;
 }
 
-void rk_free(void *memory)
+static void release(RkAllocation *allocation)
 {
-    RkAllocation *allocation = header_of(memory);
     RkArena *arena = allocation->arena;
     RkHost *host = arena->host;
 
@@ -141,6 +146,11 @@ void rk_free(void *memory)
     host->release(host, allocation->start, allocation->bytes);
 }
 
+void rk_free(void *memory)
+{
+    release((RkAllocation *)((char *)memory - RK_ALIGNMENT));
+}
+
 void rk_arena_destroy(RkArena *arena)
 {
     for (Cleanup *cleanup = arena->cleanups; cleanup; cleanup = cleanup->next)
@@ -149,12 +159,12 @@ void rk_arena_destroy(RkArena *arena)
         rk_arena_destroy(arena->children);
     for (RkExtent *extent = arena->extents; extent; extent = extent->next) {
         if (extent->memory)
-            rk_free(extent->memory);
+            release(allocation_of(extent));
         if (extent->offset >= 0)
             rk_extent_release_file(arena->host, extent);
     }
     while (arena->allocations)
-        rk_free((char *)arena->allocations + RK_ALIGNMENT);
+        release(arena->allocations);
     if (arena->parent) {
         RkArena **link = &arena->parent->children;
 
@@ -184,7 +194,7 @@ static bool spill(RkHost *host, RkExtentKind kind, size_t bytes, size_t ceiling)
 
         if (error)
             rk_fail_file(host, error);
-        rk_free(extent->memory);
+        release(allocation_of(extent));
     }
     return true;
 }
@@ -260,7 +270,8 @@ static size_t gross_size(size_t bytes)
     return gross > LARGEST_ROUNDED ? gross : (size_t)1 << (64 - __builtin_clzll(gross - 1));
 }
 
-void *rk_alloc_replacing(RkArena *arena, size_t bytes, size_t freed)
+/* Without an allocation to fill in, it puts one just before the memory. */
+static void *allocate(RkArena *arena, size_t bytes, size_t freed, RkAllocation *allocation)
 {
     RkHost *host = arena->host;
     const size_t gross = gross_size(bytes), growth = gross > freed ? gross - freed : 0;
@@ -271,15 +282,21 @@ void *rk_alloc_replacing(RkArena *arena, size_t bytes, size_t freed)
     }
 
     char *start = host->allocate(host, arena->owner, gross);
-    RkAllocation *allocation = (RkAllocation *)(start + (-(uintptr_t)start & (RK_ALIGNMENT - 1)));
+    char *header = start + (-(uintptr_t)start & (RK_ALIGNMENT - 1));
 
+    allocation = allocation ? allocation : (RkAllocation *)header;
     *allocation =
         (RkAllocation){.next = arena->allocations, .arena = arena, .start = start, .bytes = gross};
     if (allocation->next)
         allocation->next->previous = allocation;
     arena->allocations = allocation;
     host->ledger.held += gross;
-    return (char *)allocation + RK_ALIGNMENT;
+    return header + RK_ALIGNMENT;
+}
+
+void *rk_alloc_replacing(RkArena *arena, size_t bytes, size_t freed)
+{
+    return allocate(arena, bytes, freed, NULL);
 }
 
 void *rk_alloc(RkArena *arena, size_t bytes)
@@ -326,7 +343,7 @@ void *rk_grow(RkArena *arena, void *array, size_t item_bytes, int *capacity)
 
 static RkExtent *new_extent(RkArena *arena, RkExtentKind kind, size_t used)
 {
-    RkExtent *extent = RK_NEW(arena, RkExtent, 1);
+    RkExtent *extent = &RK_NEW(arena, TrackedExtent, 1)->extent;
 
     *extent = (RkExtent){.offset = -1, .used = used, .kind = kind, .next = arena->extents};
     arena->extents = extent;
@@ -335,9 +352,9 @@ static RkExtent *new_extent(RkArena *arena, RkExtentKind kind, size_t used)
 
 static void give_memory(RkArena *arena, RkExtent *extent, size_t bytes)
 {
-    extent->memory = rk_alloc(arena, bytes);
-    header_of(extent->memory)->extent = extent;
-    enlist(&arena->host->ledger, header_of(extent->memory));
+    extent->memory = allocate(arena, bytes, 0, allocation_of(extent));
+    allocation_of(extent)->extent = extent;
+    enlist(&arena->host->ledger, allocation_of(extent));
 }
 
 RkExtent *rk_extent_for_rows(RkArena *arena, size_t bytes)
@@ -352,9 +369,9 @@ void rk_extent_filled(RkHost *host, RkExtent *extent)
 {
     if (!extent->memory)
         return;
-    delist(&host->ledger, header_of(extent->memory));
+    delist(&host->ledger, allocation_of(extent));
     extent->kind = RK_EXTENT_ROWS;
-    enlist(&host->ledger, header_of(extent->memory));
+    enlist(&host->ledger, allocation_of(extent));
 }
 
 RkExtent *rk_extent_for_column(RkArena *arena, size_t bytes)
