@@ -3,7 +3,10 @@
  */
 #include "core/store/store.h"
 
+#include <assert.h>
 #include <math.h>
+
+#include "core/store/chunk.h"
 
 #define SMALLEST_EXTENT 1920
 #define LARGEST_BLOCK_VALUES (1 << 17)
@@ -54,7 +57,14 @@ static void start_extent(RkStore *store, size_t needed)
     store->filling_bytes = (uint32_t)bytes;
 }
 
-static void start_block(RkStore *store, uint32_t record_bytes)
+int rk_store_block_rows(const RkStore *store)
+{
+    const int rows = rk_round_up(LARGEST_BLOCK_VALUES / store->space.dims, RK_BATCH);
+
+    return rows > RK_BLOCK_ROWS ? RK_BLOCK_ROWS : rows;
+}
+
+uint32_t rk_store_room(RkStore *store, uint32_t record_bytes)
 {
     /* Two slots, and the alignment of the block. */
     const size_t needed = record_bytes + 3 * sizeof(uint32_t);
@@ -64,32 +74,45 @@ static void start_block(RkStore *store, uint32_t record_bytes)
     if (!store->filling || !store->filling->memory ||
         store->filling->used + needed > store->filling_bytes)
         start_extent(store, needed);
-
-    RkExtent *extent = store->filling;
-    int fitting = 1 + (int)((store->filling_bytes - extent->used - needed) /
-                            (record_bytes + sizeof(uint32_t)));
-    int rows = rk_round_up(LARGEST_BLOCK_VALUES / store->space.dims, RK_BATCH);
-
-    rows = rows > RK_BLOCK_ROWS ? RK_BLOCK_ROWS : rows;
-    store->free_slots = rows > fitting ? fitting : rows;
-
-    RkBlock *block = &store->blocks[store->block_count++];
-    uint32_t slot_bytes = sizeof(uint32_t) * (store->free_slots + 1);
-
-    *block = (RkBlock){extent, (uint32_t)rk_round_up((int)extent->used, sizeof(uint32_t)),
-                       slot_bytes, (int32_t)store->rows, 0};
-    memset(extent->memory + extent->used, 0, block->offset + slot_bytes - extent->used);
-    extent->used = block->offset + slot_bytes;
+    return (uint32_t)(store->filling_bytes - store->filling->used - sizeof(uint32_t));
 }
 
-/* Adds a row, and returns where the caller is to write its record. */
-static inline char *append(RkStore *store, RkRecord record, double weight)
+static inline void count_rows(RkStore *store, int64_t rows)
 {
-    const uint32_t bytes = record.bytes + (store->weighted ? sizeof weight : 0);
-
-    if (store->rows == RK_MAX_ROWS)
+    if (store->rows + rows > RK_MAX_ROWS)
         rk_fail(store->host, RK_FAIL_LIMIT, "Fit a sample, then label all rows with that model.",
                 "a fit takes at most %d rows", RK_MAX_ROWS);
+    store->rows += rows;
+}
+
+RkBlock *rk_store_add_block(RkStore *store, int rows, uint32_t bytes)
+{
+    RkExtent *extent = store->filling;
+    RkBlock *block = &store->blocks[store->block_count++];
+
+    *block = (RkBlock){extent, (uint32_t)rk_round_up((int)extent->used, sizeof(uint32_t)), bytes,
+                       (int32_t)store->rows, rows};
+    extent->used = block->offset + bytes;
+    assert(extent->used <= store->filling_bytes);
+    count_rows(store, rows);
+    return block;
+}
+
+static void start_block(RkStore *store, uint32_t record_bytes)
+{
+    const uint32_t room = rk_store_room(store, record_bytes);
+    const int fitting = (int)((room - sizeof(uint32_t)) / (record_bytes + sizeof(uint32_t)));
+    const int rows = rk_store_block_rows(store);
+    RkExtent *extent = store->filling;
+    const size_t used = extent->used;
+
+    store->free_slots = rows > fitting ? fitting : rows;
+    rk_store_add_block(store, 0, sizeof(uint32_t) * (store->free_slots + 1));
+    memset(extent->memory + used, 0, extent->used - used);
+}
+
+static inline char *append_to_block(RkStore *store, int form, uint32_t bytes)
+{
     if (store->free_slots == 0 || !store->filling->memory ||
         store->filling->used + bytes > store->filling_bytes)
         start_block(store, bytes);
@@ -99,17 +122,28 @@ static inline char *append(RkStore *store, RkRecord record, double weight)
     uint32_t *slots = (uint32_t *)start + block->rows;
     char *at = start + block->bytes;
 
-    slots[0] = block->bytes << RK_SLOT_FORM_BITS | (uint32_t)record.form;
+    slots[0] = block->bytes << RK_SLOT_FORM_BITS | (uint32_t)form;
     block->bytes += bytes;
     slots[1] = block->bytes << RK_SLOT_FORM_BITS;
     block->rows++;
     store->filling->used += bytes;
     store->free_slots--;
-    store->rows++;
+    return at;
+}
+
+/* Adds a row, and returns where the caller is to write its record. */
+static inline char *append(RkStore *store, RkRecord record, double weight)
+{
+    const uint32_t bytes = record.bytes + (store->weighted ? sizeof weight : 0);
 
     weight = store->weighted ? weight + 0.0 : 1;
     if (weight > store->largest_weight)
         store->largest_weight = weight;
+
+    char *at = store->sink ? rk_chunk_append(store, record.form, bytes)
+                           : append_to_block(store, record.form, bytes);
+
+    count_rows(store, 1);
     if (!store->weighted)
         return at;
     memcpy(at, &weight, sizeof weight);
@@ -150,13 +184,41 @@ RkVerdict rk_store_add(RkStore *store, RkVector vector, double weight)
     return verdict;
 }
 
-void rk_store_seal(RkStore *store)
+static void stop_filling(RkStore *store)
 {
-    if (!store->filling)
-        return;
-    rk_extent_filled(store->host, store->filling);
+    if (store->filling)
+        rk_extent_filled(store->host, store->filling);
     store->filling = NULL;
     store->free_slots = 0;
+}
+
+void rk_store_merge(RkStore *store, RkStore *other)
+{
+    assert(store->arena == other->arena && store->weighted == other->weighted);
+    stop_filling(store);
+    stop_filling(other);
+    while (store->block_capacity < store->block_count + other->block_count)
+        RK_GROW(store->arena, store->blocks, store->block_capacity);
+    for (int i = 0; i < other->block_count; i++) {
+        RkBlock *block = &store->blocks[store->block_count++];
+
+        *block = other->blocks[i];
+        block->first_row = (int32_t)store->rows;
+        count_rows(store, block->rows);
+    }
+    store->tiny = store->tiny && other->tiny;
+    store->largest_weight = fmax(store->largest_weight, other->largest_weight);
+    if (other->blocks)
+        rk_free(other->blocks);
+    rk_free(other);
+}
+
+void rk_store_seal(RkStore *store)
+{
+    if (store->sealed_rows == store->rows)
+        return;
+    store->sealed_rows = store->rows;
+    stop_filling(store);
     for (int i = 0; i < store->block_count; i++)
         if (store->blocks[i].bytes > store->largest_block)
             store->largest_block = store->blocks[i].bytes;

@@ -33,6 +33,7 @@ struct RkStore {
     bool weighted;
     bool tiny; /* every transformed value is below RK_TINY */
     int64_t rows;
+    int64_t sealed_rows; /* as of the last rk_store_seal */
     RkBlock *blocks;
     int block_count, block_capacity;
     uint32_t largest_block;
@@ -41,6 +42,9 @@ struct RkStore {
     RkExtent *filling;
     uint32_t filling_bytes;
     int free_slots;
+
+    /* If not NULL, it takes the rows, and the store has no blocks. */
+    struct RkChunkSink *sink;
 
     /* The limbs that sums of its rows are known to need; both 0 until a tally finds out. */
     int first_limb, end_limb;
@@ -53,6 +57,18 @@ struct RkStore {
 
 RkStore *rk_store_in_space(RkArena *arena, const RkSpace *space, bool weighted);
 void rk_store_copy(RkStore *store, RkRecord record, double weight);
+
+/* The most rows that a block may have. */
+int rk_store_block_rows(const RkStore *store);
+
+/* Makes room for a block with a record of this size. Returns the most bytes that it may have. */
+uint32_t rk_store_room(RkStore *store, uint32_t record_bytes);
+
+/* Adds a block within that room. Its contents are for the caller to write. */
+RkBlock *rk_store_add_block(RkStore *store, int rows, uint32_t bytes);
+
+/* Moves the rows of another store of the same arena and space to this one, and frees that. */
+void rk_store_merge(RkStore *store, RkStore *other);
 
 /* Ends the adding. Call it before reading. */
 void rk_store_seal(RkStore *store);
