@@ -56,6 +56,15 @@ ALTER FUNCTION ringkm_nearest("any", ringkm_model, bigint) SUPPORT ringkm_model_
 ALTER FUNCTION ringkm_centers(ringkm_model, bigint) SUPPORT ringkm_model_support;
 ALTER FUNCTION ringkm_info(ringkm_model) SUPPORT ringkm_model_support;
 
+-- Reading a fit's rows in parallel
+
+CREATE FUNCTION ringkm_fit_support(internal) RETURNS internal
+AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION ringkm_fit_support IS 'planner support for the aggregates that collect rows';
+
+ALTER FUNCTION ringkm_fit_final SUPPORT ringkm_fit_support;
+ALTER FUNCTION ringkm_score_final SUPPORT ringkm_fit_support;
+
 -- Models
 
 -- The cast through text spent its first seconds in jsonb_out, which answers no cancel.

@@ -114,6 +114,7 @@ SET LOCAL parallel_setup_cost = 0;
 SET LOCAL parallel_tuple_cost = 0;
 SET LOCAL min_parallel_table_scan_size = 0;
 SET LOCAL max_parallel_workers_per_gather = 1;
+SET LOCAL ringkm.max_threads = 2;
 EXPLAIN (COSTS OFF) SELECT ringkm_cluster(v, 9) FROM oracle.cloud;
 SELECT (SELECT ringkm_cluster(v, 9) FROM oracle.cloud) = model AS same FROM serial_fit;
 COMMIT;

@@ -12,6 +12,7 @@
 
 #include "pg/device.h"
 #include "pg/executor.h"
+#include "pg/fit/load_node.h"
 #include "pg/host.h"
 #include "pg/parallel.h"
 #include "pg/placeholders.h"
@@ -82,4 +83,5 @@ void _PG_init(void)
     parallel_define_setting();
     MarkGUCPrefixReserved("ringkm");
     executor_install_hook();
+    load_node_register();
 }

@@ -13,6 +13,7 @@
 #include "storage/proc.h"
 #include "utils/guc.h"
 
+#include "pg/fit/load_node.h"
 #include "pg/parallel.h"
 
 /* The transition functions of shard/step.c that take rows. */
@@ -21,8 +22,8 @@ extern PGDLLEXPORT Datum ringkm_step_add_any(PG_FUNCTION_ARGS);
 extern PGDLLEXPORT Datum ringkm_pass_add(PG_FUNCTION_ARGS);
 
 typedef struct WorkerLimit {
-    int allowed; /* to a Gather that runs a step */
-    int most;    /* that any Gather has so far */
+    int max_threads;
+    int most; /* that any Gather has so far */
 } WorkerLimit;
 
 #define PLANNED_WORKERS "ringkm.planned_workers"
@@ -58,6 +59,13 @@ static int *workers_of(Plan *plan)
     return IsA(plan, GatherMerge) ? &((GatherMerge *)plan)->num_workers : NULL;
 }
 
+static int allowed_workers(PlanState *gather, int max_threads)
+{
+    if (is_load_node(outerPlanState(gather)))
+        return load_most_workers(max_threads);
+    return runs_a_step(gather, NULL) ? max_threads - 1 : MAX_PARALLEL_WORKER_LIMIT;
+}
+
 static bool limit_workers(PlanState *node, void *argument)
 {
     WorkerLimit *limit = argument;
@@ -66,14 +74,16 @@ static bool limit_workers(PlanState *node, void *argument)
     if (workers == NULL)
         return planstate_tree_walker(node, limit_workers, limit);
 
-    if (*workers > limit->allowed && runs_a_step(node, NULL)) {
+    int allowed = allowed_workers(node, limit->max_threads);
+
+    if (*workers > allowed) {
         /* The plan may be cached, so this run gets its own copy of the node. */
         size_t bytes = IsA(node->plan, Gather) ? sizeof(Gather) : sizeof(GatherMerge);
 
         node->plan =
             memcpy(MemoryContextAlloc(node->state->es_query_cxt, bytes), node->plan, bytes);
         workers = workers_of(node->plan);
-        *workers = limit->allowed;
+        *workers = allowed;
     }
     limit->most = Max(limit->most, *workers);
     return planstate_tree_walker(node, limit_workers, limit);
@@ -81,7 +91,7 @@ static bool limit_workers(PlanState *node, void *argument)
 
 int parallel_begin(PlanState *plan, int max_threads)
 {
-    WorkerLimit limit = {.allowed = max_threads - 1, .most = planned_workers};
+    WorkerLimit limit = {.max_threads = max_threads, .most = planned_workers};
     int nest_level = NewGUCNestLevel();
     char workers[16];
 

@@ -11,8 +11,9 @@
 void parallel_define_setting(void);
 
 /*
- * Before a plan runs: lowers the workers of each Gather that runs a step or a pass, so that they
- * and their leader are at most max_threads. Returns a nest level to give to AtEOXact_GUC after it.
+ * Before a plan runs: lowers the workers of each Gather that runs a step or a pass, or loads a
+ * fit's rows, so that they and their leader are at most max_threads. Returns a nest level to give
+ * to AtEOXact_GUC after it.
  */
 int parallel_begin(PlanState *plan, int max_threads);
 

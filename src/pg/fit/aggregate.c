@@ -5,14 +5,23 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_aggregate.h"
 #include "nodes/execnodes.h"
 #include "optimizer/tlist.h"
+#include "utils/syscache.h"
 
+#include "pg/fit/aggregate.h"
 #include "pg/fit/fit.h"
+#include "pg/fit/load_node.h"
 #include "pg/results.h"
 
-/* Of a transition function. */
-enum { STATE_ARGUMENT, VECTOR_ARGUMENT, SUBJECT_ARGUMENT, OPTIONS_ARGUMENT, WEIGHT_ARGUMENT };
+/* Of a transition function, which takes the state before the aggregate's own. */
+enum {
+    STATE_ARGUMENT,
+    VECTOR_ARGUMENT = 1 + AGGREGATE_VECTOR,
+    SUBJECT_ARGUMENT = 1 + AGGREGATE_SUBJECT,
+    WEIGHT_ARGUMENT = 1 + AGGREGATE_WEIGHT
+};
 
 /* The result is kept, as a hash table that is scanned again has its groups finalized again. */
 typedef struct GroupFit {
@@ -44,6 +53,7 @@ static pg_noinline GroupFit *start_group(FunctionCallInfo fcinfo, Task task)
     feed_init_group(&group->feed, function->fn_extra, arguments_at(fcinfo, SUBJECT_ARGUMENT),
                     memory);
     group->finished = false;
+    load_node_attach(castNode(AggState, fcinfo->context), &group->feed);
     return group;
 }
 
@@ -97,6 +107,23 @@ PG_FUNCTION_INFO_V1(ringkm_score_add);
 Datum ringkm_score_add(PG_FUNCTION_ARGS)
 {
     return add_row(fcinfo, TASK_APPLY);
+}
+
+bool aggregate_task(Oid aggregate, Task *task)
+{
+    static const PGFunction transitions[] = {[TASK_CLUSTER] = ringkm_cluster_add,
+                                             [TASK_INCREMENTAL] = ringkm_incremental_add,
+                                             [TASK_REFINE] = ringkm_refine_add,
+                                             [TASK_EXTEND] = ringkm_extend_add,
+                                             [TASK_APPLY] = ringkm_score_add};
+    FmgrInfo transition;
+
+    fmgr_info(GetSysCacheOid1(AGGFNOID, Anum_pg_aggregate_aggtransfn, ObjectIdGetDatum(aggregate)),
+              &transition);
+    for (*task = 0; *task < lengthof(transitions); (*task)++)
+        if (transition.fn_addr == transitions[*task])
+            return true;
+    return false;
 }
 
 static StoredModel *fit_and_pack(Feed *feed, MemoryContext memory)

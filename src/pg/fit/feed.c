@@ -19,7 +19,7 @@ static void start(Feed *feed, const Request *request, Reader *reader, Progress *
     feed->rules =
         (RowRules){.options = &request->options.core,
                    .dims = request->model.core.dims,
-                   .dims_from_model = request->stored_model != NULL,
+                   .dims_from_model = request_has_model(request),
                    .names = {&request->options.dim_names, &request->model.options.dim_names},
                    .source = request->task == TASK_APPLY ? OPTIONS_OF_MODEL : OPTIONS_OF_CALL};
 }
@@ -43,11 +43,26 @@ void feed_init_group(Feed *feed, const FeedSite *site, Arguments arguments, Memo
         progress_open_group(site->progress);
 }
 
+void feed_init_worker(Feed *feed, const Request *request, Reader *reader, RkChunkSink *sink)
+{
+    start(feed, request, reader, NULL, CurrentMemoryContext);
+    feed->unnumbered = true;
+    feed->sink = sink;
+}
+
 static void create_store(Feed *feed, bool weighted)
 {
     options_check_dims(&feed->request->options, feed->rules.dims);
     job_begin(&feed->job, &fit_host, feed->memory);
     feed->store = rk_store_create(feed->job.arena, feed->rules.options, feed->rules.dims, weighted);
+    feed->store->sink = feed->sink;
+}
+
+void feed_expect(Feed *feed, int dims, bool weighted)
+{
+    check_length(&feed->rules, dims);
+    if (feed->store == NULL)
+        create_store(feed, weighted);
 }
 
 static inline bool keep_row(Feed *feed, Datum datum, const NullableDatum *weight)
@@ -77,7 +92,7 @@ static inline bool keep_row(Feed *feed, Datum datum, const NullableDatum *weight
 
 bool feed_add(Feed *feed, NullableDatum vector, const NullableDatum *weight)
 {
-    feed->rules.number++;
+    feed->rules.number += !feed->unnumbered;
     if (unlikely(request_is_void(feed->request)))
         return false;
     if (vector.isnull || !keep_row(feed, vector.value, weight)) {
@@ -85,7 +100,7 @@ bool feed_add(Feed *feed, NullableDatum vector, const NullableDatum *weight)
         return false;
     }
     if (feed->progress != NULL)
-        progress_load_row(feed->progress, &feed->request->options);
+        progress_load_rows(feed->progress, &feed->request->options, 1);
     return true;
 }
 

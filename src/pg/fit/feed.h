@@ -4,7 +4,7 @@
 #ifndef RINGKM_PG_FEED_H
 #define RINGKM_PG_FEED_H
 
-#include "core/core.h"
+#include "core/store/chunk.h"
 #include "pg/fit/request.h"
 #include "pg/job.h"
 #include "pg/observe/progress.h"
@@ -15,8 +15,10 @@
 typedef struct Feed {
     const Request *request;
     Reader *reader;
-    RowRules rules; /* its number counts the rows that were offered */
-    RkStore *store; /* NULL until a row needs it */
+    RowRules rules;    /* its number counts the rows that were offered, unless unnumbered */
+    bool unnumbered;   /* several processes read the rows, so a number would name none */
+    RkStore *store;    /* NULL until a row needs it */
+    RkChunkSink *sink; /* in a parallel worker: where the store puts its rows */
     int64 skipped;
     bool met_no_direction;
     MemoryContext memory;
@@ -38,6 +40,12 @@ FeedSite feed_site_create(Task task, List *expressions, MemoryContext query_memo
 
 /* As feed_init, for a feed that is watched together with all the others of its query. */
 void feed_init_group(Feed *feed, const FeedSite *site, Arguments arguments, MemoryContext memory);
+
+/* For a parallel worker, whose rows go to the sink. Nobody watches it. */
+void feed_init_worker(Feed *feed, const Request *request, Reader *reader, RkChunkSink *sink);
+
+/* Creates the store, if need be, for rows that another process has read. Checks their length. */
+void feed_expect(Feed *feed, int dims, bool weighted);
 
 /*
  * True if the row went into the store, and false if it was left out. weight is NULL for all rows

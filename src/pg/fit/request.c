@@ -76,7 +76,7 @@ static bool same_subject(const Request *request, NullableDatum subject)
         return DatumGetInt64(subject.value) == request->k;
     if (request->task == TASK_INCREMENTAL)
         return DatumGetFloat8(subject.value) == request->options.how.threshold;
-    return request->stored_model != NULL &&
+    return request_has_model(request) &&
            model_digests_equal(remembered_digest(subject.value), request->digest);
 }
 
@@ -104,6 +104,58 @@ void request_check_constant(const Request *request, NullableDatum subject, Nulla
         reject_varying("the options");
 }
 
+static void write_part(StringInfo out, const void *data, size_t size)
+{
+    appendBinaryStringInfo(out, (const char *)&size, sizeof(size));
+    if (size > 0)
+        appendBinaryStringInfo(out, data, (int)size);
+    appendStringInfoSpaces(out, (int)(MAXALIGN(out->len) - out->len));
+}
+
+static void write_varlena(StringInfo out, const void *value)
+{
+    write_part(out, value, value != NULL ? VARSIZE_ANY(value) : 0);
+}
+
+StringInfo request_serialize(const Request *request)
+{
+    const Model *model = &request->model;
+    Request flat = *request;
+    StringInfo out = makeStringInfo();
+
+    flat.stored_model = NULL;
+    flat.model = (Model){.core.dims = model->core.dims, .options = model->options};
+    write_part(out, &flat, sizeof(flat));
+    write_part(out, request->options.dim_names.text, request->options.dim_names.bytes);
+    write_part(out, model->options.dim_names.text, model->options.dim_names.bytes);
+    write_varlena(out, request->given_options);
+    write_varlena(out, request->toasted_options);
+    return out;
+}
+
+/* NULL for an empty part. */
+static void *read_part(char **cursor)
+{
+    size_t size = *(size_t *)*cursor;
+    char *data = *cursor + sizeof(size);
+
+    *cursor += MAXALIGN(sizeof(size) + size);
+    return size > 0 ? data : NULL;
+}
+
+Request request_restore(char *serialized)
+{
+    Request request;
+
+    memcpy(&request, serialized + sizeof(size_t), sizeof(request));
+    read_part(&serialized);
+    request.options.dim_names.text = read_part(&serialized);
+    request.model.options.dim_names.text = read_part(&serialized);
+    request.given_options = read_part(&serialized);
+    request.toasted_options = read_part(&serialized);
+    return request;
+}
+
 /* A parameter changes only between scans, and a new scan starts new groups. */
 static bool may_vary(List *expressions, int position)
 {
@@ -116,13 +168,18 @@ static bool may_vary(List *expressions, int position)
            contain_subplans(expression);
 }
 
+bool arguments_may_vary(List *expressions)
+{
+    return may_vary(expressions, 1) || may_vary(expressions, 2);
+}
+
 CallSite *call_site_create(Task task, List *expressions, MemoryContext memory)
 {
     MemoryContext caller = MemoryContextSwitchTo(memory);
     CallSite *site = palloc0(sizeof(CallSite));
 
     site->task = task;
-    site->may_vary = may_vary(expressions, 1) || may_vary(expressions, 2);
+    site->may_vary = arguments_may_vary(expressions);
     reader_init(&site->reader, exprType(linitial(expressions)));
     MemoryContextSwitchTo(caller);
     return site;

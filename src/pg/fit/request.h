@@ -4,6 +4,7 @@
 #ifndef RINGKM_PG_REQUEST_H
 #define RINGKM_PG_REQUEST_H
 
+#include "lib/stringinfo.h"
 #include "nodes/pg_list.h"
 
 #include "pg/arguments.h"
@@ -57,14 +58,29 @@ typedef struct Request {
 /* Checks the arguments, and copies them into the current memory context. */
 Request *request_create(Task task, Arguments arguments);
 
+static inline bool request_has_model(const Request *request)
+{
+    return request->model.core.dims > 0;
+}
+
 /* A NULL model gives a NULL result, whatever the rows. */
 static inline bool request_is_void(const Request *request)
 {
-    return task_takes_model(request->task) && request->stored_model == NULL;
+    return task_takes_model(request->task) && !request_has_model(request);
 }
 
 /* Raises an error unless these arguments are the request's. */
 void request_check_constant(const Request *request, NullableDatum subject, NullableDatum options);
+
+/*
+ * A flat copy for a parallel worker, with what it takes to read rows and to check arguments. Of the
+ * model it has only the dims and the options. The restored request points into the copy.
+ */
+StringInfo request_serialize(const Request *request);
+Request request_restore(char *serialized);
+
+/* Of a call's expressions: whether the subject or the options could change within a group. */
+bool arguments_may_vary(List *expressions);
 
 /* What an aggregate or window function keeps from one group to the next. */
 typedef struct CallSite {

@@ -193,13 +193,14 @@ void progress_open_group(Progress *progress)
     progress->query->groups++;
 }
 
-void progress_load_row(Progress *progress, const Options *options)
+void progress_load_rows(Progress *progress, const Options *options, int count)
 {
-    int64 rows = ++progress->waiting_rows;
+    int64 rows = progress->waiting_rows += count;
 
     if (likely(loading == progress->query))
         RK_SET_GAUGE(slot, rows_loaded, rows);
-    else if (running.progress == NULL && (loading == NULL || rows % ROWS_BETWEEN_CLAIMS == 1))
+    else if (running.progress == NULL &&
+             (loading == NULL || (rows - 1) % ROWS_BETWEEN_CLAIMS < count))
         show(progress->query, options, RK_PHASE_LOADING, 0, rows);
 }
 

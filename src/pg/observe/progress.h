@@ -21,8 +21,8 @@ Progress *progress_create(MemoryContext query_memory);
 /* A group has its first row. */
 void progress_open_group(Progress *progress);
 
-/* One more row waits to be fitted. */
-void progress_load_row(Progress *progress, const Options *options);
+/* So many more rows wait to be fitted. */
+void progress_load_rows(Progress *progress, const Options *options, int count);
 
 /*
  * A fit of so many rows begins; they may be RK_UNKNOWN. The options must last until it ends.

@@ -66,6 +66,14 @@ static void check_shape(const RowRules *rules, const Row *row)
                        shape_text(row), RK_MAX_DIMS));
 }
 
+void check_length(RowRules *rules, int dims)
+{
+    Row row = complete_row(NULL, dims, false);
+
+    check_shape(rules, &row);
+    rules->dims = dims;
+}
+
 /* Invalid rows, which invalid => 'skip' leaves out */
 
 /* part is what is wrong in the row, as in "element 3 of ", or empty for the row as a whole. */

@@ -44,6 +44,9 @@ static inline RkVector read_row(RowRules *rules, Reader *reader, Datum datum)
     return read_any_row(rules, reader, datum);
 }
 
+/* For valid rows that were read elsewhere: sets the length, or checks that they have it. */
+void check_length(RowRules *rules, int dims);
+
 /* For a row that the core did not find usable. */
 void reject_values(const RowRules *rules, RkVector vector, RkVerdict verdict);
 

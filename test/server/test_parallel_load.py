@@ -1,0 +1,396 @@
+"""Parallel workers pack a fit's rows, and nothing but the speed shows it."""
+
+import json
+import os
+import re
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import numpy as np
+import pytest
+from psycopg import errors
+
+from database import MB, literal
+from support import assert_holds_nothing, connected, generate, wait_for
+from watching import GATE, OPEN_GATE, await_row
+
+ROWS = 12_000
+SERIAL = {"max_parallel_workers_per_gather": 0}
+QUICK = {"max_iter": 2, "init": "random"}
+SKIPPING = literal(QUICK | {"invalid": "skip"})
+FIT = f"ringkm_cluster(v, 3, {literal(QUICK)})"
+FUNCTIONS = """
+    CREATE FUNCTION in_worker() RETURNS bool PARALLEL SAFE LANGUAGE plpgsql AS $$
+    BEGIN
+        RETURN (SELECT leader_pid IS NOT NULL FROM pg_stat_get_activity(pg_backend_pid()));
+    END $$;
+    CREATE FUNCTION gate() RETURNS bool PARALLEL SAFE LANGUAGE plpgsql AS $$
+    BEGIN
+        PERFORM pg_advisory_xact_lock_shared(7);
+        RETURN true;
+    END $$;
+    CREATE FUNCTION await_workers() RETURNS bool PARALLEL SAFE LANGUAGE plpgsql AS $$
+    BEGIN
+        FOR i IN 1..5000 LOOP
+            PERFORM pg_stat_clear_snapshot();
+            EXIT WHEN public.in_worker() OR NOT EXISTS (
+                SELECT FROM pg_stat_activity
+                WHERE leader_pid = pg_backend_pid() AND wait_event IS DISTINCT FROM 'Extension'
+            ) AND (i > 100 OR EXISTS (
+                SELECT FROM pg_stat_activity WHERE leader_pid = pg_backend_pid()));
+            PERFORM pg_sleep(0.002);
+        END LOOP;
+        RETURN true;
+    END $$
+"""
+# The leader stays at row 2 until its workers have filled their chunks, so they have a share however
+# busy the machine is.
+SHARED = "(id <> 2 OR await_workers())"
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _tables():
+    with connected() as db:
+        db.rows(FUNCTIONS)
+        for kind in ("dense", "sparse", "whole"):
+            db.load(kind, [generate(kind, ROWS, 100)], weighted=True)
+        db.store_model("means", f"SELECT {FIT} FROM dense")
+        db.store_model("types", "SELECT ringkm_incremental(v, 0.7) FROM dense WHERE id < 99")
+        yield
+        db.rows("DROP TABLE dense, sparse, whole, means, types")
+        db.rows("DROP FUNCTION in_worker, gate, await_workers")
+
+
+@pytest.fixture(autouse=True)
+def _parallel(db):
+    db.set({"parallel_setup_cost": 0, "min_parallel_table_scan_size": 0})
+    db.set({"max_parallel_workers_per_gather": 4, "synchronize_seqscans": "off"})
+    db.set({"jit": "off", "statement_timeout": "60s"})
+
+
+def load_node(db, query, options="ANALYZE, TIMING off"):
+    """None if the plan has none. It is given its Gather's counts of workers."""
+
+    def find(node):
+        for child in node.get("Plans", []):
+            if child.get("Custom Plan Provider") == "ringkm load":
+                return node | child
+            if found := find(child):
+                return found
+        return None
+
+    return find(db.value(f"EXPLAIN ({options}, FORMAT JSON) {query}")[0]["Plan"])
+
+
+def is_planned(db, query):
+    return load_node(db, query, "COSTS off") is not None
+
+
+def outcome(db, query):
+    notices = []
+
+    def handler(notice):
+        notices.append((notice.message_primary, notice.message_detail))
+
+    db.connection.add_notice_handler(handler)
+    rows = db.rows(query)
+    db.connection.remove_notice_handler(handler)
+    return rows, notices
+
+
+def assert_as_serial(db, query, workers_pack=True):
+    with db.using(SERIAL):
+        expected = outcome(db, query)
+    assert outcome(db, query) == expected
+    assert (load_node(db, query)["Rows Packed by Workers"] > 0) == workers_pack
+    return expected
+
+
+def segments():
+    """The files of the dynamic shared memory that this server's processes have mapped."""
+    with connected() as db:
+        pids = db.column("SELECT pid FROM pg_stat_activity WHERE backend_type ~ 'client|parallel'")
+    mapped = set()
+    for pid in pids:
+        with suppress(FileNotFoundError, ProcessLookupError):
+            mapped |= set(re.findall(r"/dev/shm/\S+", Path(f"/proc/{pid}/maps").read_text()))
+    return mapped
+
+
+def lasting_segments(db):
+    """A connection keeps some from its first fit, and from the first row types that workers use."""
+    db.rows(f"SELECT {FIT} FROM dense WHERE {SHARED}")
+    return segments()
+
+
+# The same results
+
+
+@pytest.mark.parametrize(
+    ("call", "table"),
+    [
+        (FIT, "dense"),
+        (FIT, "sparse"),
+        (FIT, "whole"),
+        ("ringkm_cluster(v, 3, ringkm_options(standardize => true), w)", "dense"),
+        # The largest weight, and the only values that are not tiny, are the workers'.
+        ("ringkm_cluster(v, 3, NULL, CASE WHEN id = 900 THEN 1e100 ELSE w END)", "sparse"),
+        ("ringkm_cluster(ARRAY[v[1]::float8 * 1e-200], 3)", "dense"),
+        ("ringkm_cluster(ARRAY[v[1] * CASE WHEN id = 900 THEN 1 ELSE 1e-200 END], 3)", "dense"),
+        ("ringkm_incremental(v, 0.8)", "dense"),
+        ("ringkm_incremental(v, 0.9, ringkm_options(method => 'rounds'))", "dense"),
+        ("ringkm_refine(v, (TABLE means), '{\"max_iter\": 2}', w)", "dense"),
+        ("ringkm_refine(v, CASE WHEN id > 0 THEN (TABLE means) END)", "whole"),
+        ("ringkm_extend(v, (TABLE types))", "dense"),
+        ("ringkm_score(v, (TABLE means))", "whole"),
+        (
+            "ringkm_cluster(r, 3, ringkm_options(dim_names => '{b,a}'))",
+            "(SELECT id, v[1] AS a, v[2] AS b FROM dense) r",
+        ),
+    ],
+)
+def test_the_same_bytes(db, call, table):
+    assert_as_serial(db, f"SELECT {call}::text FROM {table} WHERE {SHARED}")
+
+
+@pytest.mark.parametrize(
+    ("call", "workers_pack", "notices"),
+    [
+        ("ringkm_cluster(CASE WHEN id % 3 = 0 THEN v END, 3)", True, 0),
+        (f"ringkm_cluster(CASE id % 5 WHEN 1 THEN '{{NaN}}' ELSE v END, 3, {SKIPPING})", True, 0),
+        (f"ringkm_cluster(v, 3, {SKIPPING}, id % 4 - 1)", True, 0),
+        (f"ringkm_cluster(v, 3, {SKIPPING}, -id)", False, 1),
+        ("ringkm_cluster(v, 3, NULL, 0)", True, 1),
+        ("ringkm_cluster(ARRAY[id - 900, 0], 2, ringkm_options('cosine'))", True, 1),
+        ("ringkm_refine(v, (SELECT model FROM means WHERE false))", False, 0),
+    ],
+)
+def test_rows_that_are_left_out(db, call, workers_pack, notices):
+    query = f"SELECT {call}::text FROM dense WHERE {SHARED}"
+    assert len(assert_as_serial(db, query, workers_pack)[1]) == notices
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        ("ringkm_cluster(CASE id WHEN 900 THEN '{1,NaN}' ELSE v[1:2] END, 3)", "element 2 of the"),
+        ("ringkm_cluster(CASE id WHEN 900 THEN v[1:2] ELSE v END, 3)", "earlier rows have"),
+        ("ringkm_cluster(CASE WHEN id = 1 THEN v WHEN id = 900 THEN '{1}' END, 3)", "earlier rows"),
+        (
+            "ringkm_incremental(CASE WHEN id = 1 THEN v WHEN id = 900 THEN '{0,0,0}' END, 0.5)",
+            "earlier rows have",
+        ),
+        ("ringkm_refine(CASE id WHEN 900 THEN '{1}' ELSE v END, (TABLE means))", "model's centers"),
+        ("ringkm_cluster(v, 3, NULL, CASE id WHEN 900 THEN -1 ELSE 1 END)", "the weight of"),
+        ("ringkm_cluster(v, CASE WHEN id < 900 THEN 3 ELSE 4 END)", "k must"),
+        ("ringkm_cluster(v, 3, ringkm_options(seed => id / 900))", "the options must"),
+        ("ringkm_score(v, CASE WHEN id < 900 THEN (TABLE means) ELSE (TABLE types) END)", "model"),
+    ],
+)
+def test_errors(db, call, message):
+    query = f"SELECT {call} FROM dense WHERE {SHARED}"
+    assert is_planned(db, query)
+    with db.using(SERIAL), pytest.raises(errors.DataError, match=r"row|must") as serial:
+        db.rows(query)
+    with pytest.raises(type(serial.value), match=message):
+        db.rows(query)
+    assert_holds_nothing(db)
+
+
+def test_the_widest_rows(db):
+    rows = "SELECT id, array_fill(id + 0.1::float8, '{65535}') AS v FROM dense WHERE id % 300 = 2"
+    call = f"ringkm_cluster(v, 1, {literal(QUICK)}, id)"
+    assert_as_serial(db, f"SELECT md5({call}::text) FROM ({rows}) t WHERE {SHARED}")
+
+
+@pytest.mark.parametrize("condition", ["false", "id < 0", "id = 9000", "id > 11990"])
+def test_few_rows_or_none(db, condition):
+    query = f"SELECT {FIT}::text FROM dense WHERE {condition}"
+    with db.using(SERIAL):
+        expected = db.rows(query)
+    assert db.rows(query) == expected
+
+
+def test_a_leader_that_finds_no_row(db):
+    """A worker finds the only rows, and waits with the first in hand until the leader is done."""
+    page = "(ctid::text::point)[0] = 5"
+    with db.using(SERIAL):
+        expected = db.rows(f"SELECT {FIT}::text FROM dense WHERE {page}")
+    db.set({"max_parallel_workers_per_gather": 1})
+    query = f"SELECT {FIT}::text FROM dense WHERE CASE WHEN {SHARED} THEN {page} END"
+    assert load_node(db, query)["Rows Packed by Workers"] == 0
+    assert db.rows(query) == expected
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "ringkm_incremental(v, 0.8, ringkm_options(row_order => 'input'))",
+        "ringkm_incremental(v, 0.8, (SELECT ringkm_options(row_order => 'input')))",
+        "ringkm_extend(v, (TABLE ordered))",
+    ],
+)
+def test_a_fit_in_input_order_gets_that_order(db, call):
+    options = "ringkm_options(row_order => 'input')"
+    db.store_model("ordered", f"SELECT ringkm_incremental(v, 0.8, {options}) FROM dense")
+    query = f"SELECT {call}::text FROM dense WHERE {SHARED}"
+    with db.using(SERIAL):
+        expected = db.rows(query)
+    assert db.rows(query) == expected
+    assert not is_planned(db, f"SELECT {call} FROM (TABLE dense UNION ALL TABLE whole) t")
+
+
+def test_partitions_and_joins(db):
+    db.rows("""
+        CREATE TABLE t (LIKE dense) PARTITION BY HASH (id);
+        CREATE TABLE a PARTITION OF t FOR VALUES WITH (MODULUS 2, REMAINDER 0);
+        CREATE TABLE b PARTITION OF t FOR VALUES WITH (MODULUS 2, REMAINDER 1);
+        INSERT INTO t TABLE dense;
+        ANALYZE t""")
+    db.set({"enable_partitionwise_aggregate": "on", "work_mem": "256kB"})
+    joined = "SELECT ringkm_cluster(d.v, 3, NULL, s.w)::text FROM dense d JOIN sparse s USING (id)"
+    for query in (f"SELECT {FIT}::text FROM t", joined, joined.replace("JOIN", "LEFT JOIN")):
+        with db.using(SERIAL):
+            expected = db.rows(query)
+        assert db.rows(query) == expected
+    assert is_planned(db, f"SELECT {FIT} FROM t")
+    assert is_planned(db, joined)
+
+
+def test_rescans(db):
+    fit = f"SELECT ringkm_cluster(v, k, {literal(QUICK)})::text FROM dense WHERE {SHARED}"
+    assert_as_serial(db, f"SELECT ({fit}) FROM generate_series(1, 3) k")
+
+
+def test_without_workers(db):
+    query = f"SELECT {FIT}::text FROM dense"
+    db.rows(f"PREPARE cached AS {query}")
+    expected = db.rows("EXECUTE cached")
+    for name, value in [
+        ("max_parallel_workers", 0),
+        ("parallel_leader_participation", "off"),
+        ("ringkm.max_threads", 1),
+    ]:
+        with db.using({name: value}):
+            assert load_node(db, "EXECUTE cached")["Workers Launched"] == 0
+            assert db.rows("EXECUTE cached") == expected
+
+
+# Plans
+
+
+def test_toast_counts_under_default_settings(db, connect):
+    db.load("wide", [np.random.default_rng(0).random((10_000, 800))])
+    db.rows("CREATE TABLE other AS SELECT v[1:4], v AS rest FROM wide; ANALYZE wide, other")
+    assert db.value("SELECT pg_relation_size('wide')") < MB
+    db.rows("GRANT USAGE ON SCHEMA scratch TO PUBLIC")
+    # An ordinary user's connection has not loaded the library before its first statement.
+    fresh = connect(options="-c ringkm.max_threads=8 -c role=pg_read_all_data")
+    assert is_planned(fresh, f"SELECT {FIT} FROM scratch.wide")
+    assert not is_planned(fresh, f"SELECT {FIT} FROM scratch.other")
+    assert not is_planned(fresh, f"SELECT {FIT} FROM scratch.wide WHERE id = 5")
+    assert not is_planned(fresh, f"SELECT {FIT} FROM dense")
+
+
+@pytest.mark.parametrize(
+    ("settings", "workers"),
+    [
+        ({"max_parallel_workers_per_gather": 3}, 3),
+        ({"max_parallel_workers_per_gather": 99, "ringkm.max_threads": 16}, 12),
+        ({"ringkm.max_threads": 2}, 1),
+    ],
+)
+def test_the_number_of_workers(db, settings, workers):
+    db.set(settings)
+    assert load_node(db, f"SELECT {FIT} FROM dense", "COSTS off")["Workers Planned"] == workers
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        f"SELECT {FIT} FROM dense GROUP BY id % 1000",
+        f"SELECT {FIT}, count(*) FROM dense",
+        f"SELECT {FIT} FILTER (WHERE id > 5) FROM dense",
+        "SELECT ringkm_cluster(v, 3 ORDER BY id) FROM dense",
+        "SELECT ringkm_cluster(v, 3, NULL, random()) FROM dense",
+        f"SELECT {FIT} FROM temporary",
+        f"SELECT {FIT} FROM serial",
+    ],
+)
+def test_what_is_read_by_one_process(db, query):
+    db.rows("CREATE TEMP TABLE temporary AS TABLE dense")
+    db.rows("CREATE TABLE serial WITH (parallel_workers = 0) AS TABLE dense")
+    assert not is_planned(db, query)
+
+
+# Limits
+
+
+@pytest.mark.parametrize("limit", ["64kB", "5MB", "16MB"])
+def test_rows_beyond_the_memory_limit(db, noise, limit):
+    query = f"SELECT {FIT}::text FROM {noise} WHERE {SHARED}"
+    db.set({"ringkm.memory_limit": limit})
+    assert_as_serial(db, query)
+    db.set({"temp_file_limit": "8MB"})
+    with pytest.raises(errors.ConfigurationLimitExceeded, match="temp_file_limit"):
+        db.rows(query)
+    assert_holds_nothing(db)
+
+
+def test_rows_within_the_memory_limit_need_no_file(db, noise):
+    db.set({"ringkm.memory_limit": "120MB", "temp_file_limit": 0})
+    assert_as_serial(db, f"SELECT ringkm_cluster(v, 1)::text FROM {noise} WHERE {SHARED}")
+
+
+@contextmanager
+def held_up(db, other, table, where):
+    """A fit that stays unfinished until the gate opens, and the workers' process ids."""
+    other.rows(GATE)
+    query = f"SELECT {FIT}::text FROM {table} WHERE {SHARED} AND ({where})"
+    with ThreadPoolExecutor(1) as pool:
+        fit = pool.submit(db.rows, query)
+        try:
+            waiting = "SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND NOT granted"
+            wait_for(lambda: other.value(waiting))
+            workers = f"SELECT pid FROM pg_stat_activity WHERE leader_pid = {db.pid}"
+            yield fit, other.column(workers).tolist()
+        finally:
+            other.rows(OPEN_GATE)
+
+
+IN_A_WORKER = "id % 100 <> 0 OR id < 100000 OR NOT in_worker() OR gate()"
+IN_THE_LEADER = "id <> 3 OR gate()"
+
+
+def test_progress_and_memory(db, other, noise):
+    """When the leader has read all else, it has the rows but for the workers' last chunks."""
+    db.set({"ringkm.memory_limit": "16MB"})
+    before = lasting_segments(db)
+    with held_up(db, other, noise, IN_A_WORKER) as (fit, workers):
+        await_row(other, db, lambda row: row["rows_loaded"] > 190_000)
+        assert other.rows("SELECT pid, phase FROM ringkm_progress") == [(db.pid, "loading")]
+        assert 0 < sum(os.path.getsize(path) for path in segments() - before) < 6 * MB
+        for pid in [db.pid, *workers]:
+            status = Path(f"/proc/{pid}/status").read_text()
+            kilobytes = int(status.split("RssAnon:")[1].split()[0])
+            assert kilobytes < 1024 * (40 if pid == db.pid else 10)
+    assert json.loads(fit.result()[0][0])["rows"] == 200_000
+
+
+@pytest.mark.parametrize("where", [IN_A_WORKER, IN_THE_LEADER], ids=["worker", "leader"])
+@pytest.mark.parametrize("how", ["cancel", "terminate", "kill a worker"])
+def test_an_interrupt_leaves_nothing(db, other, noise, where, how):
+    db.set({"ringkm.memory_limit": "16MB"})
+    before = lasting_segments(db)
+    with held_up(db, other, noise, where) as (fit, workers):
+        during = segments() - before
+        if how == "kill a worker":
+            other.rows("SELECT pg_terminate_backend(pid) FROM unnest(%s::int[]) pid", workers)
+        else:
+            other.rows(f"SELECT pg_{how}_backend(%s)", db.pid)
+        assert ("canceling" if how == "cancel" else "terminating") in str(fit.exception(timeout=20))
+    assert len(during) > 2
+    wait_for(lambda: not any(map(os.path.exists, during)))
+    assert_holds_nothing(other if how == "terminate" else db)
+    assert other.rows("SELECT FROM ringkm_progress") == []
