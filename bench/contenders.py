@@ -8,7 +8,7 @@ from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
@@ -69,22 +69,37 @@ def ratio(numerator: Contender, denominator: Contender) -> str:
 class Statement(Contender):
     """A query, timed from the client. Its first run samples memory, and counts only if long."""
 
+    compared: ClassVar[list["Statement"]] = []  # those that have run on an earlier build too
+
     def __init__(self, db: Database, query: str, settings: Options | None = None) -> None:
         super().__init__()
         self.db, self.query, self.settings = db, query, settings or {}
         self.peak = ""
         self.result: tuple[Any, ...] = ()
+        self.earlier_times: list[float] = []
 
     def warm_up(self) -> None:
         self.peak = f"{self.db.peak_private_memory_during(self.run) / MB:,.0f} MB"
         if self.times[-1] < LONGEST_WARM_UP:
             self.times.pop()
+            self.earlier_times.clear()
+
+    def run_on(self, db: Database) -> None:
+        began = time.perf_counter()
+        [result] = db.rows_here(self.query) or [()]
+        seconds = time.perf_counter() - began
+        if db is self.db:
+            self.result = result
+        (self.times if db is self.db else self.earlier_times).append(seconds)
 
     def run(self) -> None:
+        """Each of two servers goes first in turn."""
+        servers = [db for db in (self.db, self.db.earlier) if db]
         with self.db.using(self.settings):
-            began = time.perf_counter()
-            [self.result] = self.db.rows(self.query) or [()]
-            self.times.append(time.perf_counter() - began)
+            for db in reversed(servers) if len(self.times) % 2 else servers:
+                self.run_on(db)
+        if self.db.earlier and self not in self.compared:
+            self.compared.append(self)
 
 
 class Library(Contender):

@@ -48,12 +48,18 @@ class Database:
     def __init__(self, **parameters: Any) -> None:
         self.connection = psycopg.connect(autocommit=True, prepare_threshold=None, **parameters)
         self.pid = self.connection.info.backend_pid
+        self.earlier: Database | None = None  # a server with an earlier build, which does the same
         if self.connection.info.parameter_status("is_superuser") == "on":
             self.rows("LOAD 'ringkm'")  # defines its settings
 
-    def rows(self, query: str, *arguments: Any) -> list[tuple[Any, ...]]:
+    def rows_here(self, query: str, *arguments: Any) -> list[tuple[Any, ...]]:
         cursor = self.connection.execute(query, arguments or None)
         return cursor.fetchall() if cursor.description else []
+
+    def rows(self, query: str, *arguments: Any) -> list[tuple[Any, ...]]:
+        if self.earlier:
+            self.earlier.rows(query, *arguments)
+        return self.rows_here(query, *arguments)
 
     def value(self, query: str, *arguments: Any) -> Any:
         [[value]] = self.rows(query, *arguments)
@@ -86,7 +92,7 @@ class Database:
         columns = f"id int, v {'float8' if float8 else 'real'}[]"
         if weighted:
             columns += ", w float8 GENERATED ALWAYS AS (id % 97 / 10::float8) STORED"
-        self.rows(f"CREATE UNLOGGED TABLE {table} ({columns})")
+        self.rows_here(f"CREATE UNLOGGED TABLE {table} ({columns})")
 
     def copy(self, table: str, chunks: Iterator[bytes], freeze: bool) -> None:
         command = f"COPY {table} FROM STDIN (FORMAT binary, FREEZE {freeze})"
@@ -101,7 +107,7 @@ class Database:
         with self.connection.transaction():
             self.create(table, float8, weighted)
             self.copy(table, copy_stream(blocks, float8), freeze=True)
-        self.rows(f"ANALYZE {table} (id)")
+        self.rows_here(f"ANALYZE {table} (id)")
 
     def load_in_parts(self, table: str, x: np.ndarray, weighted: bool, parts: int) -> None:
         """The same table, through so many connections at once."""

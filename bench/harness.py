@@ -36,6 +36,7 @@ class Bench:
     def __init__(self, arguments: argparse.Namespace, cache: Path) -> None:
         self.arguments, self.cache = arguments, cache
         self.db = Database()
+        self.db.earlier = Database(host=arguments.earlier) if arguments.earlier else None
         self.db.rows("CREATE EXTENSION IF NOT EXISTS ringkm")
         self.db.rows("CREATE SCHEMA IF NOT EXISTS ringkm_bench")
         self.db.set(
@@ -60,11 +61,12 @@ class Bench:
     def table(self, case: Case) -> str:
         if not self.db.value("SELECT to_regclass(%s)", f"ringkm_bench.{case.table}"):
             print(f"loading {case.name}", file=sys.stderr)
-            if (parts := self.arguments.threads // 2) > 1:
+            if (parts := self.arguments.threads // 2) > 1 and not self.db.earlier:
                 x = np.load(self.matrix(case), mmap_mode="r")
                 self.db.load_in_parts(case.table, x, case.weighted, parts)
-            else:
-                self.db.load(case.table, case.blocks(), case.float8, case.weighted)
+                return case.table
+            for db in filter(None, (self.db, self.db.earlier)):
+                db.load(case.table, case.blocks(), case.float8, case.weighted)
         return case.table
 
     def matrix(self, case: Case) -> Path:

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import accuracy
 import cliffs
+import comparison
 import conversion_suites
 import interface_suites
 import machine_suites
@@ -49,6 +50,7 @@ SUITES: dict[str, Callable[[Bench], Iterator[Row]]] = {
         *machine_suites.SUITES,
         cliffs.cliffs,
         conversion_suites.conversions,
+        comparison.same_results,
     )
 }
 
@@ -103,6 +105,7 @@ def parse_arguments() -> argparse.Namespace:
         action="store_true",
         help="use the schema ringkm_bench of the local server that PGHOST and the like name",
     )
+    add("--earlier", metavar="PGHOST", help="a server with an earlier build; bench/against sets it")
     arguments = parser.parse_intermixed_args()
     for given, known in ((arguments.suites, SUITES), (arguments.peers, peers.LIBRARIES)):
         if unknown := set(given) - set(known):
@@ -110,6 +113,8 @@ def parse_arguments() -> argparse.Namespace:
     for suite in ("quality", "agreement", "threshold-agreement"):
         if suite in arguments.suites and not arguments.sets:
             parser.error(f"{suite} needs --sets")
+    if "same-results" in arguments.suites and not arguments.earlier:
+        parser.error("same-results needs bench/against")
     return arguments
 
 
@@ -136,6 +141,8 @@ def main() -> int:
                     report(row)
             finally:  # a failure or an interrupt keeps what was measured
                 print(markdown(rows) if rows else "No results.", flush=True)
+            if compared := comparison.slowdowns():
+                print(f"\n{markdown(compared)}", flush=True)
             wrong |= any(row.get("verdict") == "WRONG" for row in rows)
     return wrong
 
