@@ -48,6 +48,8 @@ int main(int argc, char **argv)
                  {"merging takes the cheapest pair", test_merging},
                  {"screens keep their bounds", test_screen_bounds},
                  {"screens iterate as the oracle does", test_screen_labels},
+                 {"screens, bounds and indexes prune", test_pruning},
+                 {"screens find the n nearest", test_several_nearest},
                  {"refine agrees with a plain Lloyd", test_plain_lloyd},
                  {"fits repeat", test_repeatable},
                  {"every way of labelling agrees", test_one_label},

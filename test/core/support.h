@@ -78,6 +78,8 @@ void test_census(void);
 void test_merging(void);
 void test_screen_bounds(void);
 void test_screen_labels(void);
+void test_pruning(void);
+void test_several_nearest(void);
 void test_plain_lloyd(void);
 void test_repeatable(void);
 void test_one_label(void);

@@ -2,12 +2,17 @@
  * labeler.c: the search, for one row at a time.
  */
 #include "core/apply/centers.h"
-#include "core/top.h"
 
 #define JUDGED_AT_ONCE 64
 
 /* Packing the centers for a screen costs about as much as judging this many rows without one. */
 #define ROWS_BEFORE_SCREEN 8
+
+/*
+ * For the n nearest of k centers in no order, a screen leaves the judge about n (1 + ln(k / n)).
+ * That is under two fifths of them from this k / n on.
+ */
+#define CENTERS_PER_WANTED 8
 
 /* How rows of one form are searched. */
 typedef struct Route {
@@ -125,48 +130,66 @@ static inline RkPlacing judge_all(RkLabeler *labeler)
 
     for (int first = 0; first < labeler->centers.count; first += JUDGED_AT_ONCE) {
         for (int i = 0, count = judge_run(labeler, first, squares); i < count; i++) {
-            nearest += (squares[i] < least) * (first + i - nearest);
+            nearest += rk_is_nearer(squares[i], first + i, least, nearest) * (first + i - nearest);
             least = squares[i] < least ? squares[i] : least;
         }
     }
     return (RkPlacing){least, nearest};
 }
 
-static int screen_all(RkLabeler *labeler, const Route *route)
+/* The loaded row's route, or NULL if the judge is to hear every center. */
+static inline const Route *screened_route(RkLabeler *labeler)
+{
+    const bool sparse = labeler->pass->tiles->row.indices != NULL;
+    Route *route = &labeler->routes[sparse];
+
+    if (route->way == UNPLANNED && route->unplanned_rows++ == ROWS_BEFORE_SCREEN)
+        *route = plan_route(labeler, sparse);
+    return route->search ? route : NULL;
+}
+
+/* Bounds the distance to every center: in the finder's pair_lows, or in lane 0 of its lows. */
+static inline RkFinder *screen_all(RkLabeler *labeler, const Route *route)
 {
     RkFinder *finder = rk_finder_open(route->search, labeler->pass->tiles);
 
     rk_finder_load(finder, 1);
-    if (route->way == BY_PAIRS) {
-        for (int c = 0; c < labeler->centers.count; c++)
-            finder->pairs[c] = (RkPair){0, (uint32_t)c};
-        rk_finder_bound_pairs(finder, 0, labeler->centers.count);
-        finder->leaders.upper[0] = INFINITY;
-        rk_finder_nearest_pair(finder, 1, labeler->centers.count);
-    } else {
-        rk_finder_nearest(finder);
+    if (route->way == BY_SWEEP) {
+        rk_finder_sweep(finder);
+        return finder;
     }
-    return finder->leaders.center[0];
+    for (int c = 0; c < labeler->centers.count; c++)
+        finder->pairs[c] = (RkPair){0, (uint32_t)c};
+    rk_finder_bound_pairs(finder, 0, labeler->centers.count);
+    return finder;
+}
+
+static double judge_center(const RkLabeler *labeler, int center)
+{
+    return rk_judge(&labeler->space, rk_tile_dense(labeler->pass->tiles, 0),
+                    labeler->centers.dense + (size_t)center * labeler->space.stride);
 }
 
 /* The nearest of the dense centers. Unless measuring, its square may be left at 0. */
 static RkPlacing find(RkLabeler *labeler, bool measuring)
 {
-    RkTile *tile = labeler->pass->tiles;
-    const bool sparse = tile->row.indices != NULL;
-    Route *route = &labeler->routes[sparse];
+    const Route *route = screened_route(labeler);
 
-    if (route->way == UNPLANNED && route->unplanned_rows++ == ROWS_BEFORE_SCREEN)
-        *route = plan_route(labeler, sparse);
-    if (route->way == UNPLANNED || route->way == BY_JUDGE)
+    if (!route)
         return judge_all(labeler);
 
-    const int nearest = screen_all(labeler, route);
+    RkFinder *finder = screen_all(labeler, route);
 
-    return (RkPlacing){measuring ? rk_judge(&labeler->space, rk_tile_dense(tile, 0),
-                                            rk_search_center(route->search, nearest))
-                                 : 0,
-                       nearest};
+    if (route->way == BY_SWEEP) {
+        rk_finder_settle(finder, 1);
+    } else {
+        finder->leaders.upper[0] = INFINITY;
+        rk_finder_nearest_pair(finder, 1, labeler->centers.count);
+    }
+
+    const int nearest = finder->leaders.center[0];
+
+    return (RkPlacing){measuring ? judge_center(labeler, nearest) : 0, nearest};
 }
 
 static RkPlacing look_up(RkLabeler *labeler, double reach)
@@ -203,22 +226,30 @@ int32_t rk_labeler_cluster(RkLabeler *labeler)
     return labeler->naming.numbers[find(labeler, false).center];
 }
 
-static void visit_top(RkQuery *query, int center, double square)
-{
-    RkTop *top = query->state;
-
-    rk_top_offer(top, (RkRanked){.score = -square, .tie = ~(uint64_t)center, .row = center});
-    if (top->count == top->capacity)
-        query->reach = rk_reach_beyond(-top->items[0].score);
-}
-
 static void visit_all(RkLabeler *labeler, RkQuery *query)
 {
     double squares[JUDGED_AT_ONCE];
 
     for (int first = 0; first < labeler->centers.count; first += JUDGED_AT_ONCE)
         for (int i = 0, count = judge_run(labeler, first, squares); i < count; i++)
-            visit_top(query, first + i, squares[i]);
+            query->visit(query, first + i, squares[i]);
+}
+
+static void visit_within_reach(RkLabeler *labeler, const Route *route, RkQuery *query)
+{
+    const RkFinder *finder = screen_all(labeler, route);
+    const float *lows = route->way == BY_SWEEP ? finder->lows : finder->pair_lows;
+    const size_t pitch = route->way == BY_SWEEP ? RK_BATCH : 1;
+    float cutoff = INFINITY;
+
+    for (int c = 0; c < labeler->centers.count; c++) {
+        if (lows[c * pitch] > cutoff)
+            continue;
+        rk_poll(labeler->pass->host);
+        query->visit(query, c, judge_center(labeler, c));
+        cutoff = rk_screen_at_least(route->search->screen, query->reach);
+        cutoff *= cutoff;
+    }
 }
 
 void rk_labeler_nearest(RkLabeler *labeler, int count, RkMatch *matches)
@@ -229,11 +260,16 @@ void rk_labeler_nearest(RkLabeler *labeler, int count, RkMatch *matches)
 
     RkArena *arena = rk_arena_child(labeler->arena);
     RkTop top = rk_top_create(arena, count);
-    RkQuery query = {
-        .record = labeler->record, .reach = INFINITY, .visit = visit_top, .state = &top};
+    RkQuery query = rk_top_query(labeler->record, &top);
+    const Route *route =
+        labeler->centers.index || count > labeler->centers.count / CENTERS_PER_WANTED
+            ? NULL
+            : screened_route(labeler);
 
     if (labeler->centers.index)
         labeler->centers.index->search_one(labeler->centers.index, &query, false);
+    else if (route)
+        visit_within_reach(labeler, route, &query);
     else
         visit_all(labeler, &query);
     rk_top_sort(&top, labeler->pass->host);

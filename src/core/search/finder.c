@@ -53,14 +53,12 @@ static inline void hear(const RkSearch *search, const double *row, int center, V
 {
     const double square = rk_judge(search->space, row, rk_search_center(search, center));
     const int32_t *ranks = search->ranks;
+    const int best = verdict->center;
+    const bool wins = best < 0 || rk_is_nearer(square, ranks ? ranks[center] : center,
+                                               verdict->square, ranks ? ranks[best] : best);
 
-    if (square == verdict->square && verdict->center >= 0) {
-        if (ranks ? ranks[center] < ranks[verdict->center] : center < verdict->center)
-            verdict->center = center;
-        return;
-    }
-    verdict->center = square <= verdict->square ? center : verdict->center;
-    verdict->square = square < verdict->square ? square : verdict->square;
+    verdict->center = wins ? center : best;
+    verdict->square = wins ? square : verdict->square;
 }
 
 /* Hearing the likeliest center first spares the judge most of the others. */

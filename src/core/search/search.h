@@ -4,8 +4,7 @@
 #ifndef RINGKM_SEARCH_H
 #define RINGKM_SEARCH_H
 
-#include <math.h>
-
+#include "core/search/query.h"
 #include "core/search/screen.h"
 
 typedef struct RkSearch RkSearch;

@@ -5,16 +5,6 @@
 
 #define MOST_EXAMPLES 32
 
-void rk_visit_nearest(RkQuery *query, int center, double square)
-{
-    if (center == query->except || square > query->square ||
-        (square == query->square && query->nearest >= 0 && center >= query->nearest))
-        return;
-    query->nearest = center;
-    query->square = square;
-    query->reach = fmin(query->reach, rk_reach_beyond(square) + query->slack);
-}
-
 RkTile *rk_query_open(const RkIndex *index, const RkQuery *query, int thread)
 {
     RkTile *tile = &index->roster->query_readers[thread];

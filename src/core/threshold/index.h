@@ -7,46 +7,9 @@
 #ifndef RINGKM_INDEX_H
 #define RINGKM_INDEX_H
 
-#include <math.h>
-
+#include "core/search/query.h"
 #include "core/threshold/order.h"
 #include "core/threshold/roster.h"
-
-typedef struct RkQuery RkQuery;
-
-/*
- * Hears a center's squared distance, and may shorten the query's reach. Any thread may call it. A
- * center may be heard twice, but not from search_one of a fixed index.
- */
-typedef void RkVisitor(RkQuery *query, int center, double square);
-
-struct RkQuery {
-    RkRecord record;
-    bool is_center; /* the record is a roster's, and not a row */
-    bool is_rough;  /* the visitor will take squares that are a little too low */
-    double reach;   /* every center within this is visited, and perhaps others */
-    RkVisitor *visit;
-    void *state;       /* the visitor's */
-    const void *notes; /* the index's on the record, from the latest search; or NULL */
-
-    /* For rk_visit_nearest. */
-    int32_t except;
-    int32_t nearest; /* -1 until one is heard; it may be out of reach */
-    double square;
-    double slack; /* the reach is kept this much beyond the nearest so far */
-};
-
-void rk_visit_nearest(RkQuery *query, int center, double square);
-
-static inline RkQuery rk_nearest_query(RkRecord record, double reach)
-{
-    return (RkQuery){.record = record,
-                     .reach = reach,
-                     .visit = rk_visit_nearest,
-                     .except = -1,
-                     .nearest = -1,
-                     .square = INFINITY};
-}
 
 typedef struct RkIndex RkIndex;
 
