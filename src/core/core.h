@@ -8,6 +8,7 @@
 
 #include "core/arena.h"
 #include "core/model.h"
+#include "core/store/metric.h"
 #include "core/vector.h"
 
 #define RK_MAX_ROWS INT32_MAX
@@ -93,8 +94,5 @@ RkMatch rk_labeler_match(RkLabeler *labeler);
 
 /* The count nearest centers, whatever the threshold, nearest first; count is at most all. */
 void rk_labeler_nearest(RkLabeler *labeler, int count, RkMatch *matches);
-
-/* Gives a center unit length, and under Pearson a zero sum. False if it has no direction. */
-bool rk_center_normalize(RkMetric metric, double *center, int dims);
 
 #endif

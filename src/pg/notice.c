@@ -8,6 +8,7 @@
 
 #include "utils/memutils.h"
 
+#include "core/store/metric.h"
 #include "pg/notice.h"
 #include "pg/tenant.h"
 
@@ -34,7 +35,7 @@ void notice_no_direction(const Options *options)
         ereport(NOTICE, errmsg("rows with no direction were left out"),
                 errdetail("The metric %s cannot place a row whose elements are all %s.",
                           options_metric_name(options),
-                          options->core.metric == RK_PEARSON ? "equal" : "zero"));
+                          rk_metric(options->core.metric)->is_centered ? "equal" : "zero"));
 }
 
 void notice_few_rows(int64 k, int clusters)

@@ -7,6 +7,7 @@
 
 #include "miscadmin.h"
 
+#include "core/store/metric.h"
 #include "view/scene.h"
 
 static int compare_sizes(const void *a, const void *b, void *selection)
@@ -137,11 +138,15 @@ const char *scene_distance_name(const Scene *scene)
 {
     const RkOptions *options = &scene->model->core.options;
 
-    if (options->metric == RK_PEARSON)
+    switch (options->metric) {
+    case RK_PEARSON:
         return "Pearson distance, 1 &#8722; r";
-    if (options->metric == RK_COSINE)
+    case RK_COSINE:
         return "cosine distance, 1 &#8722; cos";
-    return options->standardize ? "standardized Euclidean distance" : "Euclidean distance";
+    case RK_EUCLIDEAN:
+        return options->standardize ? "standardized Euclidean distance" : "Euclidean distance";
+    }
+    pg_unreachable();
 }
 
 const char *scene_value_name(const Scene *scene)
@@ -153,7 +158,7 @@ const char *scene_value_name(const Scene *scene)
                                                : "Mean value";
 
     if (model->options.unit_length ||
-        (model->threshold == 0 && model->options.metric != RK_EUCLIDEAN))
+        (model->threshold == 0 && rk_metric(model->options.metric)->is_angular))
         return psprintf("%s, normalized", name);
     return name;
 }

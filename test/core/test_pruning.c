@@ -114,7 +114,7 @@ static void check_index(const Subject *subject)
     for (int c = 0; c < CENTERS; c++)
         rk_roster_add(roster, subject->centers + stride * c, 1);
     CHECK(rk_peaks_suit(&subject->store->space, subject->centers, 32) ==
-          (subject->store->space.metric == RK_COSINE));
+          subject->store->space.metric->is_angular);
 
     RkIndex *index = rk_index_fixed(subject->arena, roster);
 

@@ -48,7 +48,7 @@ static bool open_bench(Bench *bench, const Table *table, const RkKernels *kernel
         double *center = bench->centers + (size_t)c * space->stride;
 
         memcpy(center, rk_tile_dense(tile, row), sizeof(double) * space->stride);
-        if (space->metric == RK_EUCLIDEAN)
+        if (!space->metric->is_angular)
             center[0] *= 1 + ldexp(1, -random_below(&random, 100));
     }
     return true;

@@ -144,7 +144,7 @@ static void read_rows(Plain *plain, RkStore *store, const RkOptions *options, Rk
     rk_space_scale(&plain->space, arena,
                    options->standardize ? rk_column_deviations(arena, pass, store) : NULL,
                    store->tiny);
-    plain->plain_space.metric = RK_EUCLIDEAN;
+    plain->plain_space.metric = rk_metric(RK_EUCLIDEAN);
     plain->center_space =
         rk_space(store->space.kernels, &(RkOptions){.metric = options->metric}, store->space.dims);
     rk_tile_init(&plain->reader, arena, pass->tiles->member, &plain->space);

@@ -73,7 +73,7 @@ static double height_of(const Forest *forest, double gap)
     if (forest->linkage == RK_LINK_AVERAGE)
         return gap;
     /* Ward's grows with the sizes, past the 2 at which these metrics end. */
-    if (forest->linkage == RK_LINK_WARD && space->metric != RK_EUCLIDEAN)
+    if (forest->linkage == RK_LINK_WARD && space->metric->is_angular)
         return rk_space_cost(space, gap);
     return rk_space_distance(space, gap);
 }
@@ -109,7 +109,7 @@ static double stored_length(const RkSelection *selection, int item, const double
 
     rk_model_center(model, selection->positions[item], scratch);
 
-    const double offset = model->options.metric == RK_PEARSON ? scratch[0] : 0;
+    const double offset = rk_metric(model->options.metric)->is_centered ? scratch[0] : 0;
 
     for (int j = 0; j < model->dims; j++)
         length += (scratch[j] - offset) * direction[j];
@@ -129,7 +129,7 @@ static void plant_leaves(RkArena *arena, Forest *forest, const RkSelection *sele
         rk_selection_center(selection, item, center);
         forest->nodes[item] = (Node){
             item, rk_selected(selection, item)->size, rk_selected_weight(selection, item),
-            space->metric == RK_EUCLIDEAN ? 1 : stored_length(selection, item, center, scratch)};
+            space->metric->is_angular ? stored_length(selection, item, center, scratch) : 1};
         forest->nearest[item] = UNKNOWN;
         forest->least[item] = INFINITY;
         forest->live[item] = item;
@@ -207,7 +207,7 @@ static Blend blend_nodes(const Forest *forest, const Node *left, const Node *rig
 
     if (forest->linkage != RK_LINK_CENTROID)
         return blend;
-    if (forest->pass->space->metric != RK_EUCLIDEAN)
+    if (forest->pass->space->metric->is_angular)
         return blend_directions(blend, left, right, gap, &merged->length);
     blend.less = blend.left * blend.right * gap;
     return blend;

@@ -55,7 +55,7 @@ static bool has_far_rows(const RkCampaign *campaign)
     for (int c = 0; c < model->cluster_count && least_cost > 0; c++) {
         const double radius = model->clusters[c].radius;
 
-        if ((model->options.metric == RK_EUCLIDEAN ? radius * radius : radius) > least_cost)
+        if ((rk_metric(model->options.metric)->is_angular ? radius : radius * radius) > least_cost)
             return true;
     }
     return false;

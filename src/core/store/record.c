@@ -66,7 +66,7 @@ RkVerdict rk_record_view(const RkSpace *space, RkVector vector, char *data, RkRe
 
 bool rk_surely_has_direction(const RkSpace *space, RkVector vector, RkRecord plan)
 {
-    if (space->metric == RK_EUCLIDEAN)
+    if (!space->metric->is_angular)
         return true;
     if (plan.form & RK_FORM_SPARSE)
         return plan.bytes > 0;
@@ -93,7 +93,7 @@ void rk_record_spread(const RkSpace *space, RkRecord record, double *dense, doub
 
 void rk_record_expand(const RkSpace *space, RkRecord record, double *values)
 {
-    const RkSpace bare = {.kernels = space->kernels, .dims = space->dims, .stride = space->stride};
+    const RkSpace bare = rk_space(space->kernels, &(RkOptions){.metric = RK_EUCLIDEAN}, space->dims);
 
     rk_record_spread(&bare, record, values, values + space->stride);
 }

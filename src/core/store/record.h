@@ -69,7 +69,7 @@ static inline bool rk_record_read(const RkSpace *space, RkRecord record, RkRow *
         record.data += sizeof(uint16_t) * row->count;
     }
     space->kernels->decode(record.data, type, row->count, row->values);
-    return (!space->transform && !space->unit_length && space->metric == RK_EUCLIDEAN) ||
+    return (!space->transform && !space->unit_length && !space->metric->prepare) ||
            rk_space_prepare(space, row);
 }
 

@@ -1,8 +1,5 @@
 /*
  * space.h: what a model's options make of a row, and the one distance between rows.
- *
- * Every metric is a squared Euclidean distance between prepared rows, so no kernel or algorithm
- * looks at the metric.
  */
 #ifndef RINGKM_SPACE_H
 #define RINGKM_SPACE_H
@@ -10,11 +7,7 @@
 #include <math.h>
 
 #include "core/arena.h"
-#include "core/options.h"
-#include "kernels/kernels.h"
-
-/* No rows in range are this far apart, squared, unless standardize stretches them. */
-#define RK_MAX_SQUARE 0x1p690
+#include "core/store/metric.h"
 
 /* Where all values are below RK_TINY, their squared differences could underflow. */
 #define RK_TINY 0x1p-330
@@ -22,7 +15,7 @@
 
 typedef struct RkSpace {
     const RkKernels *kernels;
-    RkMetric metric;
+    const RkMetricOps *metric;
     RkTransform transform;
     bool unit_length;
     int split_at;
@@ -32,14 +25,6 @@ typedef struct RkSpace {
     bool magnified;      /* by RK_MAGNIFICATION, which reported distances leave out */
     double rounding;     /* the most that standardize's constant columns add to a fit's squares */
 } RkSpace;
-
-/* A prepared row: values at indices and fill elsewhere, or just values if indices is NULL. */
-typedef struct RkRow {
-    double *values; /* padded */
-    const uint16_t *indices;
-    int count;
-    double fill;
-} RkRow;
 
 RkSpace rk_space(const RkKernels *kernels, const RkOptions *options, int dims);
 
@@ -66,7 +51,10 @@ static inline double rk_judge(const RkSpace *space, const double *a, const doubl
 /* Fails if a squared distance is beyond RK_MAX_SQUARE. */
 void rk_check_square(RkHost *host, double square);
 
-double rk_space_distance(const RkSpace *space, double square);
+static inline double rk_space_distance(const RkSpace *space, double square)
+{
+    return space->metric->distance(square) * (space->magnified ? 1 / RK_MAGNIFICATION : 1);
+}
 
 /* A threshold of 0 stands for none. */
 static inline bool rk_is_within(const RkSpace *space, double square, double threshold)
@@ -89,7 +77,7 @@ static inline double rk_space_cost(const RkSpace *space, double square)
 {
     if (space->magnified)
         return square / RK_MAGNIFICATION / RK_MAGNIFICATION;
-    return space->metric == RK_EUCLIDEAN ? square : square / 2;
+    return square * space->metric->cost_per_square;
 }
 
 #endif

@@ -175,7 +175,7 @@ RkVerdict rk_store_add(RkStore *store, RkVector vector, double weight)
 
     if (verdict.status != RK_ROW_USABLE)
         return verdict;
-    if (store->space.metric != RK_EUCLIDEAN &&
+    if (store->space.metric->is_angular &&
         !rk_surely_has_direction(&store->space, vector, plan.record) &&
         !has_direction(store, &plan))
         return (RkVerdict){RK_ROW_NO_DIRECTION, 0};

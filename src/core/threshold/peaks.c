@@ -78,7 +78,7 @@ static int list_largest(const RkRow *row, double fill, uint16_t *scratch, uint16
 void rk_find_peaks(const RkSpace *space, const RkRow *row, uint16_t *scratch, RkPeaks *peaks)
 {
     const double *values = row->values,
-                 fill = row->indices || space->metric != RK_PEARSON ? row->fill : baseline(row);
+                 fill = row->indices || !space->metric->is_centered ? row->fill : baseline(row);
     /* The row has length 1, and under Pearson a sum of 0. */
     const double length = sqrt(1 + fill * fill * space->dims), per_length = 1 / length;
     uint16_t largest[RK_MOST_PEAKS + 1];
@@ -183,7 +183,7 @@ double rk_sparse_product(const RkSpace *space, const RkRow *mean, const double *
 {
     const int padded = rk_round_up(mean->count, RK_DOUBLE_LANES);
     const double total =
-        space->metric == RK_PEARSON ? space->kernels->sum(mean->values, padded) : 0;
+        space->metric->is_centered ? space->kernels->sum(mean->values, padded) : 0;
     const double square =
         space->kernels->square(mean->values, padded) - total * total / space->dims;
     double products[4] = {0};
@@ -203,7 +203,7 @@ bool rk_peaks_suit(const RkSpace *space, const double *examples, int count)
 {
     double in_peaks = 0;
 
-    if (space->metric == RK_EUCLIDEAN || space->dims < 64)
+    if (!space->metric->is_angular || space->dims < 64)
         return false;
     /* Of normal noise, a fifth of the squared length lies in values this large. */
     for (size_t i = 0; i < (size_t)count * space->stride; i++)

@@ -22,7 +22,7 @@ RkRoster *rk_roster_create(RkArena *arena, RkPass *pass)
     roster->center_space.unit_length = false;
     roster->center_space.split_at = 0;
     roster->bare_space = roster->center_space;
-    roster->plain_space.metric = roster->bare_space.metric = RK_EUCLIDEAN;
+    roster->plain_space.metric = roster->bare_space.metric = rk_metric(RK_EUCLIDEAN);
     roster->readers = RK_NEW(arena, RkTile, 2 * pass->threads);
     roster->query_readers = roster->readers + pass->threads;
     for (int i = 0; i < 2 * pass->threads; i++)

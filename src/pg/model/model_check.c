@@ -147,7 +147,7 @@ static void check_normalized(const RkModel *model, const RkCluster *cluster, RkM
     if (fabs(sqrt(squares) - 1) > UNIT_TOLERANCE)
         model_reject(escontext, "Center %d must have length 1 under this metric, not %.12g.",
                      cluster->number, sqrt(squares));
-    if (metric == RK_PEARSON && fabs(sum) > UNIT_TOLERANCE)
+    if (rk_metric(metric)->is_centered && fabs(sum) > UNIT_TOLERANCE)
         model_reject(escontext, "Center %d must sum to 0 under this metric, not to %.12g.",
                      cluster->number, sum);
 }
@@ -194,9 +194,9 @@ static void check_clusters(const RkModel *model, const Options *options, Node *e
         check_elements(model, cluster, escontext);
         if (SOFT_ERROR_OCCURRED(escontext))
             break;
-        if (metric != RK_EUCLIDEAN && options->how.threshold > 0)
+        if (rk_metric(metric)->is_angular && options->how.threshold > 0)
             check_direction(model, cluster, metric, scratch, escontext);
-        else if (metric != RK_EUCLIDEAN)
+        else if (rk_metric(metric)->is_angular)
             check_normalized(model, cluster, metric, escontext);
     }
     pfree(scratch);

@@ -93,7 +93,7 @@ static void check_lengths(const double *center, int dims, int32 number, const Rk
     if (split > 0) {
         check_length(center, split, number, "the first part of ", options);
         check_length(center + split, dims - split, number, "the second part of ", options);
-    } else if (options->metric == RK_EUCLIDEAN || options->transform != RK_NO_TRANSFORM) {
+    } else if (!rk_metric(options->metric)->is_angular || options->transform != RK_NO_TRANSFORM) {
         /* Otherwise a row and its scaled form are the same center. */
         check_length(center, dims, number, "", options);
     }
@@ -108,7 +108,7 @@ static void check_transformed(const double *center, int dims, int32 number, doub
     double least = is_sqrt ? 0 : log1p(nextafter(-1, 0));
 
     /* Under Pearson, a center may come with its mean taken off. */
-    if (options->metric == RK_PEARSON)
+    if (rk_metric(options->metric)->is_centered)
         least -= most;
     for (int i = 0; i < dims; i++) {
         if (center[i] > most * (1 + LIMIT_SLACK) ||
@@ -145,7 +145,7 @@ static void prepare_center(double *center, int dims, int32 number, const Options
 {
     RkMetric metric = options->core.metric;
 
-    if (metric == RK_EUCLIDEAN)
+    if (!rk_metric(metric)->prepare)
         return;
 
     /* A threshold model's centers are plain means, which keep their scale. */
@@ -155,7 +155,7 @@ static void prepare_center(double *center, int dims, int32 number, const Options
         ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
                 errmsg("center %d has no direction under metric \"%s\"", number,
                        options_metric_name(options)),
-                errdetail("Its elements are all %s.", metric == RK_COSINE ? "zero" : "equal"),
+                errdetail("Its elements are all %s.", rk_metric(metric)->is_centered ? "equal" : "zero"),
                 errhint("Leave it out, or use metric => 'euclidean'."));
 }
 

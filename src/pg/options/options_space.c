@@ -7,6 +7,7 @@
 
 #include <math.h>
 
+#include "core/store/metric.h"
 #include "pg/options/options_table.h"
 
 static void reject_short(const char *cause, int least, int dims, const char *detail,
@@ -21,14 +22,15 @@ static void reject_short(const char *cause, int least, int dims, const char *det
 void options_check_resolution(const Options *options, int dims)
 {
     const RkOptions *core = &options->core;
+    const RkMetricOps *metric = rk_metric(core->metric);
 
-    if (core->metric == RK_PEARSON && dims == 2)
+    if (metric->is_centered && dims == 2)
         reject_short("metric \"pearson\"", 3, dims,
                      "On two elements, the correlation is always 1 or -1.",
                      "Use metric => 'euclidean', or 'cosine' to compare only directions.");
-    if (core->metric != RK_EUCLIDEAN && dims == 1)
+    if (metric->is_angular && dims == 1)
         reject_short(psprintf("metric \"%s\"", options_metric_name(options)),
-                     core->metric == RK_PEARSON ? 3 : 2, dims,
+                     metric->is_centered ? 3 : 2, dims,
                      "One element has no direction but its sign.", "Use metric => 'euclidean'.");
     if (core->unit_length && dims == 1)
         reject_short("option \"unit_length\"", 2, dims,
@@ -43,14 +45,15 @@ void options_check_resolution(const Options *options, int dims)
 void options_check_threshold(const Options *options)
 {
     const RkOptions *core = &options->core;
+    const RkMetricOps *metric = rk_metric(core->metric);
     const double threshold = options->how.threshold;
 
-    if (core->metric != RK_EUCLIDEAN && threshold > 2)
+    if (metric->is_angular && threshold > 2)
         ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
                 errmsg("threshold must be at most 2 under metric \"%s\", not %.15g",
                        options_metric_name(options), threshold),
                 errdetail("Distances are 1 - %s, so every row would be within it of every center.",
-                          core->metric == RK_PEARSON ? "r" : "cos"),
+                          metric->is_centered ? "r" : "cos"),
                 errhint("For a distance in the units of the vectors, use metric => 'euclidean'."));
 
     /* Two rows are farthest apart when each part of one is opposite to that of the other. */
