@@ -40,8 +40,9 @@ typedef struct RkTrial {
  * zero sum, both to within 1e-9. Those of a threshold model need only have a direction.
  */
 typedef struct RkModel {
+    RkModelKind kind;
     RkOptions options;
-    double threshold; /* 0 in a k-means model */
+    double threshold; /* positive in a threshold model, and otherwise 0 */
     int32_t dims;
     int32_t cluster_count; /* at least 1 */
     int32_t trial_count;

@@ -7,6 +7,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* What made a model, and so what its centers are and whether every row gets a cluster. */
+typedef enum RkModelKind { RK_KMEANS_MODEL, RK_THRESHOLD_MODEL } RkModelKind;
+
 typedef enum RkMetric { RK_EUCLIDEAN, RK_COSINE, RK_PEARSON } RkMetric;
 typedef enum RkTransform { RK_NO_TRANSFORM, RK_SQRT, RK_LOG1P } RkTransform;
 typedef enum RkInvalid { RK_INVALID_ERROR, RK_INVALID_SKIP } RkInvalid;

@@ -52,12 +52,13 @@ static void write_facts(StringInfo page, Scene *scene)
     const RkModel *model = &scene->model->core;
     const RkOptions *options = &model->options;
 
-    write_fact(page, "Method",
-               model->threshold > 0 ? psprintf("threshold clustering, %s",
-                                               options_method_name(&scene->model->options))
-                                    : "k-means");
+    write_fact(
+        page, "Method",
+        model->kind == RK_THRESHOLD_MODEL
+            ? psprintf("threshold clustering, %s", options_method_name(&scene->model->options))
+            : "k-means");
     write_fact(page, "Metric", scene_distance_name(scene));
-    if (model->threshold > 0)
+    if (model->kind == RK_THRESHOLD_MODEL)
         write_fact(page, "Threshold", label_of_number(model->threshold, 6).markup);
     write_fact(page, "Vectors", counted(model->dims, "element"));
     if (options->transform != RK_NO_TRANSFORM)
@@ -70,7 +71,7 @@ static void write_facts(StringInfo page, Scene *scene)
     write_fact(page, "Rows left out", label_of_count(model->skipped).markup);
     if (model->cost > 0 || model->converged) /* a snapshot may have none yet */
         write_fact(page, "Cost", label_of_number(model->cost, 7).markup);
-    if (model->threshold == 0)
+    if (model->kind == RK_KMEANS_MODEL)
         write_fact(page, "Iterations", label_of_count(model->iterations).markup);
     write_fact(page, "Seed", psprintf("%lld", (long long)options->seed));
 }

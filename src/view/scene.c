@@ -158,7 +158,7 @@ const char *scene_value_name(const Scene *scene)
                                                : "Mean value";
 
     if (model->options.unit_length ||
-        (model->threshold == 0 && rk_metric(model->options.metric)->is_angular))
+        (model->kind == RK_KMEANS_MODEL && rk_metric(model->options.metric)->is_angular))
         return psprintf("%s, normalized", name);
     return name;
 }

@@ -3,6 +3,8 @@
  */
 #include "core/apply/centers.h"
 
+#include <assert.h>
+
 /* Up to here, the threshold model's centers are searched faster without an index. */
 #define MOST_DENSE_CENTERS 128
 #define MOST_DENSE_VALUES (1 << 17)
@@ -29,6 +31,7 @@ RkNaming rk_adopt_model(RkArena *arena, const RkModel *model, RkSpace *space, bo
 {
     int32_t *numbers = RK_NEW(arena, int32_t, model->cluster_count);
 
+    assert((model->kind == RK_THRESHOLD_MODEL) == (model->threshold > 0));
     for (int c = 0; c < model->cluster_count; c++)
         numbers[c] = model->clusters[c].number;
     rk_space_scale(space, arena, model->deviations, tiny_rows && rk_model_is_tiny(model));
@@ -65,7 +68,7 @@ RkCenters rk_open_roster(RkArena *arena, const RkRoster *roster, double threshol
 
 RkCenters rk_open_centers(RkArena *arena, RkPass *pass, const RkModel *model)
 {
-    if (model->threshold > 0)
+    if (model->kind == RK_THRESHOLD_MODEL)
         return rk_open_roster(arena, rk_roster_of_model(arena, pass, model), model->threshold);
 
     const RkCenters centers = dense_centers(arena, pass, model->cluster_count, 0);

@@ -64,7 +64,8 @@ size_t rk_labeler_bytes(const RkModel *model)
     const RkCluster *last = &model->clusters[model->cluster_count - 1];
     const size_t centers = model->cluster_count, values = (size_t)last->first_value + last->stored;
     /* An index takes about dims + 300 bytes a center, and a value from 4 to 10. */
-    const size_t indexed = model->threshold > 0 ? centers * (model->dims + 300) + values * 10 : 0;
+    const size_t indexed =
+        model->kind == RK_THRESHOLD_MODEL ? centers * (model->dims + 300) + values * 10 : 0;
 
     if (indexed > 0 && rk_are_many_centers(model->cluster_count, model->dims))
         return indexed;

@@ -9,7 +9,7 @@
 /* Only a threshold can leave a row without a cluster. */
 static inline int64_t rk_unlabelled_rows(const RkModel *model)
 {
-    int64_t rows = model->threshold > 0 ? model->rows : 0;
+    int64_t rows = model->kind == RK_THRESHOLD_MODEL ? model->rows : 0;
 
     for (int c = 0; c < model->cluster_count && rows > 0; c++)
         rows -= model->clusters[c].size;

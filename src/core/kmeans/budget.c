@@ -165,7 +165,7 @@ void rk_budget_refine(RkArena *arena, RkPass *pass, const RkStore *store, const 
     const int count = start->cluster_count;
 
     /* Such centers may be sparse. The host's copy of the result is certain, however. */
-    if (start->threshold > 0) {
+    if (start->kind == RK_THRESHOLD_MODEL) {
         const RkCluster *last = &start->clusters[count - 1];
         const double copy = sizeof(double) * ((double)last->first_value + last->stored);
 

@@ -22,10 +22,11 @@ static RkModel *recount(RkArena *arena, RkArena *work, const RkCenters *centers,
     }
     rk_enter_phase(store->host->observer, RK_PHASE_COUNTING, store);
     rk_centers_place(work, centers, store, false, placings);
-    *model = (RkModel){.threshold = start->threshold,
+    *model = (RkModel){.kind = start->kind,
+                       .threshold = start->threshold,
                        .dims = start->dims,
                        .cluster_count = centers->count,
-                       .converged = start->threshold > 0 && start->converged,
+                       .converged = start->kind == RK_THRESHOLD_MODEL && start->converged,
                        .rows = store->rows,
                        .cost = rk_census(work, centers->pass, store, placings, start->threshold,
                                          clusters, centers->count),
@@ -71,7 +72,7 @@ static RkModel *iterate(RkArena *arena, RkArena *work, const RkCenters *centers,
 
 RkModel *rk_refine(RkArena *arena, RkStore *store, const RkModel *start, const RkOptions *options)
 {
-    const bool iterates = start->threshold == 0 && options->max_iter > 0;
+    const bool iterates = start->kind == RK_KMEANS_MODEL && options->max_iter > 0;
     RkArena *work = rk_arena_child(arena);
     RkObserver *observer = store->host->observer;
 

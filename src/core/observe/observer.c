@@ -46,7 +46,7 @@ static void paint_model(const void *subject, RkSnapshot *snapshot)
         const RkCluster *cluster = &model->clusters[c];
         const bool is_sparse = cluster->stored < (uint32_t)model->dims;
 
-        if (model->threshold == 0 || rk_is_significant(cluster->size))
+        if (model->kind == RK_KMEANS_MODEL || rk_is_significant(cluster->size))
             rk_snapshot_add(snapshot, *cluster, model->values + cluster->first_value,
                             is_sparse ? model->indices + cluster->first_index : NULL);
     }

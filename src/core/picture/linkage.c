@@ -127,9 +127,9 @@ static void plant_leaves(RkArena *arena, Forest *forest, const RkSelection *sele
 
         rk_poll(forest->pass->host);
         rk_selection_center(selection, item, center);
-        forest->nodes[item] = (Node){
-            item, rk_selected(selection, item)->size, rk_selected_weight(selection, item),
-            space->metric->is_angular ? stored_length(selection, item, center, scratch) : 1};
+        forest->nodes[item] =
+            (Node){item, rk_selected(selection, item)->size, rk_selected_weight(selection, item),
+                   space->metric->is_angular ? stored_length(selection, item, center, scratch) : 1};
         forest->nearest[item] = UNKNOWN;
         forest->least[item] = INFINITY;
         forest->live[item] = item;

@@ -11,7 +11,7 @@
 int64_t rk_default_min_size(const RkModel *model)
 {
     /* A model that was built from centers has counted no rows. */
-    return model->threshold > 0 && model->rows > 0 ? RK_SIGNIFICANT_SIZE : 0;
+    return model->kind == RK_THRESHOLD_MODEL && model->rows > 0 ? RK_SIGNIFICANT_SIZE : 0;
 }
 
 RkSelection rk_select(const RkModel *model, int64_t min_size, int32_t *positions)

@@ -56,7 +56,7 @@ bool rk_errand_read(RkReader *reader, RkErrand *errand)
         return errand->columns != NULL;
     }
     return model && errand->dims == model->dims &&
-           (errand->kind == RK_COUNT || model->threshold == 0) &&
+           (errand->kind == RK_COUNT || model->kind == RK_KMEANS_MODEL) &&
            (!rk_errand_draws(errand) || read_draw(reader, errand));
 }
 

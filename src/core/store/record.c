@@ -93,7 +93,8 @@ void rk_record_spread(const RkSpace *space, RkRecord record, double *dense, doub
 
 void rk_record_expand(const RkSpace *space, RkRecord record, double *values)
 {
-    const RkSpace bare = rk_space(space->kernels, &(RkOptions){.metric = RK_EUCLIDEAN}, space->dims);
+    const RkSpace bare =
+        rk_space(space->kernels, &(RkOptions){.metric = RK_EUCLIDEAN}, space->dims);
 
     rk_record_spread(&bare, record, values, values + space->stride);
 }

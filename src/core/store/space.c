@@ -100,7 +100,8 @@ void rk_check_square(RkHost *host, double square)
 
 double rk_threshold_reach(const RkSpace *space, double threshold)
 {
-    const double reach = space->metric->reach(threshold * (space->magnified ? RK_MAGNIFICATION : 1));
+    const double reach =
+        space->metric->reach(threshold * (space->magnified ? RK_MAGNIFICATION : 1));
 
     return rk_reach_beyond(reach * reach);
 }

@@ -214,8 +214,10 @@ static RkModel *summarize(RkArena *arena, Fit *fit, const RkModel *start, int32_
     RkCluster *clusters = RK_NEW_ZERO(arena, RkCluster, fit->roster->count);
     RkModel *model = RK_NEW(arena, RkModel, 1);
 
-    *model =
-        start ? *start : (RkModel){.dims = fit->pass->space->dims, .threshold = fit->threshold};
+    *model = start ? *start
+                   : (RkModel){.kind = RK_THRESHOLD_MODEL,
+                               .dims = fit->pass->space->dims,
+                               .threshold = fit->threshold};
     if (start)
         memcpy(clusters, start->clusters, sizeof *clusters * start->cluster_count);
     model->cost += rk_census(fit->arena, fit->pass, fit->store, fit->placings, fit->threshold,

@@ -182,8 +182,7 @@ double rk_sketch_product(const RkSketch *sketch, const double *row, double least
 double rk_sparse_product(const RkSpace *space, const RkRow *mean, const double *row)
 {
     const int padded = rk_round_up(mean->count, RK_DOUBLE_LANES);
-    const double total =
-        space->metric->is_centered ? space->kernels->sum(mean->values, padded) : 0;
+    const double total = space->metric->is_centered ? space->kernels->sum(mean->values, padded) : 0;
     const double square =
         space->kernels->square(mean->values, padded) - total * total / space->dims;
     double products[4] = {0};

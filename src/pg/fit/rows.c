@@ -89,7 +89,8 @@ static int64 rows_per_batch(const Request *request)
     int64 fitting = (int64)(bytes / (sizeof(double) * model->dims + LABEL_BYTES)) + 1;
     int64 paying = (int64)ROWS_PER_CENTER * model->cluster_count;
 
-    return Max(fitting, model->threshold > 0 ? paying : Min(paying, ENOUGH_KMEANS_ROWS));
+    return Max(fitting,
+               model->kind == RK_THRESHOLD_MODEL ? paying : Min(paying, ENOUGH_KMEANS_ROWS));
 }
 
 static Labelling *start_labelling(const Request *request, const ReturnSetInfo *result)

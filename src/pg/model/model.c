@@ -18,6 +18,7 @@ static Model open_header(const StoredModel *header)
         options.dim_names = (DimNames){.count = header->dims, .bytes = header->name_bytes};
 
     RkModel core = {
+        .kind = options.kind,
         .options = options.core,
         .threshold = header->threshold,
         .dims = header->dims,

@@ -24,7 +24,7 @@ typedef struct Bytes {
     size_t size;
 } Bytes;
 
-/* core.options and core.threshold repeat what options says. */
+/* core.kind, core.options and core.threshold repeat what options says. */
 typedef struct Model {
     RkModel core;
     Options options;

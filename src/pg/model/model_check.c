@@ -91,7 +91,7 @@ static void check_trials(const RkModel *model, const Options *options, Node *esc
 {
     const int64_t *sizes = model->trial_sizes;
 
-    if (model->trial_count > 0 && options->how.threshold > 0)
+    if (model->trial_count > 0 && options->kind == RK_THRESHOLD_MODEL)
         model_reject(escontext, "A threshold model has no \"trials\".");
     for (int32 i = 0; i < model->trial_count; i++) {
         const RkTrial *trial = &model->trials[i];
@@ -194,7 +194,7 @@ static void check_clusters(const RkModel *model, const Options *options, Node *e
         check_elements(model, cluster, escontext);
         if (SOFT_ERROR_OCCURRED(escontext))
             break;
-        if (rk_metric(metric)->is_angular && options->how.threshold > 0)
+        if (rk_metric(metric)->is_angular && options->kind == RK_THRESHOLD_MODEL)
             check_direction(model, cluster, metric, scratch, escontext);
         else if (rk_metric(metric)->is_angular)
             check_normalized(model, cluster, metric, escontext);

@@ -149,13 +149,14 @@ static void prepare_center(double *center, int dims, int32 number, const Options
         return;
 
     /* A threshold model's centers are plain means, which keep their scale. */
-    if (options->how.threshold > 0)
+    if (options->kind == RK_THRESHOLD_MODEL)
         center = memcpy(scratch, center, sizeof(double) * dims);
     if (!rk_center_normalize(metric, center, dims))
         ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
                 errmsg("center %d has no direction under metric \"%s\"", number,
                        options_metric_name(options)),
-                errdetail("Its elements are all %s.", rk_metric(metric)->is_centered ? "equal" : "zero"),
+                errdetail("Its elements are all %s.",
+                          rk_metric(metric)->is_centered ? "equal" : "zero"),
                 errhint("Leave it out, or use metric => 'euclidean'."));
 }
 

@@ -93,8 +93,8 @@ Datum ringkm_info(PG_FUNCTION_ARGS)
         JsonbPGetDatum(options_jsonb(&opened.options, options_in_scope(&opened.options))),
         model->trial_count > 0 ? trials_as_jsonb(model) : (Datum)0,
     };
-    bool nulls[lengthof(values)] = {
-        [THRESHOLD_COLUMN] = model->threshold == 0, [TRIALS_COLUMN] = model->trial_count == 0};
+    bool nulls[lengthof(values)] = {[THRESHOLD_COLUMN] = model->kind != RK_THRESHOLD_MODEL,
+                                    [TRIALS_COLUMN] = model->trial_count == 0};
 
     return result_row(fcinfo, values, nulls, lengthof(values));
 }

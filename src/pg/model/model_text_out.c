@@ -111,7 +111,7 @@ static void write_head(JsonWriter *writer, const Model *opened)
     json_write_double(writer, "cost", model->cost);
     json_write_integer(writer, "iterations", model->iterations);
     json_write_bool(writer, "converged", model->converged);
-    if (model->threshold > 0)
+    if (model->kind == RK_THRESHOLD_MODEL)
         json_write_double(writer, "threshold", model->threshold);
 
     json_write_break(writer);

@@ -89,7 +89,7 @@ static void check_combination(const Options *options, Node *escontext)
 
 static const char *describe_method(const Options *options)
 {
-    if (options->how.threshold == 0)
+    if (options->kind == RK_KMEANS_MODEL)
         return "k-means";
     return options->how.method == RK_ROUNDS ? "threshold clustering by method \"rounds\""
                                             : "threshold clustering by method \"sequential\"";
@@ -145,7 +145,7 @@ Options options_for_refine(Jsonb *json, const Options *model)
     Options options = *model;
     const char *task = "recounting a threshold model";
 
-    if (model->how.threshold == 0) {
+    if (model->kind == RK_KMEANS_MODEL) {
         /* One recount with max_iter => 0 must not freeze the model for every later refit. */
         OptionSet stopping = options_with_role(ROLE_STOPPING);
         Options defaults = options_defaults(0);
@@ -162,15 +162,15 @@ Options options_for_refine(Jsonb *json, const Options *model)
 
     check_space_is_kept(changed, model);
     check_allowed(changed, allowed, task, NULL);
-    return model->how.threshold == 0 ? overlay_for_fit(options, &given)
-                                     : overlay(options, &given, NULL);
+    return model->kind == RK_KMEANS_MODEL ? overlay_for_fit(options, &given)
+                                          : overlay(options, &given, NULL);
 }
 
 Options options_for_extend(Jsonb *json, const Options *model)
 {
     GivenOptions given = options_from_jsonb(json);
 
-    if (model->how.threshold == 0)
+    if (model->kind == RK_KMEANS_MODEL)
         ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
                 errmsg("a k-means model cannot be extended"),
                 errdetail("It has no threshold to say when a row founds a cluster."),

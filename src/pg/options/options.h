@@ -21,6 +21,7 @@ typedef struct DimNames {
 } DimNames;
 
 typedef struct Options {
+    RkModelKind kind;
     RkOptions core;
     RkThresholdOptions how; /* its threshold is 0 for k-means, which uses none of it */
     DimNames dim_names;     /* not owned: see each function that returns Options */

@@ -57,12 +57,16 @@ const OptionSpec option_table[OPTION_COUNT] = {
 StaticAssertDecl(OPTION_COUNT <= sizeof(OptionSlots) / sizeof(uint64), "too few option slots");
 StaticAssertDecl(sizeof(RkMetric) == sizeof(int32), "choices are accessed as int32");
 
-/* Any option not named here defaults to its first choice, false, 0 or none. */
+/*
+ * Any option not named here defaults to its first choice, false, 0 or none. The stored forms give
+ * a model's kind by its threshold, and this alone reads it so.
+ */
 Options options_defaults(double threshold)
 {
     bool is_kmeans = threshold == 0;
 
-    return (Options){.core = {.metric = is_kmeans ? RK_EUCLIDEAN : RK_PEARSON,
+    return (Options){.kind = is_kmeans ? RK_KMEANS_MODEL : RK_THRESHOLD_MODEL,
+                     .core = {.metric = is_kmeans ? RK_EUCLIDEAN : RK_PEARSON,
                               .restarts = 1,
                               .max_iter = is_kmeans ? 300 : 5,
                               .tolerance = 1e-5},
@@ -77,7 +81,7 @@ OptionSet options_in_scope(const Options *options)
     int scope = options->how.method == RK_ROUNDS ? FOR_ROUNDS : FOR_SEQUENTIAL;
     OptionSet set = 0;
 
-    if (options->how.threshold == 0)
+    if (options->kind == RK_KMEANS_MODEL)
         scope = FOR_KMEANS;
     for (OptionId id = 0; id < OPTION_COUNT; id++) {
         if (option_table[id].scope & scope)
@@ -108,8 +112,9 @@ const char *options_metric_name(const Options *options)
 
 const char *options_method_name(const Options *options)
 {
-    return options->how.threshold > 0 ? option_table[OPTION_METHOD].choices[options->how.method]
-                                      : "kmeans";
+    return options->kind == RK_THRESHOLD_MODEL
+               ? option_table[OPTION_METHOD].choices[options->how.method]
+               : "kmeans";
 }
 
 static OptionSet options_with_slots(const Options *options)

@@ -64,7 +64,7 @@ static pg_noinline Partial *start_step(FunctionCallInfo fcinfo)
 
     options_check_dims(&as_refit, model.core.dims);
 
-    RkErrand errand = {.kind = model.core.threshold > 0 ? RK_COUNT : RK_STEP,
+    RkErrand errand = {.kind = model.core.kind == RK_THRESHOLD_MODEL ? RK_COUNT : RK_STEP,
                        .dims = model.core.dims,
                        .model = &model.core};
     Partial *partial =
