@@ -2,7 +2,7 @@ EXTENSION = ringkm
 MODULE_big = ringkm
 DATA = $(wildcard ringkm--*.sql)
 
-CORE_OBJS = $(patsubst %.c,%.o,$(wildcard src/core/*.c src/core/*/*.c src/kernels/*.c))
+CORE_OBJS = $(patsubst %.c,%.o,$(wildcard src/core/*/*.c src/kernels/*.c))
 OBJS = $(CORE_OBJS) $(patsubst %.c,%.o,$(wildcard src/pg/*.c src/pg/*/*.c src/view/*.c))
 
 REGRESS = $(sort $(basename $(notdir $(wildcard sql/*.sql))))

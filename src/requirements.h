@@ -1,7 +1,7 @@
 /*
  * requirements.h: what the build needs. make preprocesses this first, to name what is missing.
  */
-#include "core/xxh.h"
+#include "core/base/xxh.h"
 
 #if __has_include("postgres.h")
 #include "pg_config.h"

@@ -11,8 +11,8 @@
 #include <stdint.h>
 #include <string.h>
 
-#include "core/host.h"
-#include "core/vector.h"
+#include "core/base/host.h"
+#include "core/base/vector.h"
 
 /* Arrays of doubles are padded with zeros to a multiple of this. */
 #define RK_DOUBLE_LANES 4

@@ -4,7 +4,7 @@
 #ifndef RINGKM_PG_HOST_H
 #define RINGKM_PG_HOST_H
 
-#include "core/host.h"
+#include "core/base/host.h"
 
 #pragma GCC visibility push(hidden)
 

@@ -7,7 +7,7 @@
 #include "lib/ilist.h"
 #include "storage/ipc.h"
 
-#include "core/arena.h"
+#include "core/base/arena.h"
 
 #pragma GCC visibility push(hidden)
 

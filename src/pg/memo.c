@@ -10,7 +10,7 @@
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 
-#include "core/xxh.h"
+#include "core/base/xxh.h"
 #include "pg/memo.h"
 #include "pg/model/digest.h"
 

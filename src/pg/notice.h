@@ -4,7 +4,7 @@
 #ifndef RINGKM_PG_NOTICE_H
 #define RINGKM_PG_NOTICE_H
 
-#include "core/model.h"
+#include "core/model/model.h"
 #include "pg/options/options.h"
 
 #pragma GCC visibility push(hidden)

@@ -3,7 +3,7 @@
  */
 #include "postgres.h"
 
-#include "core/apply/unlabelled.h"
+#include "core/model/unlabelled.h"
 #include "view/assets.h"
 #include "view/spectrum.h"
 

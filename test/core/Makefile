@@ -14,7 +14,7 @@ ifdef SANITIZE
 FLAGS += -O1 -fsanitize=$(SANITIZE) -fno-sanitize-recover=all
 endif
 
-FOLDERS = $(TOP)/src/kernels/ $(TOP)/src/core/ $(wildcard $(TOP)/src/core/*/)
+FOLDERS = $(TOP)/src/kernels/ $(wildcard $(TOP)/src/core/*/)
 vpath %.c $(FOLDERS)
 SOURCES = $(notdir $(wildcard *.c $(FOLDERS:%=%*.c)))
 OBJECTS = $(SOURCES:%.c=$(BUILD)/%.o)

@@ -9,8 +9,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "core/hash.h"
-#include "core/store/store.h"
+#include "core/base/hash.h"
+#include "core/core.h"
 
 /* What a failed check prints besides its condition. */
 extern char check_context[256];

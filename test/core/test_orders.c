@@ -1,8 +1,8 @@
 /*
  * test_orders.c: the heap against qsort, and runs of rows against the rows themselves.
  */
-#include "core/threshold/order.h"
-#include "core/top.h"
+#include "core/base/top.h"
+#include "core/pass/order.h"
 #include "support.h"
 
 #define MOST_ITEMS 200

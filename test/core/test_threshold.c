@@ -3,8 +3,8 @@
  * and the judge for every center.
  */
 #include "core/apply/centers.h"
+#include "core/pass/order.h"
 #include "core/pass/standardize.h"
-#include "core/threshold/order.h"
 #include "support.h"
 
 #define ROOMY ((size_t)1 << 30)

@@ -22,7 +22,7 @@ ifdef SANITIZE
 SANITIZING = -O1 -fsanitize=$(SANITIZE) -fno-sanitize-recover=all
 endif
 
-FOLDERS = $(TOP)/src/kernels/ $(TOP)/src/core/ $(wildcard $(TOP)/src/core/*/)
+FOLDERS = $(TOP)/src/kernels/ $(wildcard $(TOP)/src/core/*/)
 vpath %.c $(FOLDERS)
 vpath test_%.c ../core
 SOURCES = $(notdir $(wildcard check_*.c $(FOLDERS:%=%*.c))) test_host.c test_tables.c

@@ -12,7 +12,7 @@ import pytest
 ROOT = Path(__file__).parents[2]
 META = json.loads((ROOT / "META.json").read_text())
 PG_CONFIG = shutil.which(os.environ.get("PG_CONFIG", "pg_config"))
-OBJECTS = ["src/core/hash.o", "src/pg/arguments.o"]
+OBJECTS = ["src/core/base/hash.o", "src/pg/arguments.o"]
 
 
 def pg_config(option):

@@ -6,7 +6,7 @@
  */
 #include "core/apply/bouldin.h"
 
-#include "core/threshold/index.h"
+#include "core/index/index.h"
 
 #define BATCH 8192
 

@@ -4,7 +4,7 @@
 #ifndef RINGKM_BOULDIN_H
 #define RINGKM_BOULDIN_H
 
-#include "core/threshold/roster.h"
+#include "core/index/roster.h"
 
 /* From each cluster's mean, and the mean distance of its rows from that. */
 double rk_davies_bouldin(RkArena *parent, const RkRoster *means, const double *scatters);

@@ -4,8 +4,9 @@
 #ifndef RINGKM_CENTERS_H
 #define RINGKM_CENTERS_H
 
+#include "core/apply/labeler.h"
+#include "core/index/lookup.h"
 #include "core/search/placing.h"
-#include "core/threshold/lookup.h"
 
 /* From a center's position and a squared distance to a cluster's number and a distance. */
 typedef struct RkNaming {

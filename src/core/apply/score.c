@@ -6,6 +6,7 @@
  */
 #include <assert.h>
 
+#include "core/apply/score.h"
 #include "core/apply/bouldin.h"
 #include "core/apply/census.h"
 #include "core/apply/silhouette.h"

@@ -3,8 +3,8 @@
  */
 #include "core/apply/silhouette.h"
 
+#include "core/index/lookup.h"
 #include "core/pass/costs.h"
-#include "core/threshold/lookup.h"
 
 enum { SILHOUETTES, WEIGHTS, SUM_COUNT };
 

@@ -6,8 +6,10 @@
  * arena's allowance beyond the limit.
  */
 #include "core/kmeans/budget.h"
+#include "core/apply/labeler.h"
+#include "core/kmeans/kmeans.h"
 
-#include "core/hash.h"
+#include "core/base/hash.h"
 #include "core/kmeans/start.h"
 #include "core/pass/tally.h"
 

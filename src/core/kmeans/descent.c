@@ -3,8 +3,8 @@
  */
 #include "core/kmeans/descent.h"
 
+#include "core/base/top.h"
 #include "core/kmeans/relocate.h"
-#include "core/top.h"
 
 /* Enough to judge a relocation. Converging can wait until no far group is left. */
 #define TRIAL_ITERATIONS 2

@@ -4,7 +4,7 @@
 #ifndef RINGKM_DESCENT_H
 #define RINGKM_DESCENT_H
 
-#include "core/hash.h"
+#include "core/base/hash.h"
 #include "core/kmeans/lloyd.h"
 
 typedef struct RkDescent {

@@ -7,10 +7,10 @@
  */
 #include "core/kmeans/improve.h"
 
+#include "core/base/top.h"
 #include "core/kmeans/lloyd.h"
 #include "core/kmeans/merging.h"
 #include "core/kmeans/transfer.h"
-#include "core/top.h"
 
 /* A new center starts this share of the way from the old one to a row of its cluster. */
 #define SPLIT_OFFSET 0.01

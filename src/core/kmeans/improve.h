@@ -4,7 +4,7 @@
 #ifndef RINGKM_IMPROVE_H
 #define RINGKM_IMPROVE_H
 
-#include "core/hash.h"
+#include "core/base/hash.h"
 #include "core/kmeans/preview.h"
 #include "core/search/screen.h"
 

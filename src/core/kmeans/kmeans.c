@@ -5,12 +5,12 @@
 
 #include "core/apply/silhouette.h"
 #include "core/apply/summary.h"
-#include "core/kmeans/descent.h"
+#include "core/base/top.h"
 #include "core/kmeans/budget.h"
+#include "core/kmeans/descent.h"
 #include "core/kmeans/start.h"
 #include "core/kmeans/trials.h"
 #include "core/pass/standardize.h"
-#include "core/top.h"
 
 typedef struct Fit {
     RkArena *arena;

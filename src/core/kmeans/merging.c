@@ -3,8 +3,8 @@
  */
 #include "core/kmeans/merging.h"
 
+#include "core/base/top.h"
 #include "core/search/screen.h"
-#include "core/top.h"
 
 #define MERGED_AWAY (-1)
 

@@ -7,8 +7,8 @@
 #ifndef RINGKM_NUMBERING_H
 #define RINGKM_NUMBERING_H
 
-#include "core/arena.h"
-#include "core/model.h"
+#include "core/base/arena.h"
+#include "core/model/model.h"
 
 typedef struct RkNumbering {
     RkHost *host;

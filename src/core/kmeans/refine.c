@@ -1,6 +1,7 @@
 /*
  * refine.c: rk_refine, Lloyd's iterations from a model's centers.
  */
+#include "core/kmeans/kmeans.h"
 #include "core/apply/census.h"
 #include "core/apply/centers.h"
 #include "core/apply/summary.h"

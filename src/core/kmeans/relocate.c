@@ -8,8 +8,8 @@
 
 #include <assert.h>
 
+#include "core/base/top.h"
 #include "core/search/screen.h"
-#include "core/top.h"
 
 /* A relocation must lower the cost by this share, to be worth the passes that follow it. */
 #define LEAST_GAIN 1e-4

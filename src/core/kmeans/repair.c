@@ -1,9 +1,9 @@
 /*
  * repair.c: empty clusters take the distinct rows that lie farthest from their centers.
  */
-#include "core/hash.h"
+#include "core/base/top.h"
 #include "core/kmeans/lloyd.h"
-#include "core/top.h"
+#include "core/pass/keys.h"
 
 #define MOST_AT_ONCE 65536
 

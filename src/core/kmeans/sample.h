@@ -4,11 +4,8 @@
 #ifndef RINGKM_SAMPLE_H
 #define RINGKM_SAMPLE_H
 
-#include "core/hash.h"
+#include "core/pass/keys.h"
 #include "core/search/placing.h"
-
-/* A column with a 64-bit key for each row: its hash, and which copy of that row it is. */
-RkColumn *rk_row_keys(RkArena *arena, RkPass *pass, const RkStore *store);
 
 /*
  * A store of at most size rows of positive weight, in random order, weighted to stand for them all.

@@ -7,7 +7,7 @@
 #ifndef RINGKM_SEED_H
 #define RINGKM_SEED_H
 
-#include "core/hash.h"
+#include "core/pass/keys.h"
 #include "core/search/screen.h"
 
 /* The sample's first rows, since its order is random. */

@@ -7,7 +7,7 @@
 #ifndef RINGKM_SWAP_H
 #define RINGKM_SWAP_H
 
-#include "core/hash.h"
+#include "core/base/hash.h"
 #include "core/kmeans/transfer.h"
 
 /* Whether the sample and the number of clusters are small enough. */

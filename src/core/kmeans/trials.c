@@ -7,7 +7,7 @@
  */
 #include "core/kmeans/trials.h"
 
-#include "core/top.h"
+#include "core/base/top.h"
 
 /* Splitting one even group in two gives up to this. Groups that stand apart give more. */
 #define EVEN_SPLIT 0.72

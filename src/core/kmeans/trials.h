@@ -4,6 +4,7 @@
 #ifndef RINGKM_TRIALS_H
 #define RINGKM_TRIALS_H
 
+#include "core/model/model.h"
 #include "core/store/store.h"
 
 /* A cluster of a finished run. Its weight is in the rows' own unit, so 1 for a plain row. */

@@ -1,10 +1,10 @@
 /*
  * minimize.c: from a sample of the box to starting points, and from their searches to minima.
  */
-#include "core/core.h"
-#include "core/hash.h"
+#include "core/base/hash.h"
+#include "core/base/top.h"
+#include "core/kmeans/kmeans.h"
 #include "core/minimize/minimize_local.h"
-#include "core/top.h"
 
 /* The clusters need only outline the basins. */
 #define CLUSTER_ITERATIONS 20

@@ -8,7 +8,7 @@
 #ifndef RINGKM_MINIMIZE_H
 #define RINGKM_MINIMIZE_H
 
-#include "core/arena.h"
+#include "core/base/arena.h"
 
 /* A local search keeps square matrices of this order. */
 #define RK_MINIMIZE_MAX_DIMS 200

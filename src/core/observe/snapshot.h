@@ -8,7 +8,7 @@
 
 #include <stddef.h>
 
-#include "core/model.h"
+#include "core/model/model.h"
 
 typedef struct RkSnapshot {
     size_t room;  /* for data; whoever provides the memory sets it */

@@ -8,7 +8,7 @@
 #ifndef RINGKM_RING_H
 #define RINGKM_RING_H
 
-#include "core/pass/crew.h"
+#include "core/base/thread_pool.h"
 
 typedef struct RkRingStep {
     int from, to; /* members */

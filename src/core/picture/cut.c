@@ -3,8 +3,8 @@
  *
  * It goes by steps, not heights, so ties and inversions cannot change the number of groups.
  */
+#include "core/base/top.h"
 #include "core/picture/picture.h"
-#include "core/top.h"
 
 void rk_cut(RkArena *parent, const RkSelection *selection, const RkMerge *merges, int groups,
             int32_t *group_ids)

@@ -7,8 +7,8 @@
  */
 #include "core/picture/landmarks.h"
 
-#include "core/hash.h"
-#include "core/top.h"
+#include "core/base/hash.h"
+#include "core/base/top.h"
 
 #define LARGEST 256
 #define MOST_REMOTE 32

@@ -9,9 +9,9 @@
  * last few percent are gained by points wandering far. To find much the same map for a model that
  * has grown, every point feels the same sample, and the wandering is left out.
  */
+#include "core/base/top.h"
 #include "core/picture/map.h"
 #include "core/search/screen.h"
-#include "core/top.h"
 
 #define COARSE_COUNT 128
 #define COARSE_STEPS 8

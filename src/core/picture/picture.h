@@ -6,8 +6,8 @@
 #ifndef RINGKM_PICTURE_H
 #define RINGKM_PICTURE_H
 
-#include "core/arena.h"
-#include "core/model.h"
+#include "core/base/arena.h"
+#include "core/model/model.h"
 
 #define RK_MAX_LAYOUT_CLUSTERS 50000
 #define RK_MAX_TREE_LEAVES 15000

@@ -7,7 +7,7 @@
  */
 #include "core/picture/plane.h"
 
-#include "core/hash.h"
+#include "core/base/hash.h"
 
 /* What is left of an axis is rounding if it is this much shorter than before. */
 #define LEAST_REMAINDER 1e-12

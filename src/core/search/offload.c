@@ -4,7 +4,7 @@
 #include "core/search/offload.h"
 
 #include "core/device/reply.h"
-#include "core/device/session.h"
+#include "core/search/session.h"
 
 #define WIDTH 2
 #define SET_WORDS (RK_BLOCK_ROWS / 64)

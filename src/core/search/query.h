@@ -7,8 +7,8 @@
 #ifndef RINGKM_QUERY_H
 #define RINGKM_QUERY_H
 
+#include "core/base/top.h"
 #include "core/store/record.h"
-#include "core/top.h"
 
 /* The tie rule: of two centers at one distance, that of lower rank is the nearer. No branch. */
 static inline bool rk_is_nearer(double square, int32_t rank, double other_square,

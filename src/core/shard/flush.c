@@ -2,7 +2,7 @@
  * flush.c: takes a batch of rows through the search and the ring, into a partial result.
  */
 #include "core/apply/centers.h"
-#include "core/hash.h"
+#include "core/pass/keys.h"
 #include "core/kmeans/relocate.h"
 #include "core/kmeans/budget.h"
 #include "core/pass/standardize.h"

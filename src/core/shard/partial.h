@@ -7,7 +7,7 @@
 #ifndef RINGKM_PARTIAL_H
 #define RINGKM_PARTIAL_H
 
-#include "core/core.h"
+#include "core/kmeans/kmeans.h"
 #include "core/shard/copies.h"
 #include "core/shard/picks.h"
 #include "core/shard/sums.h"

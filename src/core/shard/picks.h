@@ -7,9 +7,9 @@
 #ifndef RINGKM_PICKS_H
 #define RINGKM_PICKS_H
 
+#include "core/base/top.h"
 #include "core/shard/wire.h"
 #include "core/store/record.h"
-#include "core/top.h"
 
 typedef struct RkPicked {
     double score;

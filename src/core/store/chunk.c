@@ -8,7 +8,7 @@
 
 #include <assert.h>
 
-#include "core/pass/crew.h"
+#include "core/base/thread_pool.h"
 
 #define MOST_PENDING 1024
 

@@ -6,7 +6,7 @@
 #ifndef RINGKM_METRIC_H
 #define RINGKM_METRIC_H
 
-#include "core/options.h"
+#include "core/model/options.h"
 #include "kernels/kernels.h"
 
 /* No rows in range are this far apart, squared, unless standardize stretches them. */

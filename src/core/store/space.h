@@ -6,7 +6,7 @@
 
 #include <math.h>
 
-#include "core/arena.h"
+#include "core/base/arena.h"
 #include "core/store/metric.h"
 
 /* Where all values are below RK_TINY, their squared differences could underflow. */

@@ -8,10 +8,10 @@
 #ifndef RINGKM_STORE_H
 #define RINGKM_STORE_H
 
-#include "core/core.h"
-#include "core/extent.h"
+#include "core/base/extent.h"
 #include "core/store/record.h"
 
+#define RK_MAX_ROWS INT32_MAX
 #define RK_BLOCK_ROWS 512
 #define RK_SLOT_FORM_BITS 3
 
@@ -26,7 +26,7 @@ typedef struct RkBlock {
     int32_t rows;
 } RkBlock;
 
-struct RkStore {
+typedef struct RkStore {
     RkArena *arena;
     RkHost *host;
     RkSpace space;
@@ -53,7 +53,15 @@ struct RkStore {
     /* Weights are read times 2^weight_exponent, which keeps products clear of underflow. */
     int weight_exponent;
     double weight_factors[2];
-};
+} RkStore;
+
+/* Only the options that define the space are used, and they are copied. */
+RkStore *rk_store_create(RkArena *arena, const RkOptions *options, int dims, bool weighted);
+
+/* Keeps the row if it is usable. It has the store's dims, and a weight from 0 to 1e100. */
+RkVerdict rk_store_add(RkStore *store, RkVector vector, double weight);
+int64_t rk_store_rows(const RkStore *store);
+double rk_store_largest_weight(const RkStore *store);
 
 RkStore *rk_store_in_space(RkArena *arena, const RkSpace *space, bool weighted);
 void rk_store_copy(RkStore *store, RkRecord record, double weight);

@@ -6,7 +6,7 @@
 #ifndef RINGKM_TILE_H
 #define RINGKM_TILE_H
 
-#include "core/pass/crew.h"
+#include "core/base/thread_pool.h"
 #include "core/store/store.h"
 
 typedef struct RkTile {

@@ -4,7 +4,7 @@
 #ifndef RINGKM_ABSORB_H
 #define RINGKM_ABSORB_H
 
-#include "core/threshold/lookup.h"
+#include "core/index/lookup.h"
 
 /* The rows of clusters that may turn out small. Clusters before first_new are never dropped. */
 typedef struct RkMembers {

@@ -5,8 +5,8 @@
 #ifndef RINGKM_GATHER_H
 #define RINGKM_GATHER_H
 
-#include "core/threshold/index.h"
-#include "core/threshold/order.h"
+#include "core/index/index.h"
+#include "core/pass/order.h"
 
 typedef struct RkGathering RkGathering;
 

@@ -3,9 +3,10 @@
  */
 #include "core/apply/census.h"
 #include "core/apply/centers.h"
+#include "core/index/lookup.h"
 #include "core/pass/standardize.h"
 #include "core/threshold/gather.h"
-#include "core/threshold/lookup.h"
+#include "core/threshold/incremental.h"
 #include "core/threshold/rounds.h"
 
 /* Far more than any model whose text could be dumped, and within a cluster's 32-bit offsets. */

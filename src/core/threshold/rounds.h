@@ -5,7 +5,6 @@
 #ifndef RINGKM_ROUNDS_H
 #define RINGKM_ROUNDS_H
 
-#include "core/core.h"
 #include "core/threshold/absorb.h"
 #include "core/threshold/survey.h"
 

@@ -4,7 +4,7 @@
 #ifndef RINGKM_SURVEY_H
 #define RINGKM_SURVEY_H
 
-#include "core/threshold/roster.h"
+#include "core/index/roster.h"
 
 typedef struct RkSurvey {
     RkObserver *observer;

@@ -3,7 +3,7 @@
  */
 #include "postgres.h"
 
-#include "core/apply/unlabelled.h"
+#include "core/model/unlabelled.h"
 #include "pg/fit/fit.h"
 #include "pg/host.h"
 #include "pg/notice.h"

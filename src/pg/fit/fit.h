@@ -6,6 +6,7 @@
 
 #include <math.h>
 
+#include "core/core.h"
 #include "pg/fit/feed.h"
 
 #pragma GCC visibility push(hidden)

@@ -8,7 +8,7 @@
 
 #include "fmgr.h"
 
-#include "core/model.h"
+#include "core/model/model.h"
 #include "pg/options/options.h"
 
 #pragma GCC visibility push(hidden)

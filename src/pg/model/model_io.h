@@ -24,7 +24,7 @@ int32 model_format(const Model *model);
 
 void model_check_format(int64 format, Node *escontext);
 
-/* Reports an error unless the model is all that core/model.h promises. */
+/* Reports an error unless the model is all that core/model/model.h promises. */
 void model_check(const RkModel *model, const Options *options, Node *escontext);
 
 /* As model_pack, with any totals. NULL after a soft error. */

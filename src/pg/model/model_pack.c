@@ -11,7 +11,7 @@
 #include "common/sha2.h"
 #include "miscadmin.h"
 
-#include "core/host.h"
+#include "core/base/host.h"
 #include "pg/model/model_layout.h"
 
 static double unsigned_zero(double value)

@@ -5,7 +5,7 @@
 
 #include "libpq/pqformat.h"
 
-#include "core/vector.h"
+#include "core/base/vector.h"
 #include "pg/base64.h"
 #include "pg/model/model_io.h"
 

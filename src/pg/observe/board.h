@@ -8,7 +8,7 @@
 #include "storage/dsm.h"
 #include "storage/spin.h"
 
-#include "core/host.h"
+#include "core/base/host.h"
 #include "core/observe/observer.h"
 
 #pragma GCC visibility push(hidden)

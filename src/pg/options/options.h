@@ -9,7 +9,7 @@
 
 #include "utils/jsonb.h"
 
-#include "core/options.h"
+#include "core/model/options.h"
 
 /* PostgreSQL 15 would otherwise share these names with every other library that it loads. */
 #pragma GCC visibility push(hidden)

@@ -12,7 +12,7 @@
 #include "utils/numeric.h"
 #include "utils/varlena.h"
 
-#include "core/vector.h"
+#include "core/base/vector.h"
 #include "pg/memo.h"
 #include "pg/options/options_table.h"
 

@@ -5,7 +5,7 @@
 
 #include <float.h>
 
-#include "core/vector.h"
+#include "core/base/vector.h"
 #include "pg/options/options_table.h"
 
 #define FIELD(member) offsetof(Options, member), sizeof(((Options *)NULL)->member)

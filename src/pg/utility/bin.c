@@ -13,7 +13,7 @@
 #include "utils/float.h"
 #include "utils/memutils.h"
 
-#include "core/vector.h"
+#include "core/base/vector.h"
 #include "pg/arguments.h"
 #include "pg/host.h"
 #include "pg/notice.h"

@@ -21,8 +21,8 @@
 #include "utils/syscache.h"
 #include "utils/tuplestore.h"
 
+#include "core/base/vector.h"
 #include "core/minimize/minimize.h"
-#include "core/vector.h"
 #include "pg/arguments.h"
 #include "pg/host.h"
 #include "pg/job.h"

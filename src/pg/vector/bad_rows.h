@@ -6,7 +6,7 @@
 #ifndef RINGKM_PG_BAD_ROWS_H
 #define RINGKM_PG_BAD_ROWS_H
 
-#include "core/options.h"
+#include "core/model/options.h"
 #include "pg/vector/reader.h"
 
 #pragma GCC visibility push(hidden)

@@ -11,7 +11,7 @@
 #include "varatt.h"
 #endif
 
-#include "core/vector.h"
+#include "core/base/vector.h"
 #include "pg/vector/fields.h"
 
 #pragma GCC visibility push(hidden)

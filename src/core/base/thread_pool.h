@@ -1,0 +1,66 @@
+/*
+ * thread_pool.h: the threads of a fit. Member 0 is the host's own thread.
+ *
+ * The other members call nothing in the host and allocate nothing. Whenever the work is to stop,
+ * they have all ended before member 0 leaves, so a job may live on its stack.
+ */
+#ifndef RINGKM_THREAD_POOL_H
+#define RINGKM_THREAD_POOL_H
+
+#include <pthread.h>
+#include <setjmp.h>
+#include <stdatomic.h>
+
+#include "core/base/arena.h"
+
+typedef struct RkCrew RkCrew;
+
+typedef struct RkMember {
+    /* The ring steps that it has begun. Its successor watches this. */
+    _Alignas(RK_ALIGNMENT) atomic_int_fast64_t steps;
+    _Alignas(RK_ALIGNMENT) atomic_bool asleep;
+    pthread_mutex_t lock;
+    pthread_cond_t alarm;
+    pthread_t thread;
+    jmp_buf exit;
+    RkCrew *crew;
+    int index;
+} RkMember;
+
+typedef void RkTask(RkMember *member, void *job);
+
+struct RkCrew {
+    RkHost *host;
+    int size;
+    int started; /* threads, not counting the host's */
+    bool spins;
+    RkMember *members;
+    atomic_bool stopping;
+    atomic_int file_error;
+
+    _Alignas(RK_ALIGNMENT) atomic_int_fast64_t tasks_begun;
+    RkTask *task;
+    void *job;
+    _Alignas(RK_ALIGNMENT) atomic_int_fast64_t tasks_ended; /* summed over the threads */
+};
+
+/*
+ * The threads end when the arena does. If some cannot be started the crew is smaller, unless the
+ * host names a number of threads: then that is a failure.
+ */
+RkCrew *rk_crew_create(RkArena *arena, int size);
+
+/* Every member runs the task; returns when all have. */
+void rk_crew_run(RkCrew *crew, RkTask *task, void *job);
+
+/* Does not return if the work is to stop. Call it every few milliseconds. */
+void rk_member_poll(RkMember *member);
+
+/* Stops the work, as an error of the temporary file, unless error is 0. */
+void rk_member_check_file(RkMember *member, int error);
+
+/* Waits, abortably, until the counter reaches the target. Whoever raises it wakes the waiter. */
+void rk_member_await(RkMember *member, atomic_int_fast64_t *counter, int64_t target);
+void rk_member_wake(RkMember *member);
+
+#endif

@@ -1,0 +1,65 @@
+/*
+ * index.c: what the kinds of index share, and the choice between them.
+ */
+#include "core/index/index.h"
+
+#define MOST_EXAMPLES 32
+
+RkTile *rk_query_open(const RkIndex *index, const RkQuery *query, int thread)
+{
+    RkTile *tile = &index->roster->query_readers[thread];
+
+    tile->space = query->is_center ? &index->roster->center_space : index->pass->space;
+    rk_tile_open_record(tile, query->record);
+    return tile;
+}
+
+/* Evenly spaced ones of the rows or, without those, of the centers: dense and prepared. */
+static double *take_examples(RkArena *arena, const RkRoster *roster, const RkPick *rows, int total,
+                             int count)
+{
+    const size_t stride = roster->center_space.stride;
+    double *examples = RK_NEW(arena, double, stride *count);
+    RkTile *tile = roster->pass->tiles;
+
+    for (int i = 0; i < count; i++) {
+        const int at = (int)((int64_t)total * i / count);
+
+        if (rows)
+            rk_tile_open_record(tile, rows[at].record);
+        memcpy(examples + stride * i,
+               rows ? rk_tile_dense(tile, 0) : rk_roster_center(roster, at, 0),
+               sizeof(double) * stride);
+    }
+    return examples;
+}
+
+RkIndex *rk_index_create(RkArena *arena, const RkRoster *roster, double drift, const RkPick *rows,
+                         int count)
+{
+    const int example_count = count < MOST_EXAMPLES ? count : MOST_EXAMPLES;
+    double *examples = take_examples(arena, roster, rows, count, example_count);
+    const bool has_peaks = rk_peaks_suit(roster->pass->space, examples, example_count);
+    RkIndex *index = has_peaks ? rk_peak_index_create(arena, roster)
+                               : rk_dense_index_create(arena, roster, examples, example_count);
+
+    index->arena = arena;
+    index->roster = roster;
+    index->pass = roster->pass;
+    index->drift = drift;
+    if (roster->pass->host->devices)
+        index = rk_device_index_create(index, has_peaks, examples, example_count);
+    else
+        rk_free(examples);
+    for (int c = 0; c < roster->count; c++) {
+        rk_poll(roster->pass->host);
+        index->file(index, c);
+    }
+    index->search(index, NULL, 0);
+    return index;
+}
+
+RkIndex *rk_index_fixed(RkArena *arena, const RkRoster *roster)
+{
+    return rk_index_create(arena, roster, 0, NULL, roster->count);
+}

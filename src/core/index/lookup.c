@@ -1,0 +1,186 @@
+/*
+ * lookup.c: between a store with its placings, and an index's queries.
+ */
+#include "core/index/lookup.h"
+
+#define BATCH_ROWS 16384
+
+static int most_queries(const RkStore *store)
+{
+    return store->rows < BATCH_ROWS ? (int)store->rows : BATCH_ROWS + 1;
+}
+
+RkLookup rk_lookup_start(RkArena *parent, RkIndex *index, const RkStore *store)
+{
+    RkArena *arena = rk_arena_child(parent);
+
+    return (RkLookup){.arena = arena,
+                      .index = index,
+                      .store = store,
+                      .order = rk_order_create(arena, index->pass, store, NULL, BATCH_ROWS),
+                      .queries = RK_NEW(arena, RkQuery, most_queries(store))};
+}
+
+bool rk_lookup_next(RkLookup *lookup, double reach)
+{
+    RkObserver *observer = lookup->store->host->observer;
+
+    lookup->count = rk_order_next(lookup->order, &lookup->picks);
+    if (observer && observer->counted == lookup->store)
+        RK_REPORT(observer, rows_done,
+                  lookup->count > 0 ? lookup->picks[0].row : lookup->store->rows);
+    for (int i = 0; i < lookup->count; i++)
+        lookup->queries[i] = rk_nearest_query(lookup->picks[i].record, reach);
+    if (lookup->count == 0)
+        rk_arena_destroy(lookup->arena);
+    return lookup->count > 0;
+}
+
+typedef struct Visiting {
+    const RkLookup *lookup;
+    int next;
+    RkColumn *placings;
+    bool saving;
+    RkPlacingVisit *visit;
+    void *argument;
+} Visiting;
+
+static void visit_tile(RkTile *tile, void *argument)
+{
+    Visiting *job = argument;
+    const RkLookup *lookup = job->lookup;
+    RkPlacing *placings = rk_column_open(job->placings, tile, RK_READ);
+
+    for (; job->next < lookup->count && lookup->picks[job->next].row < tile->first_row + tile->rows;
+         job->next++)
+        job->visit(&lookup->queries[job->next],
+                   &placings[lookup->picks[job->next].row - tile->first_row], job->argument);
+    if (job->saving)
+        rk_column_save(job->placings, tile);
+}
+
+void rk_lookup_placings(RkLookup *lookup, RkColumn *placings, bool saving, RkPlacingVisit *visit,
+                        void *argument)
+{
+    rk_pass_rows(lookup->index->pass, lookup->store, lookup->picks[0].row,
+                 lookup->picks[lookup->count - 1].row + 1, visit_tile,
+                 &(Visiting){lookup, 0, placings, saving, visit, argument});
+}
+
+static void take_answer(RkQuery *query, RkPlacing *placing, void *unused)
+{
+    (void)unused;
+    *placing = (RkPlacing){query->square, query->nearest};
+}
+
+static void swap_queries(RkQuery *a, RkQuery *b)
+{
+    const RkQuery held = *a;
+
+    *a = *b;
+    *b = held;
+}
+
+/* A loner exactly at its center needs no search. Returns how many other queries come first. */
+static int set_loners_aside(RkLookup *lookup, const RkLoners *loners, int *loners_seen,
+                            int32_t *others)
+{
+    int count = 0;
+
+    for (int i = 0; i < lookup->count; i++) {
+        RkQuery *query = &lookup->queries[i];
+
+        if (loners && rk_has_row(loners->rows, lookup->picks[i].row)) {
+            rk_poll(lookup->store->host);
+            if (rk_query_hear(lookup->index, query, rk_query_open(lookup->index, query, 0),
+                              loners->centers[(*loners_seen)++]) == 0)
+                continue;
+        }
+        swap_queries(query, &lookup->queries[count]);
+        others[count++] = i;
+    }
+    return count;
+}
+
+void rk_index_place(RkArena *arena, RkIndex *index, const RkStore *store, double reach,
+                    const RkLoners *loners, RkColumn *placings)
+{
+    RkLookup lookup = rk_lookup_start(arena, index, store);
+    int32_t *others = RK_NEW(lookup.arena, int32_t, most_queries(store));
+    int loners_seen = 0;
+
+    while (rk_lookup_next(&lookup, reach)) {
+        int count = set_loners_aside(&lookup, loners, &loners_seen, others);
+
+        index->search(index, lookup.queries, count);
+        while (count-- > 0)
+            swap_queries(&lookup.queries[others[count]], &lookup.queries[count]);
+        rk_lookup_placings(&lookup, placings, true, take_answer, NULL);
+    }
+}
+
+static void shorten_reach(RkQuery *query, RkPlacing *placing, void *unused)
+{
+    (void)unused;
+    query->reach = fmin(query->reach, rk_reach_beyond(placing->square));
+}
+
+static void take_if_nearer(RkQuery *query, RkPlacing *placing, void *first)
+{
+    if (query->square < placing->square)
+        *placing = (RkPlacing){query->square, *(const int *)first + query->nearest};
+}
+
+typedef struct Improving {
+    RkColumn *placings;
+    double *clearances; /* by old center: no new one is nearer to it than this */
+} Improving;
+
+/* A nearer center would be within twice the row's distance of the one that it has. */
+static void want_exposed(RkTile *tile, bool *wanted, void *argument)
+{
+    const Improving *job = argument;
+    const RkPlacing *placings = rk_column_open(job->placings, tile, RK_READ);
+
+    for (int row = 0; row < tile->rows; row++)
+        wanted[row] &= placings[row].center < 0 || 2 * rk_reach_beyond(placings[row].square) >=
+                                                       job->clearances[placings[row].center];
+}
+
+static double *find_clearances(RkArena *arena, RkIndex *index, const RkRoster *old, double reach)
+{
+    double *clearances = RK_NEW(arena, double, old->count);
+    RkQuery *queries = RK_NEW(arena, RkQuery, old->count < BATCH_ROWS ? old->count : BATCH_ROWS);
+
+    for (int first = 0; first < old->count; first += BATCH_ROWS) {
+        const int count = old->count - first < BATCH_ROWS ? old->count - first : BATCH_ROWS;
+
+        /* The rows of a cluster of one are mostly that center itself, so a short reach will do. */
+        for (int i = 0; i < count; i++) {
+            const RkEntry *entry = &old->entries[first + i];
+
+            queries[i] = rk_nearest_query(entry->record, entry->size > 1 ? 1.5 * reach : reach / 2);
+            queries[i].is_center = true;
+            clearances[first + i] = queries[i].reach;
+        }
+        index->search(index, queries, count);
+        for (int i = 0; i < count; i++)
+            clearances[first + i] = fmin(clearances[first + i], sqrt(queries[i].square));
+    }
+    return clearances;
+}
+
+void rk_index_improve(RkArena *arena, RkIndex *index, const RkRoster *old, const RkStore *store,
+                      double reach, RkColumn *placings)
+{
+    RkLookup lookup = rk_lookup_start(arena, index, store);
+    Improving job = {placings, find_clearances(lookup.arena, index, old, reach)};
+    int first = old->count;
+
+    rk_order_filter(lookup.order, want_exposed, &job);
+    while (rk_lookup_next(&lookup, reach)) {
+        rk_lookup_placings(&lookup, placings, false, shorten_reach, NULL);
+        index->search(index, lookup.queries, lookup.count);
+        rk_lookup_placings(&lookup, placings, true, take_if_nearer, &first);
+    }
+}

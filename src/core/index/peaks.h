@@ -1,0 +1,72 @@
+/*
+ * peaks.h: bounds on the products of unit vectors whose length lies mostly in a few columns.
+ */
+#ifndef RINGKM_INDEX_PEAKS_H
+#define RINGKM_INDEX_PEAKS_H
+
+#include "core/store/space.h"
+
+#define RK_MOST_PEAKS 64
+/* A peak's weight is its value times this, rounded. */
+#define RK_WEIGHT_SCALE 200
+/* A score is at least the product of some peaks with a center, times this, or else it is 255. */
+#define RK_SCORE_SCALE 250
+
+/*
+ * A prepared row is z plus a fill in every column; a dense row's is a typical value. Only Pearson
+ * has a fill, and its centers sum to zero, so the row's product with a center is z's. These are the
+ * largest values of z / |z|.
+ */
+typedef struct RkPeaks {
+    double fill;
+    double length; /* of z */
+    int count;
+    RkPeak peaks[RK_MOST_PEAKS];
+    float left[RK_MOST_PEAKS + 1]; /* the squared length of what the first so many leave out */
+} RkPeaks;
+
+/* Scratch holds twice the row's count. */
+void rk_find_peaks(const RkSpace *space, const RkRow *row, uint16_t *scratch, RkPeaks *peaks);
+
+/* How many peaks to multiply, and the least score that a center can have if it is within reach. */
+typedef struct RkPeakTest {
+    int count;
+    int floor;
+} RkPeakTest;
+
+/* With as many peaks as it takes to keep most unrelated centers out. */
+RkPeakTest rk_peaks_test(const RkPeaks *peaks, double reach);
+/* With this many, or as near to that as there are. */
+RkPeakTest rk_peaks_test_with(const RkPeaks *peaks, int count, double reach);
+
+#define RK_LINE_PEAKS 14
+
+/* A center's largest values, a cache line at a time. */
+typedef struct RkSketch {
+    struct RkSketchLine {
+        uint16_t columns[RK_LINE_PEAKS];
+        int16_t weights[RK_LINE_PEAKS];
+        float length;  /* of z */
+        uint16_t rest; /* the length of what this line and any before it leave out */
+        bool is_hub;   /* the index's affair; it is here to spare a look elsewhere */
+    } lines[2];
+} RkSketch;
+
+/* Of a dense, prepared center. */
+RkSketch rk_sketch(const RkPeaks *peaks, const double *center);
+
+/* At least the product of the center with a dense, prepared row; coarse if it is below least. */
+double rk_sketch_product(const RkSketch *sketch, const double *row, double least);
+
+/*
+ * The product of a dense, prepared row with the center whose mean is this sparse row, to within
+ * 1e-9, without preparing that. NaN if it cannot tell.
+ */
+double rk_sparse_product(const RkSpace *space, const RkRow *mean, const double *row);
+
+static inline double rk_least_product(double reach)
+{
+    return 1 - reach * reach / 2 - 1e-7;
+}
+
+#endif

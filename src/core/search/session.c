@@ -1,0 +1,334 @@
+/*
+ * session.c: device memory, vectors in the devices' form, and the order of requests.
+ */
+#include "core/search/session.h"
+
+#define CYCLES_PER_SECOND 3e9
+/* For each value of a row that is sent: to pack it, on any thread, and to copy it, on one. */
+#define PACKING_CYCLES 1.5
+#define SENDING_CYCLES 0.6
+/* The rest is for the driver, and for the helper's own buffers. */
+#define USABLE_SHARE 0.75
+/* Products in one request, for each compute unit: little enough to tell slow from hung. */
+#define GPU_PRODUCTS 0x1p32
+#define OTHER_PRODUCTS 0x1p30
+
+double rk_device_saving(const RkPass *pass, double rows, double cycles)
+{
+    const double dims = pass->space->dims + RK_DEVICE_STEP;
+
+    return rows * ((cycles - PACKING_CYCLES * dims) / pass->threads - SENDING_CYCLES * dims) /
+           CYCLES_PER_SECOND;
+}
+
+static size_t table_bytes(const RkSession *session, int capacity)
+{
+    return rk_device_vector_bytes(session->values) * capacity;
+}
+
+static bool drop_table(RkDevice *device, RkTable *table, RkTrouble *trouble)
+{
+    if (table->capacity == 0)
+        return true;
+    device->tables[table->number] = NULL;
+    device->held -= table->bytes;
+    table->capacity = 0;
+    return rk_helper_send(&device->helper,
+                          (RkRequest){.operation = RK_OP_FREE, .table = (uint32_t)table->number},
+                          trouble);
+}
+
+/* A kernel cannot be cancelled, so a helper that is still at work is killed. */
+static void end_session(void *argument)
+{
+    RkSession *session = argument;
+    RkTrouble ignored;
+    bool at_work = false;
+
+    if (rk_session_is_lost(session))
+        return;
+    session->devices->sessions--;
+    for (RkSeat *seat = session->seats; seat < session->seats + session->seat_count; seat++)
+        at_work |= seat->device->helper.replies_due > 0;
+    if (at_work) {
+        rk_devices_stop(session->devices);
+        return;
+    }
+    /* If a helper has died, the next to want it finds out. */
+    for (RkSeat *seat = session->seats; seat < session->seats + session->seat_count; seat++)
+        for (int role = 0; role < RK_TABLE_ROLES; role++)
+            drop_table(seat->device, &seat->tables[role], &ignored);
+}
+
+static size_t scratch_stride(const RkSpace *space)
+{
+    return rk_round_up(space->stride + RK_MAX_LANES, RK_ALIGNMENT);
+}
+
+RkSession *rk_session_begin(RkArena *arena, RkPass *pass, double saving, const double *examples,
+                            int count)
+{
+    RkDevices *devices = pass->host->devices;
+    const uint32_t chosen = devices ? rk_devices_engage(devices, pass->host, saving) : 0;
+
+    if (!chosen)
+        return NULL;
+
+    RkSession *session = RK_NEW(arena, RkSession, 1);
+
+    *session =
+        (RkSession){.devices = devices,
+                    .generation = devices->generation,
+                    .screen = rk_screen_create(arena, pass, RK_SCREEN_INT16, examples, count),
+                    .values = rk_round_up(pass->space->dims, RK_DEVICE_STEP),
+                    .scratch = RK_NEW(arena, float, scratch_stride(pass->space) * pass->threads),
+                    .seats = RK_NEW_ZERO(arena, RkSeat, __builtin_popcount(chosen))};
+    for (int i = 0; i < devices->count; i++)
+        if (chosen >> i & 1)
+            session->seats[session->seat_count++].device = &devices->all[i];
+    rk_arena_defer(arena, end_session, session);
+    devices->sessions++;
+    if (devices->show_use)
+        devices->show_use(rk_devices_in_use(devices));
+    return session;
+}
+
+static double free_bytes(const RkSession *session, const RkDevice *device)
+{
+    const size_t limit = session->devices->memory_limit;
+    const double usable =
+        fmin(USABLE_SHARE * (double)device->info.memory, limit > 0 ? (double)limit : INFINITY);
+
+    return fmax(usable - (double)device->held, 0);
+}
+
+int rk_session_room(const RkSession *session, int seat, double share)
+{
+    const RkDevice *device = session->seats[seat].device;
+
+    return (int)fmin(
+        fmin(share * free_bytes(session, device) / (double)table_bytes(session, 1),
+             (double)device->info.largest_buffer / (double)rk_vector_bytes(session->values)),
+        INT32_MAX);
+}
+
+/* -1 if all are taken. */
+static int free_number(const RkDevice *device)
+{
+    for (int number = 0; number < RK_MOST_TABLES; number++)
+        if (!device->tables[number])
+            return number;
+    return -1;
+}
+
+static bool fits(const RkSession *session, int seat, int capacity)
+{
+    return capacity <= rk_session_room(session, seat, 1) &&
+           free_number(session->seats[seat].device) >= 0;
+}
+
+static bool make_room(const RkSession *session, int seat, RkTableRole role, int capacity,
+                      RkTrouble *trouble)
+{
+    RkDevice *device = session->seats[seat].device;
+
+    for (int number = 0; number < RK_MOST_TABLES && !fits(session, seat, capacity); number++) {
+        RkTable *table = device->tables[number];
+
+        if (table && (table->session != session || role == RK_TABLE_CENTERS) &&
+            !drop_table(device, table, trouble))
+            return false;
+    }
+    return fits(session, seat, capacity) ||
+           rk_trouble(trouble, RK_DEVICE_NO_MEMORY, "%d %s need %zu kB, but %s has room for %d.",
+                      capacity, role == RK_TABLE_CENTERS ? "centers" : "rows",
+                      table_bytes(session, capacity) >> 10, device->info.name,
+                      rk_session_room(session, seat, 1));
+}
+
+bool rk_session_reserve(RkSession *session, int seat, RkTableRole role, int capacity)
+{
+    RkDevice *device = session->seats[seat].device;
+    RkTable *table = &session->seats[seat].tables[role];
+    RkTrouble trouble;
+
+    if (!drop_table(device, table, &trouble) ||
+        (capacity > 0 && !make_room(session, seat, role, capacity, &trouble)))
+        return rk_devices_fail(session->devices, &trouble);
+    if (capacity == 0)
+        return true;
+    *table = (RkTable){free_number(device), capacity, table_bytes(session, capacity), session};
+    device->tables[table->number] = table;
+    device->held += table->bytes;
+    return true;
+}
+
+static int pane_vectors(const RkSession *session)
+{
+    return (int)(RK_PANE_BYTES / rk_vector_bytes(session->values));
+}
+
+bool rk_session_reserve_passing(RkSession *session, int seat, int least, int wanted)
+{
+    const int capacity = session->seats[seat].tables[RK_TABLE_PASSING].capacity;
+    const int best = (int)fmax(
+        least, fmin(fmin(wanted, pane_vectors(session)), rk_session_room(session, seat, 0.5)));
+
+    return capacity >= best || rk_session_reserve(session, seat, RK_TABLE_PASSING, best);
+}
+
+int rk_session_run_rows(const RkSession *session, int seat, bool sending)
+{
+    const RkDeviceInfo *info = &session->seats[seat].device->info;
+    const double products =
+        info->compute_units * (info->type == RK_DEVICE_GPU ? GPU_PRODUCTS : OTHER_PRODUCTS);
+
+    return (int)fmin(fmax(products / session->centers / session->values, RK_SWEEP_TILE),
+                     sending ? pane_vectors(session) : RK_MOST_SEARCHED);
+}
+
+static RkRequest request_for(const RkSession *session, const RkRun *run, RkTableRole role)
+{
+    const RkTable *table = &session->seats[run->seat].tables[role];
+
+    return (RkRequest){.operation = RK_OP_RUN,
+                       .table = (uint32_t)table->number,
+                       .capacity = (uint32_t)table->capacity,
+                       .values = (uint32_t)session->values};
+}
+
+void rk_run_search(const RkSession *session, RkRun *run, RkTableRole role, int first, int count,
+                   bool sending, int width)
+{
+    RkRequest *request = &run->request;
+
+    *request = request_for(session, run, role);
+    request->sent = sending ? (uint32_t)count : 0;
+    request->first = (uint32_t)first;
+    request->searched = (uint32_t)count;
+    request->center_table = (uint32_t)session->seats[run->seat].tables[RK_TABLE_CENTERS].number;
+    request->centers = (uint32_t)session->centers;
+    request->width = (uint32_t)width;
+}
+
+static void pack(const RkSession *session, const RkRun *run, int position, const double *vector,
+                 bool is_center, RkVectorHead head, int thread)
+{
+    const RkScreen *screen = session->screen;
+    char *to = run->pane + rk_vector_bytes(session->values) * position;
+
+    screen->space->kernels->pack(vector, &screen->frame, RK_INT16, is_center,
+                                 session->scratch + scratch_stride(screen->space) * thread,
+                                 (uint32_t *)(to + sizeof head), session->values / 2, &head.terms);
+    memcpy(to, &head, sizeof head);
+}
+
+void rk_run_pack_row(const RkSession *session, const RkRun *run, int position, const double *row,
+                     float reach, int thread)
+{
+    pack(session, run, position, row, false,
+         (RkVectorHead){.reach = reach, .slot = run->request.first + (uint32_t)position}, thread);
+}
+
+static bool collect(RkSession *session, RkRun *run, void (*finish)(RkRun *, void *), void *job,
+                    RkTrouble *trouble)
+{
+    RkDevice *device = session->seats[run->seat].device;
+    uint32_t unused;
+
+    if (!rk_helper_await(&device->helper, session->screen->pass->host, session->devices->timeout_ms,
+                         0, &unused, trouble))
+        return false;
+    run->under_way = false;
+    if (!finish)
+        return true;
+    finish(run, job);
+    if (run->malformed)
+        return rk_trouble(trouble, RK_DEVICE_BROKEN, "The helper sent an answer out of range.");
+    device->rows_sent += run->request.sent;
+    device->rows_searched += run->request.searched;
+    device->rows_declined += run->declined;
+    return true;
+}
+
+bool rk_session_relay(RkSession *session, bool (*prepare)(RkRun *run, void *job),
+                      void (*finish)(RkRun *run, void *job), void *job)
+{
+    RkTrouble trouble;
+
+    for (int pane = 0, due = 1; due > 0; pane = (pane + 1) % RK_PANES) {
+        due = 0;
+        for (int seat = 0; seat < session->seat_count; seat++) {
+            RkHelper *helper = &session->seats[seat].device->helper;
+            RkRun *run = &session->seats[seat].runs[pane];
+
+            if (run->under_way && !collect(session, run, finish, job, &trouble))
+                return rk_devices_fail(session->devices, &trouble);
+            *run = (RkRun){.seat = seat, .pane = helper->window + RK_PANE_BYTES * pane};
+            run->under_way = prepare(run, job);
+            run->request.pane = (uint32_t)pane;
+            if (run->under_way && !rk_helper_send(helper, run->request, &trouble))
+                return rk_devices_fail(session->devices, &trouble);
+            due += helper->replies_due;
+        }
+    }
+    return true;
+}
+
+typedef struct Sending {
+    const RkSession *session;
+    const int32_t *changed;
+    int count;
+    RkCenterSource *center;
+    const void *source;
+    int sent[RK_MOST_DEVICES];
+    const RkRun *run;
+} Sending;
+
+static void pack_center(int position, int thread, void *argument)
+{
+    const Sending *job = argument;
+    const int item = job->run->first + position, center = job->changed ? job->changed[item] : item;
+
+    pack(job->session, job->run, position, job->center(job->source, center, thread), true,
+         (RkVectorHead){.slot = (uint32_t)center}, thread);
+}
+
+static bool prepare_centers(RkRun *run, void *argument)
+{
+    Sending *job = argument;
+    const RkSession *session = job->session;
+    const int count = (int)fmin(job->count - job->sent[run->seat], pane_vectors(session));
+
+    run->first = job->sent[run->seat];
+    run->request = request_for(session, run, RK_TABLE_CENTERS);
+    run->request.sent = (uint32_t)count;
+    job->sent[run->seat] += count;
+    job->run = run;
+    rk_pass_each(session->screen->pass, count, rk_session_packing_cycles(session), pack_center,
+                 job);
+    return count > 0;
+}
+
+bool rk_session_set_centers(RkSession *session, int count, const int32_t *changed,
+                            int changed_count, RkCenterSource *center, const void *source)
+{
+    /* Centers that change one by one are a set that grows. */
+    const double growth = changed ? 2 : 1;
+
+    for (int seat = 0; seat < session->seat_count; seat++) {
+        if (count <= session->seats[seat].tables[RK_TABLE_CENTERS].capacity)
+            continue;
+        changed = NULL;
+        if (!rk_session_reserve(session, seat, RK_TABLE_PASSING, 0) ||
+            !rk_session_reserve(session, seat, RK_TABLE_CENTERS, 0) ||
+            !rk_session_reserve(
+                session, seat, RK_TABLE_CENTERS,
+                (int)fmax(count, fmin(growth * count, rk_session_room(session, seat, 0.9)))))
+            return false;
+    }
+    session->centers = count;
+    return rk_session_relay(
+        session, prepare_centers, NULL,
+        &(Sending){session, changed, changed ? changed_count : count, center, source, {0}, NULL});
+}
