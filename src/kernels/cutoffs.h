@@ -34,29 +34,31 @@ static int spend_leads(const int32_t *labels, const float *losses, float *leads,
     return count;
 }
 
-static void lows_within(const float *lows, int count, const float *cutoffs, uint32_t *lanes)
+static void lower_bounds_within(const float *lower_bounds, int count, const float *cutoffs,
+                                uint32_t *lanes)
 {
-    for (int center = 0; center < count; center++, lows += RK_BATCH) {
+    for (int center = 0; center < count; center++, lower_bounds += RK_BATCH) {
         uint32_t within = 0;
 
         UNROLLED for (int lane = 0; lane < RK_BATCH; lane += LANES) within |=
-            lane_bits(AT(Floats, lows + lane) <= AT(Floats, cutoffs + lane)) << lane;
+            lane_bits(AT(Floats, lower_bounds + lane) <= AT(Floats, cutoffs + lane)) << lane;
         lanes[center] = within;
     }
 }
 
-static void lows_to_bytes(const float *lows, int count, float per_unit, uint32_t wanted,
-                          uint8_t *bytes)
+static void lower_bounds_to_bytes(const float *lower_bounds, int count, float per_unit,
+                                  uint32_t wanted, uint8_t *bytes)
 {
     const float rounded_down = per_unit * (1 - 0x1p-20F);
     uint8_t kept[RK_BATCH];
 
     for (int lane = 0; lane < RK_BATCH; lane++)
         kept[lane] = wanted >> lane & 1 ? 0 : UINT8_MAX;
-    for (int center = 0; center < count; center++, lows += RK_BATCH, bytes += RK_BATCH) {
+    for (int center = 0; center < count; center++, lower_bounds += RK_BATCH, bytes += RK_BATCH) {
         UNROLLED for (int lane = 0; lane < RK_BATCH; lane += LANES)
         {
-            Floats units = root(greatest(AT(Floats, lows + lane), spread(0))) * rounded_down;
+            Floats units =
+                root(greatest(AT(Floats, lower_bounds + lane), spread(0))) * rounded_down;
             LaneBytes fresh =
                 low_bytes(__builtin_convertvector(least(units, spread(UINT8_MAX)), Ints));
             LaneBytes keep = AT(LaneBytes, kept + lane);

@@ -240,14 +240,15 @@ typedef struct RkKernels {
                         RkRowHead *head);
 
     /*
-     * Distance fused with argmin. Unless it is NULL, lows[center][lane] receives a lower bound on
-     * each squared distance. scratch holds RK_BATCH times the larger of stride and padded count.
+     * Distance fused with argmin. Unless it is NULL, lower_bounds[center][lane] receives a lower
+     * bound on each squared distance. scratch holds RK_BATCH times the larger of stride and padded
+     * count.
      */
     void (*sweep)(const RkPackedCenters *centers, const RkBatch *batch, uint32_t *scratch,
-                  float *lows, RkLeaders *leaders);
+                  float *lower_bounds, RkLeaders *leaders);
     /* Bounds on squared distances. All three arrays are padded to RK_MAX_LANES, pairs by it. */
     void (*pairs)(const RkPackedCenters *centers, const RkBatch *batch, RkPair *pairs, int count,
-                  float *lows, float *highs);
+                  float *lower_bounds, float *upper_bounds);
     /*
      * Lists a pair for each bit of each center's lanes, and returns how many; -1 if more than most.
      * lanes is padded to RK_BATCH, and pairs has room for four beyond most.
@@ -262,11 +263,12 @@ typedef struct RkKernels {
                        uint16_t *open);
 
     /* For each center, the lanes whose low is at most their cutoff. */
-    void (*lows_within)(const float *lows, int count, const float *cutoffs, uint32_t *lanes);
+    void (*lower_bounds_within)(const float *lower_bounds, int count, const float *cutoffs,
+                                uint32_t *lanes);
     /* Sets bytes[center][lane], in the wanted lanes, to at most sqrt(low) * per_unit. */
-    void (*lows_to_bytes)(const float *lows, int count, float per_unit, uint32_t wanted,
-                          uint8_t *bytes);
-    /* Takes drift, unless NULL, off each center's bytes; then as lows_within. */
+    void (*lower_bounds_to_bytes)(const float *lower_bounds, int count, float per_unit,
+                                  uint32_t wanted, uint8_t *bytes);
+    /* Takes drift, unless NULL, off each center's bytes; then as lower_bounds_within. */
     void (*bytes_within)(uint8_t *bytes, int count, const uint8_t *drift, const uint8_t *cutoffs,
                          uint32_t *lanes);
 

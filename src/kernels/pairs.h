@@ -67,7 +67,8 @@ INLINE void multiply_pairs(RkPrecision precision, const RkPackedCenters *centers
 }
 
 INLINE void bound_lanes(RkPrecision precision, const RkPackedCenters *centers, const RkBatch *batch,
-                        const RkPair *pairs, const WordQuad *parts, float *lows, float *highs)
+                        const RkPair *pairs, const WordQuad *parts, float *lower_bounds,
+                        float *upper_bounds)
 {
     const void *row_heads[LANES], *center_heads[LANES], *by_pair[LANES];
     Words quad[4];
@@ -87,12 +88,12 @@ INLINE void bound_lanes(RkPrecision precision, const RkPackedCenters *centers, c
     CenterTerms center = center_terms(center_heads);
     Floats low = score(precision, products, &row, &center) + row.square;
 
-    AT(Floats, lows) = low;
-    AT(Floats, highs) = greatest(high_from_low(low, &row, &center), spread(0));
+    AT(Floats, lower_bounds) = low;
+    AT(Floats, upper_bounds) = greatest(high_from_low(low, &row, &center), spread(0));
 }
 
 INLINE void bound_pairs(RkPrecision precision, const RkPackedCenters *centers, const RkBatch *batch,
-                        const RkPair *pairs, int count, float *lows, float *highs)
+                        const RkPair *pairs, int count, float *lower_bounds, float *upper_bounds)
 {
     const char *ahead = batch->ahead;
     WordQuad parts[PAIR_RUN];
@@ -102,20 +103,20 @@ INLINE void bound_pairs(RkPrecision precision, const RkPackedCenters *centers, c
 
         multiply_pairs(precision, centers, batch, pairs + first, run, parts, &ahead);
         for (int i = first; i < first + run; i += LANES)
-            bound_lanes(precision, centers, batch, pairs + i, parts + (i - first), lows + i,
-                        highs + i);
+            bound_lanes(precision, centers, batch, pairs + i, parts + (i - first), lower_bounds + i,
+                        upper_bounds + i);
     }
 }
 
 static void pairs(const RkPackedCenters *centers, const RkBatch *batch, RkPair *list, int count,
-                  float *lows, float *highs)
+                  float *lower_bounds, float *upper_bounds)
 {
     for (int i = count; i % LANES != 0; i++)
         list[i] = list[0];
     if (centers->precision == RK_FLOAT32)
-        bound_pairs(RK_FLOAT32, centers, batch, list, count, lows, highs);
+        bound_pairs(RK_FLOAT32, centers, batch, list, count, lower_bounds, upper_bounds);
     else if (centers->precision == RK_INT16)
-        bound_pairs(RK_INT16, centers, batch, list, count, lows, highs);
+        bound_pairs(RK_INT16, centers, batch, list, count, lower_bounds, upper_bounds);
     else
-        bound_pairs(RK_INT8, centers, batch, list, count, lows, highs);
+        bound_pairs(RK_INT8, centers, batch, list, count, lower_bounds, upper_bounds);
 }

@@ -19,10 +19,10 @@ typedef struct CenterTerms {
 } CenterTerms;
 
 /* The two least scores of each lane so far. A score is a low without the row's square. */
-typedef struct Race {
+typedef struct TopTwo {
     Floats first, second;
     Ints leader;
-} Race;
+} TopTwo;
 
 INLINE RowTerms row_terms(const RkPackedCenters *centers, const void *const *heads)
 {
@@ -69,40 +69,40 @@ INLINE Floats high_from_low(Floats low, const RowTerms *row, const CenterTerms *
     return multiply_add(-2 * center->length, row->slack, low) + (row->margin + center->margin);
 }
 
-INLINE void enter(Race *race, RkPrecision precision, const RkPackedCenters *centers, int center,
-                  Words products, const RowTerms *row, float *lows)
+INLINE void enter(TopTwo *top_two, RkPrecision precision, const RkPackedCenters *centers,
+                  int center, Words products, const RowTerms *row, float *lower_bounds)
 {
     const RkCenterHead *head = &centers->heads[center];
     CenterTerms terms = {spread(head->square), spread(head->ratio), {0}, spread(head->length)};
     Floats value = score(precision, products, row, &terms);
 
-    race->leader = where_less(value, race->first, (Ints)spread_word(center), race->leader);
-    race->second = least(race->second, greatest(race->first, value));
-    race->first = least(race->first, value);
-    if (lows)
-        AT(Floats, lows + (size_t)center * RK_BATCH) = value + row->square;
+    top_two->leader = where_less(value, top_two->first, (Ints)spread_word(center), top_two->leader);
+    top_two->second = least(top_two->second, greatest(top_two->first, value));
+    top_two->first = least(top_two->first, value);
+    if (lower_bounds)
+        AT(Floats, lower_bounds + (size_t)center * RK_BATCH) = value + row->square;
 }
 
-INLINE Race start_race(void)
+INLINE TopTwo start_top_two(void)
 {
-    return (Race){spread(INFINITY), spread(INFINITY), {0}};
+    return (TopTwo){spread(INFINITY), spread(INFINITY), {0}};
 }
 
-INLINE void finish_race(const Race *race, const RkPackedCenters *centers, const RowTerms *row,
-                        RkLeaders *leaders, int lane)
+INLINE void finish_top_two(const TopTwo *top_two, const RkPackedCenters *centers,
+                           const RowTerms *row, RkLeaders *leaders, int lane)
 {
     const void *heads[LANES];
 
-    AT(Ints, leaders->center + lane) = race->leader;
+    AT(Ints, leaders->center + lane) = top_two->leader;
     for (int i = 0; i < LANES; i++)
         heads[i] = &centers->heads[leaders->center[lane + i]];
 
     CenterTerms leader = center_terms(heads);
-    Floats high = high_from_low(race->first + row->square, row, &leader);
+    Floats high = high_from_low(top_two->first + row->square, row, &leader);
 
     AT(Floats, leaders->upper + lane) = root(greatest(high, spread(0))) * (1 + 0x1p-21F);
     AT(Floats, leaders->lower + lane) =
-        root(greatest(race->second + row->square, spread(0))) * (1 - 0x1p-21F);
+        root(greatest(top_two->second + row->square, spread(0))) * (1 - 0x1p-21F);
     leaders->close |=
         lane_bits(AT(Floats, leaders->upper + lane) >= AT(Floats, leaders->lower + lane)) << lane;
 }
@@ -168,7 +168,8 @@ INLINE void multiply_panel(RkPrecision precision, const RkPackedCenters *centers
 }
 
 INLINE void sweep_panel(RkPrecision precision, const RkPackedCenters *shared, const RkBatch *batch,
-                        int lane, Words *restrict panel, float *restrict lows, RkLeaders *leaders)
+                        int lane, Words *restrict panel, float *restrict lower_bounds,
+                        RkLeaders *leaders)
 {
     /* A copy that no store can alias stays in registers. */
     const RkPackedCenters centers = *shared;
@@ -184,11 +185,11 @@ INLINE void sweep_panel(RkPrecision precision, const RkPackedCenters *shared, co
 
     const int lines = 1 + (int)(share / RK_ALIGNMENT * CENTER_STEP) / centers.count;
     RowTerms rows[2];
-    Race races[2];
+    TopTwo top_twos[2];
 
     for (int half = 0; half < 2; half++) {
         rows[half] = row_terms(&centers, batch->heads + lane + half * LANES);
-        races[half] = start_race();
+        top_twos[half] = start_top_two();
         for (int word = 0; word < centers.words; word += 4) {
             Words quad[4];
 
@@ -204,14 +205,14 @@ INLINE void sweep_panel(RkPrecision precision, const RkPackedCenters *shared, co
         multiply_panel(precision, &centers, first, panel, totals);
         UNROLLED for (int i = 0; i < CENTER_STEP; i++)
         {
-            enter(&races[0], precision, &centers, first + i, totals[i][0], &rows[0],
-                  lows ? lows + lane : NULL);
-            enter(&races[1], precision, &centers, first + i, totals[i][1], &rows[1],
-                  lows ? lows + lane + LANES : NULL);
+            enter(&top_twos[0], precision, &centers, first + i, totals[i][0], &rows[0],
+                  lower_bounds ? lower_bounds + lane : NULL);
+            enter(&top_twos[1], precision, &centers, first + i, totals[i][1], &rows[1],
+                  lower_bounds ? lower_bounds + lane + LANES : NULL);
         }
     }
     for (int half = 0; half < 2; half++)
-        finish_race(&races[half], &centers, &rows[half], leaders, lane + half * LANES);
+        finish_top_two(&top_twos[half], &centers, &rows[half], leaders, lane + half * LANES);
 }
 
 /* Two of a sparse row's values times a strip of centers, which here lie across the lanes. */
@@ -269,7 +270,7 @@ static void sparse_products(const RkPackedCenters *centers, const RkBatch *batch
 }
 
 static void sweep_sparse(const RkPackedCenters *centers, const RkBatch *batch, uint32_t *products,
-                         float *lows, RkLeaders *leaders)
+                         float *lower_bounds, RkLeaders *leaders)
 {
     const size_t stride = rk_column_stride(centers->count, LANES);
 
@@ -284,42 +285,43 @@ static void sweep_sparse(const RkPackedCenters *centers, const RkBatch *batch, u
             by_row[i] = products + (lane + (wanted >> i & 1 ? i : __builtin_ctz(wanted))) * stride;
 
         RowTerms rows = row_terms(centers, batch->heads + lane);
-        Race race = start_race();
+        TopTwo top_two = start_top_two();
 
         for (int first = 0; first < centers->count; first += 4) {
             Words quad[4];
 
             transpose(by_row, first, quad);
-            UNROLLED for (int i = 0; i < 4; i++) enter(&race, RK_INT16, centers, first + i, quad[i],
-                                                       &rows, lows ? lows + lane : NULL);
+            UNROLLED for (int i = 0; i < 4; i++)
+                enter(&top_two, RK_INT16, centers, first + i, quad[i], &rows,
+                      lower_bounds ? lower_bounds + lane : NULL);
         }
-        finish_race(&race, centers, &rows, leaders, lane);
+        finish_top_two(&top_two, centers, &rows, leaders, lane);
     }
 }
 
 INLINE void sweep_dense(RkPrecision precision, const RkPackedCenters *centers, const RkBatch *batch,
-                        uint32_t *scratch, float *lows, RkLeaders *leaders)
+                        uint32_t *scratch, float *lower_bounds, RkLeaders *leaders)
 {
     for (int lane = 0; lane < RK_BATCH; lane += PANEL) {
         if (!(batch->wanted >> lane & PANEL_LANES))
             continue;
-        if (lows)
-            sweep_panel(precision, centers, batch, lane, (Words *)scratch, lows, leaders);
+        if (lower_bounds)
+            sweep_panel(precision, centers, batch, lane, (Words *)scratch, lower_bounds, leaders);
         else
             sweep_panel(precision, centers, batch, lane, (Words *)scratch, NULL, leaders);
     }
 }
 
 static void sweep(const RkPackedCenters *centers, const RkBatch *batch, uint32_t *scratch,
-                  float *lows, RkLeaders *leaders)
+                  float *lower_bounds, RkLeaders *leaders)
 {
     leaders->close = 0;
     if (batch->sparse)
-        sweep_sparse(centers, batch, scratch, lows, leaders);
+        sweep_sparse(centers, batch, scratch, lower_bounds, leaders);
     else if (centers->precision == RK_FLOAT32)
-        sweep_dense(RK_FLOAT32, centers, batch, scratch, lows, leaders);
+        sweep_dense(RK_FLOAT32, centers, batch, scratch, lower_bounds, leaders);
     else if (centers->precision == RK_INT16)
-        sweep_dense(RK_INT16, centers, batch, scratch, lows, leaders);
+        sweep_dense(RK_INT16, centers, batch, scratch, lower_bounds, leaders);
     else
-        sweep_dense(RK_INT8, centers, batch, scratch, lows, leaders);
+        sweep_dense(RK_INT8, centers, batch, scratch, lower_bounds, leaders);
 }

@@ -49,8 +49,8 @@ const RkKernels TABLE = {
     .pairs = pairs,
     .list_pairs = list_pairs,
     .spend_leads = spend_leads,
-    .lows_within = lows_within,
-    .lows_to_bytes = lows_to_bytes,
+    .lower_bounds_within = lower_bounds_within,
+    .lower_bounds_to_bytes = lower_bounds_to_bytes,
     .bytes_within = bytes_within,
     .peak_hits = peak_hits,
 };

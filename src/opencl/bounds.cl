@@ -13,16 +13,16 @@
 
 typedef struct Head {
     float4 terms;
-    float reach;
+    float radius;
     uint slot;
     uint2 unused;
 } Head;
 
-/* Of a row's centers in one race: the three least lows, and whose the first two are. */
-typedef struct Race {
+/* Of a row's centers in one top list: the three least lower bounds, and whose the first two are. */
+typedef struct TopList {
     float first, second, third;
     int leader, runner_up;
-} Race;
+} TopList;
 
 #define SQUARE x
 #define STEP y

@@ -76,14 +76,14 @@ static const Table *open_table(Engine *engine, const RkRequest *request)
     return table;
 }
 
-static cl_int take(Engine *engine, const RkRequest *request, const char *pane)
+static cl_int take(Engine *engine, const RkRequest *request, const char *buffer)
 {
     const Table *table = open_table(engine, request);
     const size_t bytes = request->sent * rk_vector_bytes(request->values);
 
     make_room(engine, &engine->sent, bytes);
-    check(clEnqueueWriteBuffer(engine->queue, engine->sent.memory, CL_TRUE, 0, bytes, pane, 0, NULL,
-                               NULL),
+    check(clEnqueueWriteBuffer(engine->queue, engine->sent.memory, CL_TRUE, 0, bytes, buffer, 0,
+                               NULL, NULL),
           "copying to the device");
     return launch(
         engine, engine->kernels.take, groups_for(request->sent, VECTOR_ITEMS), VECTOR_ITEMS, 1,
@@ -100,50 +100,51 @@ static cl_uint parts_for(const Engine *engine, const RkRequest *request)
     return (cl_uint)(wanted < tiles ? wanted : tiles);
 }
 
-size_t race_bytes(const Engine *engine, const RkRequest *request)
+size_t top_list_bytes(const Engine *engine, const RkRequest *request)
 {
-    return sizeof(cl_uint) * RK_RACE_WORDS * RK_RACES * parts_for(engine, request) *
+    return sizeof(cl_uint) * RK_TOP_LIST_WORDS * RK_TOP_LISTS * parts_for(engine, request) *
            request->searched;
 }
 
-static cl_int search(Engine *engine, const RkRequest *request, char *pane)
+static cl_int search(Engine *engine, const RkRequest *request, char *buffer)
 {
     const Table *rows = &engine->tables[request->table];
     const Table *centers = &engine->tables[request->center_table];
     const cl_uint parts = parts_for(engine, request);
     const size_t answer_bytes = request->searched * rk_answer_bytes(request->width);
 
-    make_room(engine, &engine->races, race_bytes(engine, request));
+    make_room(engine, &engine->top_lists, top_list_bytes(engine, request));
     make_room(engine, &engine->answers, answer_bytes);
 
-    cl_int error = launch(
-        engine, engine->kernels.sweep, groups_for(request->searched, RK_SWEEP_TILE), RK_SWEEP_ITEMS,
-        parts,
-        ARGUMENTS(BUFFER(rows->bytes), BUFFER(rows->byte_terms), NUMBER(request->first),
-                  NUMBER(request->searched), BUFFER(centers->bytes), BUFFER(centers->byte_terms),
-                  NUMBER(request->centers), NUMBER(request->values), BUFFER(engine->races.memory)));
+    cl_int error =
+        launch(engine, engine->kernels.sweep, groups_for(request->searched, RK_SWEEP_TILE),
+               RK_SWEEP_ITEMS, parts,
+               ARGUMENTS(BUFFER(rows->bytes), BUFFER(rows->byte_terms), NUMBER(request->first),
+                         NUMBER(request->searched), BUFFER(centers->bytes),
+                         BUFFER(centers->byte_terms), NUMBER(request->centers),
+                         NUMBER(request->values), BUFFER(engine->top_lists.memory)));
 
     if (error == CL_SUCCESS)
-        error =
-            launch(engine, engine->kernels.shortlist, groups_for(request->searched, VECTOR_ITEMS),
-                   VECTOR_ITEMS, 1,
-                   ARGUMENTS(BUFFER(rows->vectors), BUFFER(rows->byte_terms),
-                             NUMBER(request->first), NUMBER(request->searched),
-                             BUFFER(centers->vectors), BUFFER(centers->byte_terms),
-                             NUMBER(request->centers), NUMBER(request->values),
-                             BUFFER(engine->races.memory), NUMBER(parts), NUMBER(request->width),
-                             NUMBER(request->margin), BUFFER(engine->answers.memory)));
+        error = launch(engine, engine->kernels.shortlist,
+                       groups_for(request->searched, VECTOR_ITEMS), VECTOR_ITEMS, 1,
+                       ARGUMENTS(BUFFER(rows->vectors), BUFFER(rows->byte_terms),
+                                 NUMBER(request->first), NUMBER(request->searched),
+                                 BUFFER(centers->vectors), BUFFER(centers->byte_terms),
+                                 NUMBER(request->centers), NUMBER(request->values),
+                                 BUFFER(engine->top_lists.memory), NUMBER(parts),
+                                 NUMBER(request->width), NUMBER(request->margin),
+                                 BUFFER(engine->answers.memory)));
     if (error == CL_SUCCESS)
         error = clEnqueueReadBuffer(engine->queue, engine->answers.memory, CL_TRUE, 0, answer_bytes,
-                                    pane, 0, NULL, NULL);
+                                    buffer, 0, NULL, NULL);
     return error;
 }
 
-cl_int run_request(Engine *engine, const RkRequest *request, char *pane)
+cl_int run_request(Engine *engine, const RkRequest *request, char *buffer)
 {
-    const cl_int error = request->sent > 0 ? take(engine, request, pane) : CL_SUCCESS;
+    const cl_int error = request->sent > 0 ? take(engine, request, buffer) : CL_SUCCESS;
 
     if (error != CL_SUCCESS)
         return error;
-    return request->searched > 0 ? search(engine, request, pane) : clFinish(engine->queue);
+    return request->searched > 0 ? search(engine, request, buffer) : clFinish(engine->queue);
 }

@@ -33,7 +33,7 @@ typedef struct Engine {
     cl_command_queue queue;
     Kernels kernels;
     Table tables[RK_MOST_TABLES];
-    Scratch sent, races, answers;
+    Scratch sent, top_lists, answers;
 } Engine;
 
 /* main.c */
@@ -51,13 +51,13 @@ bool has_extension(cl_device_id device, const char *name);
 RkKernelKind open_engine(Engine *engine, cl_device_id device);
 
 /* engine.c. run_request returns the error of a launch, which may be a fast kernel's alone. */
-cl_int run_request(Engine *engine, const RkRequest *request, char *pane);
-size_t race_bytes(const Engine *engine, const RkRequest *request);
+cl_int run_request(Engine *engine, const RkRequest *request, char *buffer);
+size_t top_list_bytes(const Engine *engine, const RkRequest *request);
 void free_table(Table *table);
 
 /* self_test.c: whether the engine's kernels find planted centers. The caller frees the trace. */
 typedef struct Trace {
-    char *races;
+    char *top_lists;
     size_t bytes;
     cl_int error; /* of a launch */
 } Trace;

@@ -118,7 +118,8 @@ static void serve(Engine *engine, const RkRequest *request, char *window)
     } else if (request->operation == RK_OP_FREE) {
         free_table(&engine->tables[request->table]);
     } else {
-        check(run_request(engine, request, window + RK_PANE_BYTES * request->pane), "searching");
+        check(run_request(engine, request, window + RK_BUFFER_BYTES * request->buffer),
+              "searching");
         reply((RkReply){0});
     }
 }
@@ -127,7 +128,7 @@ int main(int argc, char **argv)
 {
     static Engine engine;
     RkRequest request = {0};
-    char *window = mmap(NULL, RK_PANES * RK_PANE_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED,
+    char *window = mmap(NULL, RK_BUFFERS * RK_BUFFER_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED,
                         RK_HELPER_WINDOW, 0);
 
     if (argc != 2 || window == MAP_FAILED) {

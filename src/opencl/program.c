@@ -88,9 +88,9 @@ static bool adopt(Engine *engine, RkKernelKind kind, const Trace *expected)
     Trace trace = {0};
     const bool built = build(engine, kind) == CL_SUCCESS;
     const bool agrees = built && self_test(engine, &trace) &&
-                        memcmp(trace.races, expected->races, expected->bytes) == 0;
+                        memcmp(trace.top_lists, expected->top_lists, expected->bytes) == 0;
 
-    free(trace.races);
+    free(trace.top_lists);
     if (agrees)
         return true;
     (void)fprintf(stderr, "ringkm-opencl: the %s kernel %s on %s, and is not used\n",
@@ -122,6 +122,6 @@ RkKernelKind open_engine(Engine *engine, cl_device_id device)
     while (kind > RK_KERNEL_PORTABLE &&
            !(is_worth_trying(device, kind) && adopt(engine, kind, &expected)))
         kind--;
-    free(expected.races);
+    free(expected.top_lists);
     return kind;
 }

@@ -32,7 +32,7 @@ static void make_vector(Vector *vector, int center, int slot)
     }
     vector->head = (RkVectorHead){
         .terms = {.square = (float)square * (1 - 0x1p-19F), .step = 1, .length = sqrtf(square)},
-        .reach = INFINITY,
+        .radius = INFINITY,
         .slot = (uint32_t)slot};
 }
 
@@ -48,13 +48,13 @@ static bool found_planted(const char *answers)
     return true;
 }
 
-static void read_races(const Engine *engine, const RkRequest *request, Trace *trace)
+static void read_top_lists(const Engine *engine, const RkRequest *request, Trace *trace)
 {
-    trace->bytes = race_bytes(engine, request);
-    trace->races = malloc(trace->bytes);
-    check(trace->races ? clEnqueueReadBuffer(engine->queue, engine->races.memory, CL_TRUE, 0,
-                                             trace->bytes, trace->races, 0, NULL, NULL)
-                       : CL_OUT_OF_HOST_MEMORY,
+    trace->bytes = top_list_bytes(engine, request);
+    trace->top_lists = malloc(trace->bytes);
+    check(trace->top_lists ? clEnqueueReadBuffer(engine->queue, engine->top_lists.memory, CL_TRUE,
+                                                 0, trace->bytes, trace->top_lists, 0, NULL, NULL)
+                           : CL_OUT_OF_HOST_MEMORY,
           "testing the kernels");
 }
 
@@ -75,9 +75,9 @@ bool self_test(Engine *engine, Trace *trace)
     for (int row = 0; row < ROWS; row++)
         make_vector(&rows[row], planted_center(row), row);
     /* So that a sweep that writes nothing cannot pass on what the last one left. */
-    if (engine->races.memory)
-        check(clEnqueueFillBuffer(engine->queue, engine->races.memory, &(cl_uint){0},
-                                  sizeof(cl_uint), 0, engine->races.bytes, 0, NULL, NULL),
+    if (engine->top_lists.memory)
+        check(clEnqueueFillBuffer(engine->queue, engine->top_lists.memory, &(cl_uint){0},
+                                  sizeof(cl_uint), 0, engine->top_lists.bytes, 0, NULL, NULL),
               "testing the kernels");
 
     trace->error = run_request(engine, &sending, (char *)centers);
@@ -87,7 +87,7 @@ bool self_test(Engine *engine, Trace *trace)
     const bool passed = trace->error == CL_SUCCESS && found_planted((const char *)rows);
 
     if (passed)
-        read_races(engine, &searching, trace);
+        read_top_lists(engine, &searching, trace);
     free_table(&engine->tables[0]);
     free_table(&engine->tables[1]);
     return passed;

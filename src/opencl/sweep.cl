@@ -1,5 +1,6 @@
 /*
- * sweep.cl: 8-bit products of rows and centers, fused with the search for each row's least lows.
+ * sweep.cl: 8-bit products of rows and centers, fused with the search for each row's least lower
+ * bounds.
  *
  * A work-group takes a tile of rows through tiles of centers, RK_DEVICE_STEP values at a time, by
  * way of local memory. It has four by two warps of 32 items, and a warp has 32 rows by 64 centers.
@@ -22,13 +23,13 @@
 #define UNROLLED _Pragma("unroll")
 #endif
 
-/* The ith center, within a tile, of one of the RK_RACES. */
-uint race_center(uint race, uint i)
+/* The ith center, within a tile, of one of the RK_TOP_LISTS. */
+uint top_list_center(uint list, uint i)
 {
-    return race / 4 * 64 + i / 2 * 8 + race % 4 * 2 + i % 2;
+    return list / 4 * 64 + i / 2 * 8 + list % 4 * 2 + i % 2;
 }
 
-uint item_race(uint item)
+uint item_top_list(uint item)
 {
     return item / 32 % 2 * 4 + item % 4;
 }
@@ -117,7 +118,7 @@ __attribute__((always_inline)) void multiply(__local uint4 *tiles, uint item, ui
         UNROLLED for (uint r = 0; r < ROWS; r++)
             rows[r] = tiles[item_row(item, r) * QUADS + quad];
         UNROLLED for (uint c = 0; c < CENTERS; c++) {
-            const uint column = race_center(item_race(item), c);
+            const uint column = top_list_center(item_top_list(item), c);
 
             if (column / 8 * 8 < centers) {
                 const uint4 center = tiles[TILE_QUADS + column * QUADS + quad];
@@ -131,14 +132,14 @@ __attribute__((always_inline)) void multiply(__local uint4 *tiles, uint item, ui
 
 #endif
 
-Race enter(Race race, float low, int center)
+TopList enter(TopList list, float low, int center)
 {
-    race.third = fmin(race.third, fmax(race.second, low));
-    race.runner_up = low < race.first ? race.leader : low < race.second ? center : race.runner_up;
-    race.second = fmin(race.second, fmax(race.first, low));
-    race.leader = low < race.first ? center : race.leader;
-    race.first = fmin(race.first, low);
-    return race;
+    list.third = fmin(list.third, fmax(list.second, low));
+    list.runner_up = low < list.first ? list.leader : low < list.second ? center : list.runner_up;
+    list.second = fmin(list.second, fmax(list.first, low));
+    list.leader = low < list.first ? center : list.leader;
+    list.first = fmin(list.first, low);
+    return list;
 }
 
 /* An item's part of a step of both tiles. Past the last vector of either, that one is repeated. */
@@ -155,23 +156,23 @@ __attribute__((always_inline)) void fetch(uint4 fetched[FETCHES], uint item, uin
 }
 
 /*
- * The groups of the second dimension share out the tiles of centers, each with races of its own,
- * so that a few rows can fill a device. races is by race, then by row.
+ * The groups of the second dimension share out the tiles of centers, each with top lists of its
+ * own, so that a few rows can fill a device. top_lists is by top list, then by row.
  */
 __kernel __attribute__((reqd_work_group_size(RK_SWEEP_ITEMS, 1, 1))) void
 sweep(__global const uint4 *rows, __global const float4 *row_terms, uint first, uint count,
       __global const uint4 *centers, __global const float4 *center_terms, uint center_count,
-      uint values, __global Race *races)
+      uint values, __global TopList *top_lists)
 {
     __local uint4 tiles[2 * TILE_QUADS + SPARE_QUADS];
     const uint item = get_local_id(0), quads = values / 16;
     const uint top = get_group_id(0) * RK_SWEEP_TILE, row_count = count - top;
-    Race own[ROWS];
+    TopList own[ROWS];
 
     rows += (size_t)(first + top) * quads;
     row_terms += first + top;
     UNROLLED for (uint r = 0; r < ROWS; r++)
-        own[r] = (Race){INFINITY, INFINITY, INFINITY, RK_NO_MORE, RK_NO_MORE};
+        own[r] = (TopList){INFINITY, INFINITY, INFINITY, RK_NO_MORE, RK_NO_MORE};
     for (uint left = get_group_id(1) * RK_SWEEP_TILE; left < center_count;
          left += get_num_groups(1) * RK_SWEEP_TILE) {
         __global const uint4 *columns = centers + (size_t)left * quads;
@@ -190,7 +191,7 @@ sweep(__global const uint4 *rows, __global const float4 *row_terms, uint first, 
             multiply(tiles, item, center_count - left, sums);
         }
         UNROLLED for (uint c = 0; c < CENTERS; c++) {
-            const uint center = left + race_center(item_race(item), c);
+            const uint center = left + top_list_center(item_top_list(item), c);
 
             if (center >= center_count)
                 continue;
@@ -202,8 +203,8 @@ sweep(__global const uint4 *rows, __global const float4 *row_terms, uint first, 
             }
         }
     }
-    races += (size_t)(get_group_id(1) * RK_RACES + item_race(item)) * count + top;
+    top_lists += (size_t)(get_group_id(1) * RK_TOP_LISTS + item_top_list(item)) * count + top;
     UNROLLED for (uint r = 0; r < ROWS; r++)
         if (item_row(item, r) < row_count)
-            races[item_row(item, r)] = own[r];
+            top_lists[item_row(item, r)] = own[r];
 }

@@ -232,17 +232,17 @@ static void close_file(RkHost *host)
 
 /* Interrupts and errors */
 
-typedef struct Farewell {
+typedef struct Cleanup {
     void (*function)(void *);
     void *argument;
-} Farewell;
+} Cleanup;
 
-static void say_farewell(int code, Datum pointer)
+static void run_cleanup(int code, Datum pointer)
 {
-    const Farewell *farewell = (const Farewell *)DatumGetPointer(pointer);
+    const Cleanup *cleanup = (const Cleanup *)DatumGetPointer(pointer);
 
-    if (farewell->function != NULL)
-        farewell->function(farewell->argument);
+    if (cleanup->function != NULL)
+        cleanup->function(cleanup->argument);
 }
 
 static bool postmaster_died(void)
@@ -251,22 +251,22 @@ static bool postmaster_died(void)
 }
 
 /* Many interrupts are no cancel. Only serving them tells, so the threads run on meanwhile. */
-static pg_noinline void serve_interrupts(Farewell farewell)
+static pg_noinline void serve_interrupts(Cleanup cleanup)
 {
-    PG_ENSURE_ERROR_CLEANUP(say_farewell, PointerGetDatum(&farewell));
+    PG_ENSURE_ERROR_CLEANUP(run_cleanup, PointerGetDatum(&cleanup));
     {
         if (postmaster_died())
             ereport(FATAL, errcode(ERRCODE_ADMIN_SHUTDOWN),
                     errmsg("terminating connection due to unexpected postmaster exit"));
         CHECK_FOR_INTERRUPTS();
     }
-    PG_END_ENSURE_ERROR_CLEANUP(say_farewell, PointerGetDatum(&farewell));
+    PG_END_ENSURE_ERROR_CLEANUP(run_cleanup, PointerGetDatum(&cleanup));
 }
 
 static void poll_interrupts(RkHost *host, void (*before_leaving)(void *), void *argument)
 {
     if (INTERRUPTS_PENDING_CONDITION() || postmaster_died())
-        serve_interrupts((Farewell){before_leaving, argument});
+        serve_interrupts((Cleanup){before_leaving, argument});
 }
 
 static void fail(RkHost *host, RkFailure failure, const char *message, const char *hint)

@@ -9,19 +9,19 @@
 #include "utils/memutils.h"
 
 #include "core/store/metric.h"
+#include "pg/context_state.h"
 #include "pg/notice.h"
-#include "pg/tenant.h"
 
 typedef struct Statement {
-    Tenant tenant;
+    ContextState context_state;
     uint32 given; /* a bit for each Notice */
 } Statement;
 
-static Tenancy statements = {.size = sizeof(Statement)};
+static ContextStateKind statements = {.size = sizeof(Statement)};
 
 bool notice_is_due(Notice notice)
 {
-    Statement *statement = (Statement *)tenant_in(
+    Statement *statement = (Statement *)context_state_in(
         &statements, PortalContext != NULL ? PortalContext : TopTransactionContext);
     bool due = (statement->given & (1U << notice)) == 0;
 

@@ -106,7 +106,7 @@ const RkMerge *scene_merges(Scene *scene)
     return scene->merges;
 }
 
-const char *scene_census(const Scene *scene)
+const char *scene_statistics(const Scene *scene)
 {
     const char *all = counted(scene->model->core.cluster_count, "cluster");
     const char *some = label_of_count(scene->chosen).markup;
@@ -129,7 +129,7 @@ const char *scene_census(const Scene *scene)
 const char *scene_caption(const Scene *scene, int shown)
 {
     if (shown == scene->chosen)
-        return scene_census(scene);
+        return scene_statistics(scene);
     return psprintf("The %s largest of %s", label_of_count(shown).markup,
                     counted(scene->model->core.cluster_count, "cluster"));
 }

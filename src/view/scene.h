@@ -33,9 +33,9 @@ const RkMerge *scene_merges(Scene *scene);
 /* These return markup. */
 
 /* As in "3,119 of 23,470 clusters are significant (more than 10 rows)". */
-const char *scene_census(const Scene *scene);
+const char *scene_statistics(const Scene *scene);
 
-/* For a picture of the largest so many: the census, unless that leaves some out. */
+/* For a picture of the largest so many: the statistics, unless that leaves some out. */
 const char *scene_caption(const Scene *scene, int shown);
 
 /* As in "Pearson distance, 1 - r". */

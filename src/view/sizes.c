@@ -171,8 +171,8 @@ static const char *subheading(const Scene *scene)
     const RkModel *model = &scene->model->core;
 
     if (scene->chosen_rows == 0 || scene->chosen_rows == model->rows)
-        return scene_census(scene);
-    return psprintf("%s, with %.1f%% of the rows", scene_census(scene),
+        return scene_statistics(scene);
+    return psprintf("%s, with %.1f%% of the rows", scene_statistics(scene),
                     floor(1000 * (double)scene->chosen_rows / (double)model->rows) / 10);
 }
 

@@ -13,7 +13,7 @@
 #define MIDDLE_X (SHEET_WIDTH / 2.0)
 #define MIDDLE_Y 304.0
 #define RIM 212.0
-#define HUB 22.0
+#define PIVOT 22.0
 #define MARK_LENGTH 16.0
 #define BRANCH "#34465a"
 #define KEY "class='key' font-size='11' fill='" FAINT_INK "'"
@@ -97,7 +97,7 @@ static Tree grow_tree(Scene *scene)
 
     double highest = tree.nodes[2 * count - 2].height;
 
-    tree.radius = (Scale){0, highest > 1e-290 ? highest : 1, count > 1 ? RIM : 0, HUB};
+    tree.radius = (Scale){0, highest > 1e-290 ? highest : 1, count > 1 ? RIM : 0, PIVOT};
     return tree;
 }
 
@@ -267,7 +267,7 @@ static void label_leaves(StringInfo svg, const Tree *tree)
 static const char *subheading(const Scene *scene)
 {
     if (scene->drawn.count == 0)
-        return scene_census(scene);
+        return scene_statistics(scene);
     if (scene->drawn.count == 1)
         return "1 cluster, with nothing to merge";
     return psprintf("%s%s, merged by centroid; rings mark %s",

@@ -44,7 +44,7 @@ int main(int argc, char **argv)
                  {"the logarithm is accurate, and keeps its bits", test_logarithm},
                  {"the heap keeps the highest", test_top},
                  {"runs take each row once, in order", test_order},
-                 {"the census agrees with a plain count", test_census},
+                 {"cluster statistics agree with a plain count", test_statistics},
                  {"merging takes the cheapest pair", test_merging},
                  {"screens keep their bounds", test_screen_bounds},
                  {"screens iterate as the oracle does", test_screen_labels},

@@ -34,7 +34,7 @@ void test_budget(void)
     RkRandom random = {test_seed, 0};
     RkGauges gauges = {0};
 
-    /* The roster keeps these in two bytes each, and the model in eight. */
+    /* The center set keeps these in two bytes each, and the model in eight. */
     for (int i = 0; i < table.rows * table.dims; i++)
         table.values[i] = 1 + random_below(&random, 99);
     check_refused(&table, NULL, &gauges);

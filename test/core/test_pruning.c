@@ -23,17 +23,17 @@ static double counting_judge(const double *a, const double *b, const double *sca
 }
 
 static void counting_sweep(const RkPackedCenters *centers, const RkBatch *batch, uint32_t *scratch,
-                           float *lows, RkLeaders *leaders)
+                           float *lower_bounds, RkLeaders *leaders)
 {
     swept += (long)centers->count * __builtin_popcount(batch->wanted);
-    real->sweep(centers, batch, scratch, lows, leaders);
+    real->sweep(centers, batch, scratch, lower_bounds, leaders);
 }
 
 static void counting_pairs(const RkPackedCenters *centers, const RkBatch *batch, RkPair *pairs,
-                           int count, float *lows, float *highs)
+                           int count, float *lower_bounds, float *upper_bounds)
 {
     paired += count;
-    real->pairs(centers, batch, pairs, count, lows, highs);
+    real->pairs(centers, batch, pairs, count, lower_bounds, upper_bounds);
 }
 
 /* Noisy copies of CENTERS spectra, of which the first rows are one each. */
@@ -109,18 +109,18 @@ static void check_bounds_between_passes(const Subject *subject, float byte_unit)
 static void check_index(const Subject *subject)
 {
     const size_t stride = subject->store->space.stride;
-    RkRoster *roster = rk_roster_create(subject->arena, subject->pass);
+    RkCenterSet *center_set = rk_center_set_create(subject->arena, subject->pass);
 
     for (int c = 0; c < CENTERS; c++)
-        rk_roster_add(roster, subject->centers + stride * c, 1);
+        rk_center_set_add(center_set, subject->centers + stride * c, 1);
     CHECK(rk_peaks_suit(&subject->store->space, subject->centers, 32) ==
           subject->store->space.metric->is_angular);
 
-    RkIndex *index = rk_index_fixed(subject->arena, roster);
+    RkIndex *index = rk_index_fixed(subject->arena, center_set);
 
     judged = 0;
-    rk_index_place(subject->arena, index, subject->store, 0.5, NULL,
-                   rk_placings_create(subject->arena, subject->pass, subject->store));
+    rk_index_assign(subject->arena, index, subject->store, 0.5, NULL,
+                    rk_assignments_create(subject->arena, subject->pass, subject->store));
     CHECK(judged > 0 && judged < 3L * ROWS);
 }
 

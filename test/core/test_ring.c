@@ -1,24 +1,24 @@
 /*
- * test_ring.c: the ring, on slices that are the set of members whose part they hold.
+ * test_ring.c: the ring, on slices that are the set of workers whose part they hold.
  */
 #include "core/pass/ring.h"
 #include "support.h"
 
-#define MOST_MEMBERS 40
+#define MOST_WORKERS 40
 
 typedef struct Sets {
-    uint64_t held[MOST_MEMBERS][MOST_MEMBERS];
-    uint64_t after_adding[MOST_MEMBERS][MOST_MEMBERS];
-    int adds[MOST_MEMBERS], copies[MOST_MEMBERS];
+    uint64_t held[MOST_WORKERS][MOST_WORKERS];
+    uint64_t after_adding[MOST_WORKERS][MOST_WORKERS];
+    int adds[MOST_WORKERS], copies[MOST_WORKERS];
 } Sets;
 
-static void transfer(RkMember *member, RkRingStep step, void *argument)
+static void transfer(RkWorker *worker, RkRingStep step, void *argument)
 {
     Sets *sets = argument;
     const uint64_t sent = sets->held[step.from][step.slice];
     uint64_t *own = &sets->held[step.to][step.slice];
 
-    CHECK(step.to == member->index && (step.from + 1) % member->crew->size == step.to);
+    CHECK(step.to == worker->index && (step.from + 1) % worker->pool->size == step.to);
     if (step.adding) {
         CHECK((*own & sent) == 0 && sets->copies[step.to] == 0);
         *own |= sent;
@@ -30,26 +30,26 @@ static void transfer(RkMember *member, RkRingStep step, void *argument)
     }
 }
 
-static void reduce(RkMember *member, void *argument)
+static void reduce(RkWorker *worker, void *argument)
 {
     Sets *sets = argument;
-    const int p = member->index;
+    const int p = worker->index;
 
     sets->adds[p] = sets->copies[p] = 0;
-    for (int slice = 0; slice < member->crew->size; slice++)
+    for (int slice = 0; slice < worker->pool->size; slice++)
         sets->held[p][slice] = sets->after_adding[p][slice] = (uint64_t)1 << p;
-    rk_ring_reduce(member, member->crew->size, transfer, sets);
+    rk_ring_reduce(worker, worker->pool->size, transfer, sets);
 }
 
 static void run_ring(int size, Sets *sets)
 {
     TestHost test = test_host(size, 1 << 30);
     RkArena *arena = rk_arena_create(&test.host, NULL);
-    RkCrew *crew = rk_crew_create(arena, size);
+    RkThreadPool *pool = rk_pool_create(arena, size);
 
     for (int pass = 0; pass < 5; pass++) {
-        rk_ring_reset(crew);
-        rk_crew_run(crew, reduce, sets);
+        rk_ring_reset(pool);
+        rk_pool_run(pool, reduce, sets);
         for (int p = 0; p < size; p++) {
             CHECK(sets->adds[p] == size - 1 && sets->copies[p] == size - 1);
             for (int slice = 0; slice < size; slice++)
@@ -66,7 +66,7 @@ void test_ring(void)
                                             {"10", "1", "1032", "103"},
                                             {"210", "21", "2", "2103"},
                                             {"3210", "321", "32", "3"}};
-    static const int sizes[] = {1, 2, 3, 7, MOST_MEMBERS, 4};
+    static const int sizes[] = {1, 2, 3, 7, MOST_WORKERS, 4};
     static Sets sets;
 
     for (int i = 0; i < COUNT(sizes); i++)

@@ -83,13 +83,14 @@ static void check_lane(RkFinder *finder, int lane)
     for (int c = 0; c < search->count; c++) {
         const double square = scaled_square(finder, lane, c), ceiling = too_long ? 0 : square;
 
-        CHECK(finder->lows[c * RK_BATCH + lane] <= ceiling);
+        CHECK(finder->lower_bounds[c * RK_BATCH + lane] <= ceiling);
         if (c == finder->leaders.center[lane])
             CHECK(too_long || upper * upper >= square);
         else
             CHECK(lower * lower <= ceiling);
         if (has_pairs)
-            CHECK(finder->pair_lows[c] <= ceiling && (too_long || finder->pair_highs[c] >= square));
+            CHECK(finder->pair_lower_bounds[c] <= ceiling &&
+                  (too_long || finder->pair_upper_bounds[c] >= square));
     }
 }
 

@@ -147,7 +147,7 @@ static void read_rows(Plain *plain, RkStore *store, const RkOptions *options, Rk
     plain->plain_space.metric = rk_metric(RK_EUCLIDEAN);
     plain->center_space =
         rk_space(store->space.kernels, &(RkOptions){.metric = options->metric}, store->space.dims);
-    rk_tile_init(&plain->reader, arena, pass->tiles->member, &plain->space);
+    rk_tile_init(&plain->reader, arena, pass->tiles->worker, &plain->space);
     plain->prepared_rows = RK_NEW(arena, double, values);
     plain->plain_rows = RK_NEW(arena, double, values);
     plain->means = RK_NEW(arena, double, 2 * values);
@@ -279,7 +279,7 @@ static Table random_embeddings(RkRandom *random, int rows, int dims)
 static Table plain_case(int number, RkRandom *random, double *threshold)
 {
     *threshold = number == 0 ? 0.2 : number <= 20 ? 0.05 * number : number == 21 ? 0.5 : 0;
-    /* The first has enough centers and hubs for every kind of list. */
+    /* The first has enough centers and pivots for every kind of list. */
     return number == 0    ? random_spectra(random, 10000, 128, 200, 3)
            : number <= 20 ? random_spectra(random, 900, 90 + 40 * number, 60, 8)
            : number == 21 ? random_embeddings(random, 900, 150)

@@ -86,7 +86,7 @@ static void answer_all(const RkRequest *request, int32_t *answers, int32_t first
 /* A GPU that declines every row, until its second search shows the flaw. */
 void act_as_helper(const char *flaw)
 {
-    char *window = mmap(NULL, RK_PANES * RK_PANE_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED,
+    char *window = mmap(NULL, RK_BUFFERS * RK_BUFFER_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED,
                         RK_HELPER_WINDOW, 0);
     RkRequest request;
     struct stat file;
@@ -100,7 +100,7 @@ void act_as_helper(const char *flaw)
         if (request.operation == RK_OP_LIST)
             *(RkDeviceInfo *)window =
                 (RkDeviceInfo){"mock", "", RK_DEVICE_GPU, 1, 1 << 30, 1 << 30};
-        answer_all(&request, (int32_t *)(window + RK_PANE_BYTES * request.pane),
+        answer_all(&request, (int32_t *)(window + RK_BUFFER_BYTES * request.buffer),
                    strcmp(now, "range") == 0 ? (int32_t)request.centers : RK_TOO_MANY);
         if (strcmp(now, "crash") == 0)
             (void)raise(SIGKILL);

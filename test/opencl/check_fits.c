@@ -193,7 +193,7 @@ void check_near_ties(void)
     CHECK(traffic.declined < traffic.searched / 2);
 }
 
-/* Within a blob 8 bits tell no center from another, so races are run again in 16. */
+/* Within a blob 8 bits tell no center from another, so top lists are run again in 16. */
 void check_many_centers(void)
 {
     Table table = blob_table(2500, 70, 12, 0.3);
@@ -209,7 +209,7 @@ void check_many_centers(void)
     free_table(&table);
 }
 
-/* More rows than a pane holds, of the most dimensions, where sums come closest to overflow. */
+/* More rows than a buffer holds, of the most dimensions, where sums come closest to overflow. */
 void check_long_rows(void)
 {
     Table table = blob_table(150, 65535, 3, 0.01);

@@ -42,16 +42,16 @@ static void spoil(void *memory, size_t bytes)
     }
 }
 
-static void write_answers(const RkRequest *request, char *pane)
+static void write_answers(const RkRequest *request, char *buffer)
 {
-    static const float lows[] = {0, 0x1p-140F, 0.01F, 1, 100, 1e20F, 3e38F, INFINITY};
+    static const float lower_bounds[] = {0, 0x1p-140F, 0.01F, 1, 100, 1e20F, 3e38F, INFINITY};
     const size_t bytes = rk_answer_bytes(request->width);
     const uint8_t repeating = next_byte();
 
-    CHECK(bytes * request->searched <= RK_PANE_BYTES);
+    CHECK(bytes * request->searched <= RK_BUFFER_BYTES);
     for (uint32_t row = 0; row < request->searched; row++) {
         const uint8_t shape = repeating ? repeating : next_byte();
-        const uint32_t length = shape / COUNT(lows) % 16;
+        const uint32_t length = shape / COUNT(lower_bounds) % 16;
         int32_t shortlist[RK_WIDEST_ANSWER];
 
         for (uint32_t i = 0; i < RK_WIDEST_ANSWER; i++)
@@ -59,10 +59,10 @@ static void write_answers(const RkRequest *request, char *pane)
                                ? (int32_t)(next_byte() % request->centers)
                                : RK_NO_MORE;
         shortlist[0] = length == 0 ? RK_TOO_MANY : shortlist[0];
-        memcpy(pane + bytes * row, &lows[shape % COUNT(lows)], sizeof(float));
-        memcpy(pane + bytes * row + sizeof(float), shortlist, bytes - sizeof(float));
+        memcpy(buffer + bytes * row, &lower_bounds[shape % COUNT(lower_bounds)], sizeof(float));
+        memcpy(buffer + bytes * row + sizeof(float), shortlist, bytes - sizeof(float));
     }
-    spoil(pane, bytes * request->searched);
+    spoil(buffer, bytes * request->searched);
 }
 
 static void write_list(RkDeviceInfo *infos)
@@ -111,13 +111,13 @@ ssize_t __wrap_send(int socket, const RkRequest *request, size_t bytes)
 {
     char *window = helper_at(socket)->window;
 
-    CHECK(request->table < RK_MOST_TABLES && request->pane < RK_PANES);
+    CHECK(request->table < RK_MOST_TABLES && request->buffer < RK_BUFFERS);
     CHECK(request->first + request->searched <= request->capacity);
-    CHECK(request->sent * rk_vector_bytes(request->values) <= RK_PANE_BYTES);
+    CHECK(request->sent * rk_vector_bytes(request->values) <= RK_BUFFER_BYTES);
     if (request->operation == RK_OP_LIST)
         write_list((RkDeviceInfo *)window);
     else if (request->searched > 0)
-        write_answers(request, window + RK_PANE_BYTES * request->pane);
+        write_answers(request, window + RK_BUFFER_BYTES * request->buffer);
     return next_byte() == UINT8_MAX ? -1 : (ssize_t)bytes;
 }
 

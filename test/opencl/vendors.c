@@ -103,8 +103,8 @@ void check_work_groups(cl_device_id device)
 
 bool self_test(Engine *engine, Trace *trace)
 {
-    *trace = (Trace){.races = calloc(1, 1), .bytes = 1};
-    return trace->races != NULL;
+    *trace = (Trace){.top_lists = calloc(1, 1), .bytes = 1};
+    return trace->top_lists != NULL;
 }
 
 void give_up(RkReplyStatus status, const char *format, ...)

@@ -13,9 +13,9 @@ from support import assert_holds_nothing, each, generate
 
 DIMS = 36
 SURVEY, SPREAD, DRAW, COUNT, STEP = range(5)
-# These follow FlatHeading and BriefHeading in src/pg/shard/partial.c.
+# These follow FlatHeading and SerializedRequestHeading in src/pg/shard/partial.c.
 HEADING = struct.Struct("=IIiiq")
-BRIEF = struct.Struct("=II")
+REQUEST = struct.Struct("=II")
 EXTREMES = [struct.pack("=d", x) for x in (np.nan, np.inf, -1, 5e-324, 1e100, 1e308)]
 EXTREMES += [struct.pack("=i", x) for x in (-1, 0, 1, 65535, 2**31 - 1)] + [b"\x3b", b"\x80"]
 PASS = "SELECT ringkm_pass(ringkm_pass_row(v, %s::ringkm_partial))::text FROM t"
@@ -25,22 +25,22 @@ def as_text(flat):
     return base64.b64encode(flat).decode()
 
 
-def errands(db):
+def requests(db):
     """One of each kind, with no rows, from the totals of a step."""
     model = db.value("SELECT ringkm_step(v, model)::jsonb FROM t, start")
     totals = base64.b64decode("".join(model["totals"]))
     magic, size, *_ = HEADING.unpack_from(totals)
     with_model = totals[HEADING.size :][: size - 8]
     options = json.dumps(model["options"]).encode() + b"\0"
-    without = BRIEF.pack(0, len(options)) + options + bytes(8 - len(options) % 8)
-    briefs = [
+    without = REQUEST.pack(0, len(options)) + options + bytes(8 - len(options) % 8)
+    serialized = [
         without + struct.pack("=ii", SURVEY, 0),
         without + struct.pack("=ii", SPREAD, DIMS) + np.ones(2 * DIMS).tobytes(),
         with_model + struct.pack("=iiqddd", DRAW, DIMS, 3, 0, 1, 1),
         with_model + struct.pack("=ii", COUNT, DIMS),
         with_model + struct.pack("=ii", STEP, DIMS),
     ]
-    return [HEADING.pack(magic, len(brief), 0, 0, 0) + brief for brief in briefs]
+    return [HEADING.pack(magic, len(request), 0, 0, 0) + request for request in serialized]
 
 
 def mutate(flat, rng):
@@ -58,8 +58,8 @@ def test_a_damaged_state_of_any_pass_is_refused_or_harmless(db, options):
     # The second center wins no row of these, so a step carries far rows.
     db.rows("DELETE FROM t USING start WHERE ringkm_assign(v, model) = 2")
     rng = np.random.default_rng(0)
-    for kind, errand in enumerate(errands(db)):
-        state = base64.b64decode(db.value(PASS, as_text(errand)))
+    for kind, request in enumerate(requests(db)):
+        state = base64.b64decode(db.value(PASS, as_text(request)))
         refusals, tries = [], 40 if kind == SURVEY else 250
         for _ in range(tries):
             try:

@@ -26,12 +26,12 @@ static void compare(RkQuery *query, int center, double square)
     if (apart == 0 || both / apart <= job->worst)
         return;
     job->worst = both / apart;
-    query->reach = rk_threshold_reach(job->space, (job->own + job->largest) / job->worst);
+    query->radius = rk_threshold_radius(job->space, (job->own + job->largest) / job->worst);
 }
 
 /* Adds up the worst ratios of the clusters that have some scatter, or of those that have none. */
-static double add_ratios(RkArena *parent, const RkRoster *means, const double *scatters,
-                         bool scattered, const RkRoster *others, Comparison start)
+static double add_ratios(RkArena *parent, const RkCenterSet *means, const double *scatters,
+                         bool scattered, const RkCenterSet *others, Comparison start)
 {
     RkArena *arena = rk_arena_child(parent);
     const int room = means->count < BATCH ? means->count : BATCH;
@@ -45,7 +45,7 @@ static double add_ratios(RkArena *parent, const RkRoster *means, const double *s
             jobs[count] = start;
             jobs[count].own = scatters[c];
             queries[count] = (RkQuery){means->entries[c].record, .is_center = true,
-                                       .reach = INFINITY, .visit = compare, .state = &jobs[count]};
+                                       .radius = INFINITY, .visit = compare, .state = &jobs[count]};
             count++;
         }
         if (count == room || (count > 0 && c == means->count - 1)) {
@@ -60,16 +60,16 @@ static double add_ratios(RkArena *parent, const RkRoster *means, const double *s
     return total;
 }
 
-double rk_davies_bouldin(RkArena *parent, const RkRoster *means, const double *scatters)
+double rk_davies_bouldin(RkArena *parent, const RkCenterSet *means, const double *scatters)
 {
     RkArena *arena = rk_arena_child(parent);
-    RkRoster *scattered = rk_roster_create(arena, means->pass);
+    RkCenterSet *scattered = rk_center_set_create(arena, means->pass);
     double *their_scatters = RK_NEW(arena, double, means->count), total = 0;
     Comparison start = {.space = means->pass->space, .scatters = scatters};
 
     for (int c = 0; c < means->count; c++) {
         if (scatters[c] > 0)
-            their_scatters[rk_roster_borrow(scattered, &means->entries[c])] = scatters[c];
+            their_scatters[rk_center_set_borrow(scattered, &means->entries[c])] = scatters[c];
         start.largest = fmax(start.largest, scatters[c]);
     }
     /* Two clusters without scatter have a ratio of 0, and most of a threshold model's are such. */

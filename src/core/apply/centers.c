@@ -49,19 +49,20 @@ static RkCenters dense_centers(RkArena *arena, RkPass *pass, int count, double t
                        .dense = RK_NEW_ZERO(arena, double, (size_t)count * pass->space->stride)};
 }
 
-RkCenters rk_open_roster(RkArena *arena, const RkRoster *roster, double threshold)
+RkCenters rk_open_center_set(RkArena *arena, const RkCenterSet *center_set, double threshold)
 {
-    const RkSpace *space = roster->pass->space;
+    const RkSpace *space = center_set->pass->space;
 
     /* A scaled row may be too far to measure: beyond any threshold, but a dense search fails. */
-    if (space->scale || roster->count == 0 || rk_are_many_centers(roster->count, space->dims))
-        return (RkCenters){roster->pass, roster->count, threshold,
-                           .index = rk_index_fixed(arena, roster)};
+    if (space->scale || center_set->count == 0 ||
+        rk_are_many_centers(center_set->count, space->dims))
+        return (RkCenters){center_set->pass, center_set->count, threshold,
+                           .index = rk_index_fixed(arena, center_set)};
 
-    const RkCenters centers = dense_centers(arena, roster->pass, roster->count, threshold);
+    const RkCenters centers = dense_centers(arena, center_set->pass, center_set->count, threshold);
 
     for (int c = 0; c < centers.count; c++)
-        memcpy(centers.dense + (size_t)c * space->stride, rk_roster_center(roster, c, 0),
+        memcpy(centers.dense + (size_t)c * space->stride, rk_center_set_center(center_set, c, 0),
                sizeof(double) * space->stride);
     return centers;
 }
@@ -69,7 +70,8 @@ RkCenters rk_open_roster(RkArena *arena, const RkRoster *roster, double threshol
 RkCenters rk_open_centers(RkArena *arena, RkPass *pass, const RkModel *model)
 {
     if (model->kind == RK_THRESHOLD_MODEL)
-        return rk_open_roster(arena, rk_roster_of_model(arena, pass, model), model->threshold);
+        return rk_open_center_set(arena, rk_center_set_of_model(arena, pass, model),
+                                  model->threshold);
 
     const RkCenters centers = dense_centers(arena, pass, model->cluster_count, 0);
 
@@ -80,13 +82,13 @@ RkCenters rk_open_centers(RkArena *arena, RkPass *pass, const RkModel *model)
     return centers;
 }
 
-void rk_centers_place(RkArena *arena, const RkCenters *centers, const RkStore *store, bool all,
-                      RkColumn *placings)
+void rk_centers_assign(RkArena *arena, const RkCenters *centers, const RkStore *store, bool all,
+                       RkColumn *assignments)
 {
     if (centers->index)
-        rk_index_place(arena, centers->index, store,
-                       all ? INFINITY : rk_threshold_reach(&store->space, centers->threshold),
-                       centers->loners, placings);
+        rk_index_assign(arena, centers->index, store,
+                        all ? INFINITY : rk_threshold_radius(&store->space, centers->threshold),
+                        centers->singletons, assignments);
     else
-        rk_place_rows(arena, centers->pass, store, centers->dense, centers->count, placings);
+        rk_assign_rows(arena, centers->pass, store, centers->dense, centers->count, assignments);
 }

@@ -6,7 +6,7 @@
 
 #include "core/apply/labeler.h"
 #include "core/index/lookup.h"
-#include "core/search/placing.h"
+#include "core/search/assignment.h"
 
 /* From a center's position and a squared distance to a cluster's number and a distance. */
 typedef struct RkNaming {
@@ -31,18 +31,18 @@ typedef struct RkCenters {
     double threshold;
     double *dense;
     RkIndex *index;
-    const RkLoners *loners; /* of the store to be placed, which the index may pass over; or NULL */
+    const RkSingletons *singletons; /* rows that need no search; or NULL */
 } RkCenters;
 
 RkCenters rk_open_centers(RkArena *arena, RkPass *pass, const RkModel *model);
-RkCenters rk_open_roster(RkArena *arena, const RkRoster *roster, double threshold);
+RkCenters rk_open_center_set(RkArena *arena, const RkCenterSet *center_set, double threshold);
 
-/* Unless asked for all, a row with no center within the threshold may be placed anywhere beyond. */
-void rk_centers_place(RkArena *arena, const RkCenters *centers, const RkStore *store, bool all,
-                      RkColumn *placings);
+/* Unless asked for all, a row with no center within the threshold may be assigned to any other. */
+void rk_centers_assign(RkArena *arena, const RkCenters *centers, const RkStore *store, bool all,
+                       RkColumn *assignments);
 
-/* The placings, and the naming's numbers, must last as long as the arena. */
-RkLabels *rk_labels_create(RkArena *arena, const RkStore *store, RkColumn *placings,
+/* The assignments, and the naming's numbers, must last as long as the arena. */
+RkLabels *rk_labels_create(RkArena *arena, const RkStore *store, RkColumn *assignments,
                            RkNaming naming);
 
 #endif

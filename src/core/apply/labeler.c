@@ -17,7 +17,7 @@
 /* How rows of one form are searched. */
 typedef struct Route {
     enum { UNPLANNED, BY_JUDGE, BY_PAIRS, BY_SWEEP } way;
-    RkSearch *search; /* unless the judge hears every center */
+    RkSearch *search; /* unless the judge evaluates every center */
     int unplanned_rows;
 } Route;
 
@@ -124,7 +124,7 @@ static inline int judge_run(RkLabeler *labeler, int first, double *squares)
     return count;
 }
 
-static inline RkPlacing judge_all(RkLabeler *labeler)
+static inline RkAssignment judge_all(RkLabeler *labeler)
 {
     double squares[JUDGED_AT_ONCE], least = INFINITY;
     int nearest = 0;
@@ -135,10 +135,10 @@ static inline RkPlacing judge_all(RkLabeler *labeler)
             least = squares[i] < least ? squares[i] : least;
         }
     }
-    return (RkPlacing){least, nearest};
+    return (RkAssignment){least, nearest};
 }
 
-/* The loaded row's route, or NULL if the judge is to hear every center. */
+/* The loaded row's route, or NULL if the judge is to evaluate every center. */
 static inline const Route *screened_route(RkLabeler *labeler)
 {
     const bool sparse = labeler->pass->tiles->row.indices != NULL;
@@ -149,7 +149,7 @@ static inline const Route *screened_route(RkLabeler *labeler)
     return route->search ? route : NULL;
 }
 
-/* Bounds the distance to every center: in the finder's pair_lows, or in lane 0 of its lows. */
+/* Bounds the distance to every center: as pairs, or in lane 0 of a sweep. */
 static inline RkFinder *screen_all(RkLabeler *labeler, const Route *route)
 {
     RkFinder *finder = rk_finder_open(route->search, labeler->pass->tiles);
@@ -172,7 +172,7 @@ static double judge_center(const RkLabeler *labeler, int center)
 }
 
 /* The nearest of the dense centers. Unless measuring, its square may be left at 0. */
-static RkPlacing find(RkLabeler *labeler, bool measuring)
+static RkAssignment find(RkLabeler *labeler, bool measuring)
 {
     const Route *route = screened_route(labeler);
 
@@ -182,7 +182,7 @@ static RkPlacing find(RkLabeler *labeler, bool measuring)
     RkFinder *finder = screen_all(labeler, route);
 
     if (route->way == BY_SWEEP) {
-        rk_finder_settle(finder, 1);
+        rk_finder_resolve(finder, 1);
     } else {
         finder->leaders.upper[0] = INFINITY;
         rk_finder_nearest_pair(finder, 1, labeler->centers.count);
@@ -190,22 +190,22 @@ static RkPlacing find(RkLabeler *labeler, bool measuring)
 
     const int nearest = finder->leaders.center[0];
 
-    return (RkPlacing){measuring ? judge_center(labeler, nearest) : 0, nearest};
+    return (RkAssignment){measuring ? judge_center(labeler, nearest) : 0, nearest};
 }
 
-static RkPlacing look_up(RkLabeler *labeler, double reach)
+static RkAssignment look_up(RkLabeler *labeler, double radius)
 {
-    RkQuery query = rk_nearest_query(labeler->record, reach);
+    RkQuery query = rk_nearest_query(labeler->record, radius);
 
     labeler->centers.index->search_one(labeler->centers.index, &query, false);
-    return (RkPlacing){query.square, query.nearest};
+    return (RkAssignment){query.square, query.nearest};
 }
 
 RkMatch rk_labeler_match(RkLabeler *labeler)
 {
     labeler = labeler->loaded;
 
-    const RkPlacing found =
+    const RkAssignment found =
         labeler->centers.index ? look_up(labeler, INFINITY) : find(labeler, true);
 
     rk_check_square(labeler->pass->host, found.square);
@@ -216,8 +216,8 @@ int32_t rk_labeler_cluster(RkLabeler *labeler)
 {
     labeler = labeler->loaded;
     if (labeler->centers.index) {
-        const RkPlacing found =
-            look_up(labeler, rk_threshold_reach(&labeler->space, labeler->naming.threshold));
+        const RkAssignment found =
+            look_up(labeler, rk_threshold_radius(&labeler->space, labeler->naming.threshold));
 
         return rk_name_match(&labeler->naming, (int)found.center, found.square).cluster;
     }
@@ -236,19 +236,20 @@ static void visit_all(RkLabeler *labeler, RkQuery *query)
             query->visit(query, first + i, squares[i]);
 }
 
-static void visit_within_reach(RkLabeler *labeler, const Route *route, RkQuery *query)
+static void visit_within_radius(RkLabeler *labeler, const Route *route, RkQuery *query)
 {
     const RkFinder *finder = screen_all(labeler, route);
-    const float *lows = route->way == BY_SWEEP ? finder->lows : finder->pair_lows;
+    const float *lower_bounds =
+        route->way == BY_SWEEP ? finder->lower_bounds : finder->pair_lower_bounds;
     const size_t pitch = route->way == BY_SWEEP ? RK_BATCH : 1;
     float cutoff = INFINITY;
 
     for (int c = 0; c < labeler->centers.count; c++) {
-        if (lows[c * pitch] > cutoff)
+        if (lower_bounds[c * pitch] > cutoff)
             continue;
         rk_poll(labeler->pass->host);
         query->visit(query, c, judge_center(labeler, c));
-        cutoff = rk_screen_at_least(route->search->screen, query->reach);
+        cutoff = rk_screen_at_least(route->search->screen, query->radius);
         cutoff *= cutoff;
     }
 }
@@ -270,7 +271,7 @@ void rk_labeler_nearest(RkLabeler *labeler, int count, RkMatch *matches)
     if (labeler->centers.index)
         labeler->centers.index->search_one(labeler->centers.index, &query, false);
     else if (route)
-        visit_within_reach(labeler, route, &query);
+        visit_within_radius(labeler, route, &query);
     else
         visit_all(labeler, &query);
     rk_top_sort(&top, labeler->pass->host);

@@ -6,30 +6,29 @@
 struct RkLabels {
     RkPass *pass; /* of one thread */
     const RkStore *store;
-    RkColumn *placings;
+    RkColumn *assignments;
     RkNaming naming;
 
-    /* A copy of one tile's placings, which might spill between two calls. */
+    /* A copy of one tile's assignments, which might spill between two calls. */
     int64_t first_row;
     int rows;
-    RkPlacing *held;
+    RkAssignment *held;
 
-    /* Among other rows, a tiny one is at distance 0 from all tiny centers. This tells them apart.
-     */
+    /* Among other rows, a tiny one is at distance 0 from all tiny centers, but not to this. */
     RkLabeler *for_tiny_rows; /* or NULL */
     double *scratch;
 };
 
-RkLabels *rk_labels_create(RkArena *arena, const RkStore *store, RkColumn *placings,
+RkLabels *rk_labels_create(RkArena *arena, const RkStore *store, RkColumn *assignments,
                            RkNaming naming)
 {
     RkLabels *labels = RK_NEW(arena, RkLabels, 1);
 
     *labels = (RkLabels){.pass = rk_pass_create(arena, &store->space, 1),
                          .store = store,
-                         .placings = placings,
+                         .assignments = assignments,
                          .naming = naming,
-                         .held = RK_NEW(arena, RkPlacing,
+                         .held = RK_NEW(arena, RkAssignment,
                                         store->rows < RK_BLOCK_ROWS ? store->rows : RK_BLOCK_ROWS)};
     return labels;
 }
@@ -57,16 +56,16 @@ RkMatch rk_labels_get(RkLabels *labels, int64_t row)
         int unused;
         RkTile *tile = rk_pass_seek(labels->pass, labels->store, row, &unused);
 
-        memcpy(labels->held, rk_column_open(labels->placings, tile, RK_READ),
-               sizeof(RkPlacing) * tile->rows);
+        memcpy(labels->held, rk_column_open(labels->assignments, tile, RK_READ),
+               sizeof(RkAssignment) * tile->rows);
         labels->first_row = tile->first_row;
         labels->rows = tile->rows;
     }
 
-    const RkPlacing *placing = &labels->held[row - labels->first_row];
+    const RkAssignment *assignment = &labels->held[row - labels->first_row];
 
-    rk_check_square(labels->pass->host, placing->square);
-    return rk_name_match(&labels->naming, (int)placing->center, placing->square);
+    rk_check_square(labels->pass->host, assignment->square);
+    return rk_name_match(&labels->naming, (int)assignment->center, assignment->square);
 }
 
 RkLabels *rk_label_store(RkArena *arena, RkStore *store, const RkModel *model)
@@ -77,13 +76,13 @@ RkLabels *rk_label_store(RkArena *arena, RkStore *store, const RkModel *model)
     RkArena *work = rk_arena_child(arena);
     RkPass *pass =
         rk_pass_create(work, &store->space, rk_pass_threads(store, model->cluster_count, false));
-    RkColumn *placings = rk_placings_create(arena, pass, store);
+    RkColumn *assignments = rk_assignments_create(arena, pass, store);
     const RkCenters centers = rk_open_centers(work, pass, model);
 
-    rk_centers_place(work, &centers, store, true, placings);
+    rk_centers_assign(work, &centers, store, true, assignments);
     rk_arena_destroy(work);
 
-    RkLabels *labels = rk_labels_create(arena, store, placings, naming);
+    RkLabels *labels = rk_labels_create(arena, store, assignments, naming);
 
     if (!store->tiny && rk_model_is_tiny(model)) {
         labels->for_tiny_rows = rk_labeler_create(arena, model);

@@ -8,7 +8,7 @@
 #include "core/store/store.h"
 
 typedef struct RkMatch {
-    int32_t cluster; /* its number; 0 if a threshold model has no center within reach */
+    int32_t cluster; /* its number; 0 if a threshold model has no center within its threshold */
     double distance; /* to the nearest center, in the model's metric */
 } RkMatch;
 

@@ -6,10 +6,10 @@
  */
 #include <assert.h>
 
-#include "core/apply/score.h"
 #include "core/apply/bouldin.h"
-#include "core/apply/census.h"
+#include "core/apply/score.h"
 #include "core/apply/silhouette.h"
+#include "core/apply/statistics.h"
 #include "core/pass/costs.h"
 #include "core/pass/tally.h"
 
@@ -19,7 +19,7 @@ typedef struct Scoring {
     RkArena *arena;
     RkPass *pass;
     const RkStore *store;
-    RkColumn *placings;
+    RkColumn *assignments;
     double threshold;
     RkCluster *clusters;
     int cluster_count;
@@ -35,15 +35,15 @@ typedef struct Scoring {
 
     double *overall; /* the mean of the rows so far */
     double rows, between, within;
-    RkRoster *roster;
+    RkCenterSet *center_set;
     double *scatters;
 } Scoring;
 
-static int slot_of(const Scoring *job, const RkPlacing *placing)
+static int slot_of(const Scoring *job, const RkAssignment *assignment)
 {
-    return placing->center >= job->first && placing->center < job->end &&
-                   rk_is_within(job->pass->space, placing->square, job->threshold)
-               ? job->slots[placing->center]
+    return assignment->center >= job->first && assignment->center < job->end &&
+                   rk_is_within(job->pass->space, assignment->square, job->threshold)
+               ? job->slots[assignment->center]
                : RK_NO_CLUSTER;
 }
 
@@ -55,30 +55,30 @@ static double *mean_at(const Scoring *job, int slot)
 static void find_lone_rows(RkTile *tile, void *argument)
 {
     const Scoring *job = argument;
-    const RkPlacing *placings = rk_column_open(job->placings, tile, RK_READ);
+    const RkAssignment *assignments = rk_column_open(job->assignments, tile, RK_READ);
 
     for (int row = 0; row < tile->rows; row++)
-        if (rk_is_within(tile->space, placings[row].square, job->threshold))
-            job->lone_rows[placings[row].center] = (int32_t)(tile->first_row + row);
+        if (rk_is_within(tile->space, assignments[row].square, job->threshold))
+            job->lone_rows[assignments[row].center] = (int32_t)(tile->first_row + row);
 }
 
 static void sum_tile(RkTile *tile, void *argument)
 {
     const Scoring *job = argument;
-    const RkPlacing *placings = rk_column_open(job->placings, tile, RK_READ);
+    const RkAssignment *assignments = rk_column_open(job->assignments, tile, RK_READ);
 
     for (int row = 0, slot; row < tile->rows; row++)
-        if ((slot = slot_of(job, &placings[row])) != RK_NO_CLUSTER)
+        if ((slot = slot_of(job, &assignments[row])) != RK_NO_CLUSTER)
             rk_tally_move_row(job->tally, tile, row, RK_NO_CLUSTER, slot);
 }
 
 static void spread_tile(RkTile *tile, void *argument)
 {
     const Scoring *job = argument;
-    const RkPlacing *placings = rk_column_open(job->placings, tile, RK_READ);
+    const RkAssignment *assignments = rk_column_open(job->assignments, tile, RK_READ);
 
     for (int row = 0, slot; row < tile->rows; row++) {
-        if ((slot = slot_of(job, &placings[row])) == RK_NO_CLUSTER)
+        if ((slot = slot_of(job, &assignments[row])) == RK_NO_CLUSTER)
             continue;
 
         const double square = rk_judge(tile->space, rk_tile_dense(tile, row), mean_at(job, slot));
@@ -105,8 +105,9 @@ static void take_lone_row(Scoring *job, int cluster)
     RkTile *tile = rk_pass_seek(job->pass, job->store, job->lone_rows[cluster], &row);
 
     merge_into_overall(job, rk_tile_dense(tile, row), 1);
-    job->scatters[rk_roster_add(
-        job->roster, rk_roster_plain_row(job->roster, rk_tile_record(tile, row)), 1)] = 0;
+    job->scatters[rk_center_set_add(
+        job->center_set, rk_center_set_plain_row(job->center_set, rk_tile_record(tile, row)), 1)] =
+        0;
 }
 
 static void measure_range(Scoring *job, int slots)
@@ -133,7 +134,7 @@ static void measure_range(Scoring *job, int slots)
         const int64_t size = rk_tally_size(job->tally, slot);
 
         if (has_direction[slot])
-            job->scatters[rk_roster_add(job->roster, mean_at(job, slot), size)] =
+            job->scatters[rk_center_set_add(job->center_set, mean_at(job, slot), size)] =
                 rk_costs_sum(job->spreads, slot) / (double)size;
     }
     rk_arena_destroy(arena);
@@ -147,7 +148,7 @@ static void measure_partition(Scoring *job)
     job->lone_rows = RK_NEW(job->arena, int32_t, job->cluster_count);
     job->scatters = RK_NEW(job->arena, double, job->cluster_count);
     job->overall = RK_NEW_ZERO(job->arena, double, job->pass->space->stride);
-    job->roster = rk_roster_create(job->arena, job->pass);
+    job->center_set = rk_center_set_create(job->arena, job->pass);
     rk_pass_scan(job->pass, job->store, find_lone_rows, job);
     for (; job->end < job->cluster_count; job->first = job->end) {
         int slots = 0;
@@ -170,16 +171,17 @@ static int measure_fit(Scoring *job, const RkModel *model, RkScore *score)
     bool *lone = RK_NEW(arena, bool, centers.count);
     int filled = 0;
 
-    rk_centers_place(arena, &centers, job->store, false, job->placings);
-    score->cost = rk_census(arena, job->pass, job->store, job->placings, job->threshold,
-                            job->clusters, centers.count);
+    rk_centers_assign(arena, &centers, job->store, false, job->assignments);
+    score->cost = rk_cluster_statistics(arena, job->pass, job->store, job->assignments,
+                                        job->threshold, job->clusters, centers.count);
     for (int c = 0; c < centers.count; c++) {
         score->unassigned -= job->clusters[c].size;
         filled += job->clusters[c].size > 0;
         lone[c] = job->clusters[c].size == 1;
     }
     if (centers.count > 1 && filled > 0)
-        score->silhouette = rk_centers_silhouette(arena, &centers, job->store, job->placings, lone);
+        score->silhouette =
+            rk_centers_silhouette(arena, &centers, job->store, job->assignments, lone);
     rk_arena_destroy(arena);
     return filled;
 }
@@ -203,7 +205,7 @@ RkScore rk_score(RkArena *parent, RkStore *store, const RkModel *model)
     rk_adopt_model(parent, model, &store->space, store->tiny);
     job.pass = rk_pass_create(job.arena, &store->space,
                               rk_pass_threads(store, count < 1024 ? count : 1024, true));
-    job.placings = rk_placings_create(job.arena, job.pass, store);
+    job.assignments = rk_assignments_create(job.arena, job.pass, store);
     job.clusters = RK_NEW_ZERO(job.arena, RkCluster, count);
 
     const int filled = measure_fit(&job, model, &score);
@@ -213,9 +215,9 @@ RkScore rk_score(RkArena *parent, RkStore *store, const RkModel *model)
         score.calinski_harabasz =
             finite_or_nan(job.between * (job.rows - filled) / (job.within * (filled - 1)));
         /* A mean without a direction is at no distance from anything. */
-        if (job.roster->count == filled)
+        if (job.center_set->count == filled)
             score.davies_bouldin =
-                finite_or_nan(rk_davies_bouldin(job.arena, job.roster, job.scatters));
+                finite_or_nan(rk_davies_bouldin(job.arena, job.center_set, job.scatters));
     }
     rk_arena_destroy(job.arena);
     return score;

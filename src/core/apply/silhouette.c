@@ -79,46 +79,46 @@ typedef struct Summing {
     int64_t rows;
 } Summing;
 
-static void pass_over_own(RkQuery *query, RkPlacing *placing, void *argument)
+static void pass_over_own(RkQuery *query, RkAssignment *assignment, void *argument)
 {
     const Summing *job = argument;
 
-    if (rk_is_within(job->space, placing->square, job->threshold))
-        query->except = (int32_t)placing->center;
+    if (rk_is_within(job->space, assignment->square, job->threshold))
+        query->except = (int32_t)assignment->center;
     if (query->except < 0 || job->lone[query->except])
-        query->reach = 0;
+        query->radius = 0;
 }
 
-static void add_row(RkQuery *query, RkPlacing *placing, void *argument)
+static void add_row(RkQuery *query, RkAssignment *assignment, void *argument)
 {
     Summing *job = argument;
 
     if (query->except < 0)
         return;
     if (!job->lone[query->except])
-        rk_exact_add(&job->total, row_silhouette(job->space, placing->square, query->square));
+        rk_exact_add(&job->total, row_silhouette(job->space, assignment->square, query->square));
     job->rows++;
 }
 
 static double by_index(RkArena *arena, const RkCenters *centers, const RkStore *store,
-                       RkColumn *placings, const bool *lone)
+                       RkColumn *assignments, const bool *lone)
 {
     Summing job = {.space = &store->space, .lone = lone, .threshold = centers->threshold};
 
     for (RkLookup lookup = rk_lookup_start(arena, centers->index, store);
          rk_lookup_next(&lookup, INFINITY);) {
-        rk_lookup_placings(&lookup, placings, false, pass_over_own, &job);
+        rk_lookup_assignments(&lookup, assignments, false, pass_over_own, &job);
         centers->index->search(centers->index, lookup.queries, lookup.count);
-        rk_lookup_placings(&lookup, placings, false, add_row, &job);
+        rk_lookup_assignments(&lookup, assignments, false, add_row, &job);
     }
     return rk_exact_value(job.space->kernels, &job.total).high / (double)job.rows;
 }
 
 double rk_centers_silhouette(RkArena *arena, const RkCenters *centers, const RkStore *store,
-                             RkColumn *placings, const bool *lone)
+                             RkColumn *assignments, const bool *lone)
 {
     if (centers->index)
-        return by_index(arena, centers, store, placings, lone);
+        return by_index(arena, centers, store, assignments, lone);
 
     const RkScreen *screen =
         rk_choose_screen(arena, centers->pass, store, centers->dense, centers->count, RK_USE_ONCE);

@@ -13,8 +13,8 @@
 double rk_silhouette(RkArena *parent, const RkScreen *screen, const RkStore *store,
                      const double *centers, int count, const bool *lone);
 
-/* The same over the rows that are placed within the threshold: at least one, and unweighted. */
+/* The same over the rows that are assigned within the threshold: at least one, and unweighted. */
 double rk_centers_silhouette(RkArena *arena, const RkCenters *centers, const RkStore *store,
-                             RkColumn *placings, const bool *lone);
+                             RkColumn *assignments, const bool *lone);
 
 #endif

@@ -17,49 +17,49 @@
 #define SPIN_NANOSECONDS 200000L
 #define POLL_NANOSECONDS 10000000L
 
-void rk_member_wake(RkMember *member)
+void rk_worker_wake(RkWorker *worker)
 {
-    if (!atomic_load(&member->asleep))
+    if (!atomic_load(&worker->asleep))
         return;
-    pthread_mutex_lock(&member->lock);
-    pthread_cond_signal(&member->alarm);
-    pthread_mutex_unlock(&member->lock);
+    pthread_mutex_lock(&worker->lock);
+    pthread_cond_signal(&worker->alarm);
+    pthread_mutex_unlock(&worker->lock);
 }
 
 static void stop_threads(void *argument)
 {
-    RkCrew *crew = argument;
+    RkThreadPool *pool = argument;
 
-    atomic_store(&crew->stopping, true);
-    for (int i = 1; i <= crew->started; i++)
-        rk_member_wake(&crew->members[i]);
-    for (; crew->started > 0; crew->started--)
-        pthread_join(crew->members[crew->started].thread, NULL);
+    atomic_store(&pool->stopping, true);
+    for (int i = 1; i <= pool->started; i++)
+        rk_worker_wake(&pool->workers[i]);
+    for (; pool->started > 0; pool->started--)
+        pthread_join(pool->workers[pool->started].thread, NULL);
 }
 
-void rk_member_poll(RkMember *member)
+void rk_worker_poll(RkWorker *worker)
 {
-    RkCrew *crew = member->crew;
-    bool stopping = atomic_load_explicit(&crew->stopping, memory_order_acquire);
+    RkThreadPool *pool = worker->pool;
+    bool stopping = atomic_load_explicit(&pool->stopping, memory_order_acquire);
 
-    if (member->index > 0) {
+    if (worker->index > 0) {
         if (stopping)
-            longjmp(member->exit, 1);
+            longjmp(worker->exit, 1);
     } else if (stopping) {
-        stop_threads(crew);
-        rk_fail_file(crew->host, atomic_load(&crew->file_error));
+        stop_threads(pool);
+        rk_fail_file(pool->host, atomic_load(&pool->file_error));
     } else {
-        crew->host->poll(crew->host, stop_threads, crew);
+        pool->host->poll(pool->host, stop_threads, pool);
     }
 }
 
-void rk_member_check_file(RkMember *member, int error)
+void rk_worker_check_file(RkWorker *worker, int error)
 {
     if (error == 0)
         return;
-    atomic_store(&member->crew->file_error, error);
-    atomic_store(&member->crew->stopping, true);
-    rk_member_poll(member);
+    atomic_store(&worker->pool->file_error, error);
+    atomic_store(&worker->pool->stopping, true);
+    rk_worker_poll(worker);
 }
 
 static int64_t now(clockid_t clock)
@@ -84,70 +84,70 @@ static bool spin(atomic_int_fast64_t *counter, int64_t target, atomic_bool *stop
     return false;
 }
 
-void rk_member_await(RkMember *member, atomic_int_fast64_t *counter, int64_t target)
+void rk_worker_await(RkWorker *worker, atomic_int_fast64_t *counter, int64_t target)
 {
-    RkCrew *crew = member->crew;
+    RkThreadPool *pool = worker->pool;
 
-    if (atomic_load(counter) >= target || (crew->spins && spin(counter, target, &crew->stopping)))
+    if (atomic_load(counter) >= target || (pool->spins && spin(counter, target, &pool->stopping)))
         return;
     while (atomic_load(counter) < target) {
         int64_t until = now(CLOCK_REALTIME) + POLL_NANOSECONDS;
         struct timespec deadline = {until / NANOSECONDS, until % NANOSECONDS};
 
-        pthread_mutex_lock(&member->lock);
-        atomic_store(&member->asleep, true);
-        if (atomic_load(counter) < target && !atomic_load(&crew->stopping)) {
-            if (member->index == 0)
-                pthread_cond_timedwait(&member->alarm, &member->lock, &deadline);
+        pthread_mutex_lock(&worker->lock);
+        atomic_store(&worker->asleep, true);
+        if (atomic_load(counter) < target && !atomic_load(&pool->stopping)) {
+            if (worker->index == 0)
+                pthread_cond_timedwait(&worker->alarm, &worker->lock, &deadline);
             else
-                pthread_cond_wait(&member->alarm, &member->lock);
+                pthread_cond_wait(&worker->alarm, &worker->lock);
         }
-        atomic_store(&member->asleep, false);
-        pthread_mutex_unlock(&member->lock);
-        rk_member_poll(member);
+        atomic_store(&worker->asleep, false);
+        pthread_mutex_unlock(&worker->lock);
+        rk_worker_poll(worker);
     }
 }
 
-static _Noreturn void serve(RkMember *member)
+static _Noreturn void serve(RkWorker *worker)
 {
-    RkCrew *crew = member->crew;
+    RkThreadPool *pool = worker->pool;
 
     for (int64_t number = 1;; number++) {
-        rk_member_await(member, &crew->tasks_begun, number);
-        crew->task(member, crew->job);
-        if (atomic_fetch_add(&crew->tasks_ended, 1) + 1 == number * (crew->size - 1))
-            rk_member_wake(&crew->members[0]);
+        rk_worker_await(worker, &pool->tasks_begun, number);
+        pool->task(worker, pool->job);
+        if (atomic_fetch_add(&pool->tasks_ended, 1) + 1 == number * (pool->size - 1))
+            rk_worker_wake(&pool->workers[0]);
     }
 }
 
 static void *thread_main(void *argument)
 {
-    RkMember *member = argument;
+    RkWorker *worker = argument;
 
-    if (setjmp(member->exit) == 0)
-        serve(member);
+    if (setjmp(worker->exit) == 0)
+        serve(worker);
     return NULL;
 }
 
-void rk_crew_run(RkCrew *crew, RkTask *task, void *job)
+void rk_pool_run(RkThreadPool *pool, RkTask *task, void *job)
 {
-    crew->task = task;
-    crew->job = job;
+    pool->task = task;
+    pool->job = job;
 
-    int64_t number = atomic_fetch_add(&crew->tasks_begun, 1) + 1;
+    int64_t number = atomic_fetch_add(&pool->tasks_begun, 1) + 1;
 
-    for (int i = 1; i < crew->size; i++)
-        rk_member_wake(&crew->members[i]);
-    task(&crew->members[0], job);
-    rk_member_await(&crew->members[0], &crew->tasks_ended, number * (crew->size - 1));
+    for (int i = 1; i < pool->size; i++)
+        rk_worker_wake(&pool->workers[i]);
+    task(&pool->workers[0], job);
+    rk_worker_await(&pool->workers[0], &pool->tasks_ended, number * (pool->size - 1));
 }
 
-/* The members that go must have no thread. */
-static void shrink(RkCrew *crew, int size)
+/* The workers that go must have no thread. */
+static void shrink(RkThreadPool *pool, int size)
 {
-    for (; crew->size > size; crew->size--) {
-        pthread_cond_destroy(&crew->members[crew->size - 1].alarm);
-        pthread_mutex_destroy(&crew->members[crew->size - 1].lock);
+    for (; pool->size > size; pool->size--) {
+        pthread_cond_destroy(&pool->workers[pool->size - 1].alarm);
+        pthread_mutex_destroy(&pool->workers[pool->size - 1].lock);
     }
 }
 
@@ -158,7 +158,7 @@ static void disband(void *argument)
 }
 
 /* Threads inherit the signal mask, and the host's handlers must run on the host's thread. */
-static int start_threads(RkCrew *crew)
+static int start_threads(RkThreadPool *pool)
 {
     pthread_attr_t attributes;
     sigset_t all, before;
@@ -169,53 +169,53 @@ static int start_threads(RkCrew *crew)
     pthread_attr_setstacksize(&attributes, STACK_BYTES);
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    while (!error && crew->started < crew->size - 1) {
-        RkMember *member = &crew->members[crew->started + 1];
+    while (!error && pool->started < pool->size - 1) {
+        RkWorker *worker = &pool->workers[pool->started + 1];
 
-        error = pthread_create(&member->thread, &attributes, thread_main, member);
-        crew->started += !error;
+        error = pthread_create(&worker->thread, &attributes, thread_main, worker);
+        pool->started += !error;
     }
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     pthread_attr_destroy(&attributes);
     return error;
 }
 
-RkCrew *rk_crew_create(RkArena *arena, int size)
+RkThreadPool *rk_pool_create(RkArena *arena, int size)
 {
-    RkCrew *crew = RK_NEW_ZERO(arena, RkCrew, 1);
+    RkThreadPool *pool = RK_NEW_ZERO(arena, RkThreadPool, 1);
 
-    crew->host = rk_arena_host(arena);
-    crew->size = size;
-    crew->members = RK_NEW_ZERO(arena, RkMember, size);
+    pool->host = rk_arena_host(arena);
+    pool->size = size;
+    pool->workers = RK_NEW_ZERO(arena, RkWorker, size);
     for (int i = 0; i < size; i++) {
-        crew->members[i].crew = crew;
-        crew->members[i].index = i;
+        pool->workers[i].pool = pool;
+        pool->workers[i].index = i;
     }
     if (size == 1)
-        return crew;
+        return pool;
 
     static int cpus;
 
     if (cpus == 0)
         cpus = rk_usable_cpus();
-    crew->spins = size <= cpus;
+    pool->spins = size <= cpus;
     for (int i = 0; i < size; i++) {
-        pthread_mutex_init(&crew->members[i].lock, NULL);
-        pthread_cond_init(&crew->members[i].alarm, NULL);
+        pthread_mutex_init(&pool->workers[i].lock, NULL);
+        pthread_cond_init(&pool->workers[i].alarm, NULL);
     }
-    rk_arena_defer(arena, disband, crew);
+    rk_arena_defer(arena, disband, pool);
 
-    int error = start_threads(crew);
+    int error = start_threads(pool);
 
-    if (error && crew->host->threads == 0) {
+    if (error && pool->host->threads == 0) {
         /* The threads that have started read the size only once they have a task. */
-        shrink(crew, crew->started + 1);
+        shrink(pool, pool->started + 1);
     } else if (error) {
-        stop_threads(crew);
+        stop_threads(pool);
         errno = error;
-        rk_fail(crew->host, RK_FAIL_THREAD,
+        rk_fail(pool->host, RK_FAIL_THREAD,
                 "Lower ringkm.threads, or set it to 0 to use as many as can be started.",
                 "could not start %d threads", size);
     }
-    return crew;
+    return pool;
 }

@@ -1,8 +1,8 @@
 /*
- * thread_pool.h: the threads of a fit. Member 0 is the host's own thread.
+ * thread_pool.h: the threads of a fit. Worker 0 is the host's own thread.
  *
- * The other members call nothing in the host and allocate nothing. Whenever the work is to stop,
- * they have all ended before member 0 leaves, so a job may live on its stack.
+ * The other workers call nothing in the host and allocate nothing. Whenever the work is to stop,
+ * they have all ended before worker 0 leaves, so a job may live on its stack.
  */
 #ifndef RINGKM_THREAD_POOL_H
 #define RINGKM_THREAD_POOL_H
@@ -13,9 +13,9 @@
 
 #include "core/base/arena.h"
 
-typedef struct RkCrew RkCrew;
+typedef struct RkThreadPool RkThreadPool;
 
-typedef struct RkMember {
+typedef struct RkWorker {
     /* The ring steps that it has begun. Its successor watches this. */
     _Alignas(RK_ALIGNMENT) atomic_int_fast64_t steps;
     _Alignas(RK_ALIGNMENT) atomic_bool asleep;
@@ -23,18 +23,18 @@ typedef struct RkMember {
     pthread_cond_t alarm;
     pthread_t thread;
     jmp_buf exit;
-    RkCrew *crew;
+    RkThreadPool *pool;
     int index;
-} RkMember;
+} RkWorker;
 
-typedef void RkTask(RkMember *member, void *job);
+typedef void RkTask(RkWorker *worker, void *job);
 
-struct RkCrew {
+struct RkThreadPool {
     RkHost *host;
     int size;
     int started; /* threads, not counting the host's */
     bool spins;
-    RkMember *members;
+    RkWorker *workers;
     atomic_bool stopping;
     atomic_int file_error;
 
@@ -45,22 +45,22 @@ struct RkCrew {
 };
 
 /*
- * The threads end when the arena does. If some cannot be started the crew is smaller, unless the
+ * The threads end when the arena does. If some cannot be started the pool is smaller, unless the
  * host names a number of threads: then that is a failure.
  */
-RkCrew *rk_crew_create(RkArena *arena, int size);
+RkThreadPool *rk_pool_create(RkArena *arena, int size);
 
-/* Every member runs the task; returns when all have. */
-void rk_crew_run(RkCrew *crew, RkTask *task, void *job);
+/* Every worker runs the task; returns when all have. */
+void rk_pool_run(RkThreadPool *pool, RkTask *task, void *job);
 
 /* Does not return if the work is to stop. Call it every few milliseconds. */
-void rk_member_poll(RkMember *member);
+void rk_worker_poll(RkWorker *worker);
 
 /* Stops the work, as an error of the temporary file, unless error is 0. */
-void rk_member_check_file(RkMember *member, int error);
+void rk_worker_check_file(RkWorker *worker, int error);
 
 /* Waits, abortably, until the counter reaches the target. Whoever raises it wakes the waiter. */
-void rk_member_await(RkMember *member, atomic_int_fast64_t *counter, int64_t target);
-void rk_member_wake(RkMember *member);
+void rk_worker_await(RkWorker *worker, atomic_int_fast64_t *counter, int64_t target);
+void rk_worker_wake(RkWorker *worker);
 
 #endif

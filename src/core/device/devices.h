@@ -46,7 +46,7 @@ struct RkDevices {
     size_t memory_limit; /* on each device; 0 for none */
     int timeout_ms;      /* for one reply; 0 for none */
     void (*before_spawning)(RkDevices *devices); /* or NULL; it may still set the paths */
-    /* Or NULL. Hears rk_devices_in_use when a job takes devices, and when a fault ends that. */
+    /* Or NULL. Is told rk_devices_in_use when a job takes devices, and when a fault ends that. */
     void (*show_use)(const char *name);
     /* The helpers have been stopped. Returns only if survivable, and then the CPU goes on. */
     void (*report)(RkDevices *devices, const RkTrouble *trouble, bool survivable);

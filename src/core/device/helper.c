@@ -20,7 +20,7 @@
 #include "core/device/reply.h"
 #include "core/observe/observer.h"
 
-#define WINDOW_BYTES (RK_PANES * RK_PANE_BYTES)
+#define WINDOW_BYTES (RK_BUFFERS * RK_BUFFER_BYTES)
 #define RESERVING_STEP (1 << 20)
 #define POLL_MILLISECONDS 10
 #define MOST_UNREAPED (4 * RK_MOST_DEVICES)
@@ -235,10 +235,10 @@ bool rk_helper_await(RkHelper *helper, RkHost *host, int timeout_ms, uint32_t la
     char packet[sizeof(RkReply) + 1];
     RkReply reply;
 
-    rk_attend(host->observer);
+    rk_answer_peek(host->observer);
     while (!has_news(helper, POLL_MILLISECONDS)) {
         rk_poll(host);
-        rk_attend(host->observer);
+        rk_answer_peek(host->observer);
         if (timeout_ms > 0 && rk_seconds() > deadline)
             return rk_trouble(trouble, RK_DEVICE_HUNG, "The helper gave no answer within %d ms.",
                               timeout_ms);

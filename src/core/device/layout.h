@@ -9,8 +9,8 @@
 
 /*
  * An answer is a float, at most the squared distance to any center, and then a shortlist of up to
- * this many centers. A shorter list ends in RK_NO_MORE. If the centers that might be in reach do
- * not fit, it starts with RK_TOO_MANY.
+ * this many centers. A shorter list ends in RK_NO_MORE. If the centers that might be within the
+ * radius do not fit, it starts with RK_TOO_MANY.
  */
 #define RK_WIDEST_ANSWER 8
 #define RK_NO_MORE (-1)
@@ -19,8 +19,8 @@
 /* A work-group of the sweep takes this many rows through as many centers at a time. */
 #define RK_SWEEP_TILE 128
 #define RK_SWEEP_ITEMS 256
-/* It splits each row's centers among this many races, of five words each. */
-#define RK_RACES 8
-#define RK_RACE_WORDS 5
+/* It splits each row's centers among this many top lists, of five words each. */
+#define RK_TOP_LISTS 8
+#define RK_TOP_LIST_WORDS 5
 
 #endif

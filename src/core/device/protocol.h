@@ -2,7 +2,7 @@
  * protocol.h: what a backend and its helper say to each other.
  *
  * Requests and replies are packets on a socket, and replies come in order. Vectors and answers lie
- * in a shared window of two panes, so that the backend fills one while the helper empties the
+ * in a shared window of two buffers, so that the backend fills one while the helper empties the
  * other.
  */
 #ifndef RINGKM_PROTOCOL_H
@@ -15,17 +15,16 @@
 #define RK_HELPER_SOCKET 0
 #define RK_HELPER_WINDOW 3
 
-#define RK_PANES 2
-#define RK_PANE_BYTES ((size_t)16 << 20)
+#define RK_BUFFERS 2
+#define RK_BUFFER_BYTES ((size_t)16 << 20)
 #define RK_MOST_DEVICES 16
 #define RK_MOST_TABLES 32
 #define RK_MOST_SEARCHED 262144 /* rows in one request */
 
 typedef enum RkOperation {
-    RK_OP_LIST, /* writes an RkDeviceInfo for each device to the first pane; the value counts them
-                 */
+    RK_OP_LIST, /* lists RkDeviceInfos in the first buffer; the value counts them */
     RK_OP_OPEN, /* builds the kernels for a device; the value is an RkKernelKind */
-    RK_OP_RUN,  /* takes vectors from a pane into a table, then searches rows of that table */
+    RK_OP_RUN,  /* takes vectors from a buffer into a table, then searches rows of that table */
     RK_OP_FREE  /* drops a table, without a reply */
 } RkOperation;
 
@@ -44,13 +43,13 @@ static inline const char *rk_kernel_name(RkKernelKind kind)
 typedef struct RkRequest {
     uint32_t protocol, operation;
     uint32_t device;
-    uint32_t pane;
+    uint32_t buffer;
     uint32_t table, capacity, values; /* a table that had another shape starts afresh */
-    uint32_t sent;                    /* vectors in the pane */
-    uint32_t first, searched;         /* the rows whose answers are to go to the pane */
+    uint32_t sent;                    /* vectors in the buffer */
+    uint32_t first, searched;         /* the rows whose answers are to go to the buffer */
     uint32_t center_table, centers;
     uint32_t width; /* of each shortlist */
-    float margin;   /* it has every center within the row's reach and this much of the nearest */
+    float margin;   /* it has every center within the row's radius and this much of the nearest */
 } RkRequest;
 
 typedef enum RkReplyStatus { RK_REPLY_DONE, RK_REPLY_NO_MEMORY, RK_REPLY_FAILED } RkReplyStatus;
@@ -68,10 +67,10 @@ typedef struct RkDeviceInfo {
     uint64_t memory, largest_buffer;
 } RkDeviceInfo;
 
-/* A vector in a pane is this, and then its RK_INT16 values. */
+/* A vector in a buffer is this, and then its RK_INT16 values. */
 typedef struct RkVectorHead {
     RkRowHead terms;
-    float reach;
+    float radius;
     uint32_t slot; /* in the table */
     uint32_t unused[2];
 } RkVectorHead;

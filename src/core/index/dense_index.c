@@ -4,19 +4,19 @@
 #include "core/index/index.h"
 #include "core/search/search.h"
 
-/* Centers are swept this many at a time, so that a near one shortens the reach for the rest. */
-#define RUN 128
+/* Centers are swept this many at a time, so that a near one shortens the radius for the rest. */
+#define CENTERS_AT_ONCE 128
 /* A thread takes this many batches through each run, which it then reads from memory only once. */
-#define TEAM 4
+#define BATCHES_AT_ONCE 4
 
 typedef struct Sweeper {
     _Alignas(RK_ALIGNMENT) RkLeaders leaders;
     RkBatch batch;
     RkRowHead heads[RK_BATCH];
     uint32_t *values, *scratch;
-    float lows[RUN * RK_BATCH], highs[RUN];
+    float lower_bounds[CENTERS_AT_ONCE * RK_BATCH], upper_bounds[CENTERS_AT_ONCE];
     float cutoffs[RK_BATCH];
-    RkPair pairs[RUN + RK_MAX_LANES];
+    RkPair pairs[CENTERS_AT_ONCE + RK_MAX_LANES];
 } Sweeper;
 
 typedef struct DenseIndex {
@@ -36,8 +36,9 @@ static void make_room(DenseIndex *dense)
     const RkPackedCenters old = *packed;
 
     /* The first room is for all centers so far, which spares a fixed index any copying. */
-    dense->capacity = rk_round_up(
-        old.heads ? dense->capacity + dense->capacity / 2 : dense->index.roster->count, RK_BATCH);
+    dense->capacity = rk_round_up(old.heads ? dense->capacity + dense->capacity / 2
+                                            : dense->index.center_set->count,
+                                  RK_BATCH);
     *packed = rk_packed_centers(dense->index.arena, dense->screen, dense->capacity);
     packed->count = old.count;
     packed->relative_error = old.relative_error;
@@ -55,7 +56,7 @@ static void make_room(DenseIndex *dense)
     rk_free(old.values);
 }
 
-static void file(RkIndex *index, int center)
+static void insert(RkIndex *index, int center)
 {
     DenseIndex *dense = (DenseIndex *)index;
 
@@ -63,8 +64,9 @@ static void file(RkIndex *index, int center)
         make_room(dense);
     dense->packed.count += center == dense->packed.count;
 
-    const float error = rk_pack_center(dense->screen, rk_roster_center(index->roster, center, 0),
-                                       (float *)dense->sweepers->scratch, &dense->packed, center);
+    const float error =
+        rk_pack_center(dense->screen, rk_center_set_center(index->center_set, center, 0),
+                       (float *)dense->sweepers->scratch, &dense->packed, center);
 
     dense->packed.relative_error = fmaxf(dense->packed.relative_error, error);
     if (dense->recent_count == dense->recent_capacity)
@@ -74,9 +76,9 @@ static void file(RkIndex *index, int center)
 
 static float cutoff(const DenseIndex *dense, const RkQuery *query)
 {
-    const float reach = rk_screen_at_least(dense->screen, query->reach + dense->index.drift);
+    const float radius = rk_screen_at_least(dense->screen, query->radius + dense->index.drift);
 
-    return reach * reach;
+    return radius * radius;
 }
 
 static void load(const DenseIndex *dense, Sweeper *sweeper, RkTile *tile, int lane)
@@ -88,20 +90,20 @@ static void load(const DenseIndex *dense, Sweeper *sweeper, RkTile *tile, int la
                                  screen->stride, &sweeper->heads[lane]);
 }
 
-static void hear_lane(const DenseIndex *dense, const Sweeper *sweeper, RkQuery *query, int lane,
-                      int first, int count, int thread)
+static void evaluate_lane(const DenseIndex *dense, const Sweeper *sweeper, RkQuery *query, int lane,
+                          int first, int count, int thread)
 {
     RkTile *tile = rk_query_open(&dense->index, query, thread);
     const int leader = sweeper->leaders.center[lane];
 
-    rk_member_poll(tile->member);
-    rk_query_hear(&dense->index, query, tile, first + leader);
+    rk_worker_poll(tile->worker);
+    rk_query_evaluate(&dense->index, query, tile, first + leader);
 
     const float limit = cutoff(dense, query);
 
     for (int c = 0; c < count; c++)
-        if (sweeper->lows[c * RK_BATCH + lane] <= limit && c != leader)
-            rk_query_hear(&dense->index, query, tile, first + c);
+        if (sweeper->lower_bounds[c * RK_BATCH + lane] <= limit && c != leader)
+            rk_query_evaluate(&dense->index, query, tile, first + c);
 }
 
 static void sweep_run(const DenseIndex *dense, Sweeper *sweeper, RkQuery *queries, int first,
@@ -109,26 +111,27 @@ static void sweep_run(const DenseIndex *dense, Sweeper *sweeper, RkQuery *querie
 {
     RkPackedCenters run = dense->packed;
 
-    run.count = run.count - first < RUN ? run.count - first : RUN;
+    run.count = run.count - first < CENTERS_AT_ONCE ? run.count - first : CENTERS_AT_ONCE;
     run.heads += first;
     run.values += (size_t)first * run.stride;
     if (run.offsets)
         run.offsets += first * rk_offset_stride(&run);
-    dense->screen->space->kernels->sweep(&run, &sweeper->batch, sweeper->scratch, sweeper->lows,
-                                         &sweeper->leaders);
+    dense->screen->space->kernels->sweep(&run, &sweeper->batch, sweeper->scratch,
+                                         sweeper->lower_bounds, &sweeper->leaders);
     RK_EACH_LANE (lane, sweeper->batch.wanted) {
-        if (sweeper->lows[sweeper->leaders.center[lane] * RK_BATCH + lane] > sweeper->cutoffs[lane])
+        if (sweeper->lower_bounds[sweeper->leaders.center[lane] * RK_BATCH + lane] >
+            sweeper->cutoffs[lane])
             continue;
-        hear_lane(dense, sweeper, &queries[lane], (int)lane, first, run.count, thread);
+        evaluate_lane(dense, sweeper, &queries[lane], (int)lane, first, run.count, thread);
         sweeper->cutoffs[lane] = cutoff(dense, &queries[lane]);
     }
 }
 
-/* Each batch of a team fetches its part of the next run. */
+/* Each of the batches that go together prefetches its part of the next run of centers. */
 static void expect_run(const DenseIndex *dense, RkBatch *batch, int first, int part, int parts)
 {
     const RkPackedCenters *packed = &dense->packed;
-    const int left = packed->count - first, count = left < RUN ? left : RUN;
+    const int left = packed->count - first, count = left < CENTERS_AT_ONCE ? left : CENTERS_AT_ONCE;
 
     batch->ahead = batch->ahead_end = NULL;
     if (count <= 0)
@@ -144,21 +147,21 @@ static void expect_run(const DenseIndex *dense, RkBatch *batch, int first, int p
 
 static void sweep_queries(const DenseIndex *dense, RkQuery *queries, int count, int thread)
 {
-    Sweeper *team = &dense->sweepers[(size_t)TEAM * thread];
+    Sweeper *sweepers = &dense->sweepers[(size_t)BATCHES_AT_ONCE * thread];
     const int batches = rk_padded_rows(count) / RK_BATCH;
 
     for (int i = 0; i < count; i++) {
-        Sweeper *sweeper = &team[i / RK_BATCH];
+        Sweeper *sweeper = &sweepers[i / RK_BATCH];
 
         sweeper->batch.wanted = rk_first_lanes(i % RK_BATCH + 1);
         sweeper->cutoffs[i % RK_BATCH] = cutoff(dense, &queries[i]);
         load(dense, sweeper, rk_query_open(&dense->index, &queries[i], thread), i % RK_BATCH);
     }
-    for (int first = 0; first < dense->packed.count; first += RUN) {
+    for (int first = 0; first < dense->packed.count; first += CENTERS_AT_ONCE) {
         for (int batch = 0; batch < batches; batch++) {
-            rk_member_poll(dense->index.pass->tiles[thread].member);
-            expect_run(dense, &team[batch].batch, first + RUN, batch, batches);
-            sweep_run(dense, &team[batch], queries + (size_t)batch * RK_BATCH, first, thread);
+            rk_worker_poll(dense->index.pass->tiles[thread].worker);
+            expect_run(dense, &sweepers[batch].batch, first + CENTERS_AT_ONCE, batch, batches);
+            sweep_run(dense, &sweepers[batch], queries + (size_t)batch * RK_BATCH, first, thread);
         }
     }
 }
@@ -181,9 +184,9 @@ static void search(RkIndex *index, RkQuery *queries, int count)
 {
     DenseIndex *dense = (DenseIndex *)index;
     const int share = rk_padded_rows(1 + (count - 1) / index->pass->threads);
-    const int step = share < RK_BATCH          ? RK_BATCH
-                     : share < TEAM * RK_BATCH ? share
-                                               : TEAM * RK_BATCH;
+    const int step = share < RK_BATCH                     ? RK_BATCH
+                     : share < BATCHES_AT_ONCE * RK_BATCH ? share
+                                                          : BATCHES_AT_ONCE * RK_BATCH;
 
     dense->recent_count = 0;
     rk_pass_each(index->pass, (count + step - 1) / step,
@@ -209,21 +212,21 @@ static void search_one(RkIndex *index, RkQuery *query, bool only_recent)
     sweeper->batch.ahead_end = sweeper->batch.ahead;
     if (dense->has_pairs)
         load(dense, sweeper, tile, 0);
-    for (int first = 0; first < total; first += RUN) {
-        const int count = total - first < RUN ? total - first : RUN;
+    for (int first = 0; first < total; first += CENTERS_AT_ONCE) {
+        const int count = total - first < CENTERS_AT_ONCE ? total - first : CENTERS_AT_ONCE;
         float limit = cutoff(dense, query);
 
-        rk_member_poll(tile->member);
+        rk_worker_poll(tile->worker);
         for (int i = 0; i < count; i++)
             sweeper->pairs[i] =
                 (RkPair){0, (uint32_t)(only_recent ? dense->recent[first + i] : first + i)};
         if (dense->has_pairs)
             tile->space->kernels->pairs(&dense->packed, &sweeper->batch, sweeper->pairs, count,
-                                        sweeper->lows, sweeper->highs);
+                                        sweeper->lower_bounds, sweeper->upper_bounds);
         for (int i = 0; i < count; i++) {
-            if (dense->has_pairs && sweeper->lows[i] > limit)
+            if (dense->has_pairs && sweeper->lower_bounds[i] > limit)
                 continue;
-            rk_query_hear(index, query, tile, (int)sweeper->pairs[i].center);
+            rk_query_evaluate(index, query, tile, (int)sweeper->pairs[i].center);
             limit = cutoff(dense, query);
         }
     }
@@ -252,14 +255,14 @@ static bool suits_bytes(const RkSpace *space, const double *examples, int count)
     return close <= count / 4;
 }
 
-RkIndex *rk_dense_index_create(RkArena *arena, const RkRoster *roster, const double *examples,
-                               int count)
+RkIndex *rk_dense_index_create(RkArena *arena, const RkCenterSet *center_set,
+                               const double *examples, int count)
 {
-    RkPass *pass = roster->pass;
+    RkPass *pass = center_set->pass;
     DenseIndex *dense = RK_NEW_ZERO(arena, DenseIndex, 1);
 
     dense->index = (RkIndex){.batch_rows = pass->threads < 8 ? 64 * pass->threads : 512,
-                             .file = file,
+                             .insert = insert,
                              .search = search,
                              .search_one = search_one};
     dense->screen = rk_screen_create(
@@ -267,13 +270,13 @@ RkIndex *rk_dense_index_create(RkArena *arena, const RkRoster *roster, const dou
         suits_bytes(pass->space, examples, count) ? RK_SCREEN_INT8 : rk_untried_kind(pass->space),
         examples, count);
     dense->has_pairs = isfinite(rk_pair_cycles(dense->screen));
-    dense->sweepers = RK_NEW_ZERO(arena, Sweeper, TEAM * pass->threads);
+    dense->sweepers = RK_NEW_ZERO(arena, Sweeper, BATCHES_AT_ONCE * pass->threads);
     for (Sweeper *sweeper = dense->sweepers;
-         sweeper < dense->sweepers + (size_t)TEAM * pass->threads; sweeper++) {
+         sweeper < dense->sweepers + (size_t)BATCHES_AT_ONCE * pass->threads; sweeper++) {
         const size_t stride = dense->screen->stride;
 
         sweeper->values = RK_NEW_ZERO(arena, uint32_t, RK_BATCH * stride);
-        sweeper->scratch = (sweeper - dense->sweepers) % TEAM
+        sweeper->scratch = (sweeper - dense->sweepers) % BATCHES_AT_ONCE
                                ? sweeper[-1].scratch
                                : RK_NEW(arena, uint32_t, RK_BATCH * stride + RK_MAX_LANES);
         for (int lane = 0; lane < RK_BATCH; lane++) {

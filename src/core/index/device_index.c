@@ -2,8 +2,8 @@
  * device_index.c: an index that searches batches on the devices, in front of one on the CPU.
  *
  * The CPU's answers single queries, and those for which a shortlist is not enough. A center's
- * snapshot is taken at the first search after it is filed, and so lies on the path that the drift
- * allows for.
+ * snapshot is taken at the first search after it is inserted, and so lies on the path that the
+ * drift allows for.
  */
 #include "core/device/reply.h"
 #include "core/index/index.h"
@@ -23,40 +23,40 @@ typedef struct DeviceIndex {
 
     RkSession *session; /* NULL until they are worth it */
     int centers;
-    int32_t *filed; /* since the last search */
-    bool *is_filed;
-    int filed_count, filed_capacity, flag_capacity;
+    int32_t *inserted; /* since the last search */
+    bool *is_inserted;
+    int inserted_count, inserted_capacity, flag_capacity;
 } DeviceIndex;
 
-static void file(RkIndex *index, int center)
+static void insert(RkIndex *index, int center)
 {
     DeviceIndex *self = (DeviceIndex *)index;
 
-    self->inner->file(self->inner, center);
+    self->inner->insert(self->inner, center);
     if (center == self->flag_capacity) {
-        RK_GROW(index->arena, self->is_filed, self->flag_capacity);
-        RK_GROW(index->arena, self->filed, self->filed_capacity);
+        RK_GROW(index->arena, self->is_inserted, self->flag_capacity);
+        RK_GROW(index->arena, self->inserted, self->inserted_capacity);
     }
     if (center == self->centers)
-        self->is_filed[self->centers++] = false;
-    if (!self->is_filed[center])
-        self->filed[self->filed_count++] = center;
-    self->is_filed[center] = true;
+        self->is_inserted[self->centers++] = false;
+    if (!self->is_inserted[center])
+        self->inserted[self->inserted_count++] = center;
+    self->is_inserted[center] = true;
 }
 
-static const double *center_of(const void *roster, int center, int thread)
+static const double *center_of(const void *center_set, int center, int thread)
 {
-    return rk_roster_center(roster, center, thread);
+    return rk_center_set_center(center_set, center, thread);
 }
 
 static bool send_centers(DeviceIndex *self)
 {
-    const int count = self->filed_count;
+    const int count = self->inserted_count;
 
-    for (; self->filed_count > 0; self->filed_count--)
-        self->is_filed[self->filed[self->filed_count - 1]] = false;
-    return rk_session_set_centers(self->session, self->centers, self->filed, count, center_of,
-                                  self->index.roster);
+    for (; self->inserted_count > 0; self->inserted_count--)
+        self->is_inserted[self->inserted[self->inserted_count - 1]] = false;
+    return rk_session_set_centers(self->session, self->centers, self->inserted, count, center_of,
+                                  self->index.center_set);
 }
 
 typedef struct Searching {
@@ -65,7 +65,7 @@ typedef struct Searching {
     bool *answered;
     int count, next;
     double slack; /* the most of any query */
-    RkRun *run;
+    RkDeviceCall *call;
 } Searching;
 
 static void pack_query(int position, int thread, void *argument)
@@ -73,68 +73,71 @@ static void pack_query(int position, int thread, void *argument)
     const Searching *job = argument;
     const RkIndex *index = &job->self->index;
     const RkSession *session = job->self->session;
-    const RkQuery *query = &job->queries[job->run->first + position];
+    const RkQuery *query = &job->queries[job->call->first + position];
 
-    rk_run_pack_row(session, job->run, position,
-                    rk_tile_dense(rk_query_open(index, query, thread), 0),
-                    rk_screen_at_least(session->screen, query->reach + index->drift), thread);
+    rk_call_pack_row(session, job->call, position,
+                     rk_tile_dense(rk_query_open(index, query, thread), 0),
+                     rk_screen_at_least(session->screen, query->radius + index->drift), thread);
 }
 
-static bool prepare_run(RkRun *run, void *argument)
+static bool prepare_call(RkDeviceCall *call, void *argument)
 {
     Searching *job = argument;
     const RkSession *session = job->self->session;
-    const int share = 1 + job->count / session->seat_count;
-    const int count = (int)fmin(fmin(job->count - job->next, share),
-                                fmin(rk_session_run_rows(session, run->seat, true),
-                                     session->seats[run->seat].tables[RK_TABLE_PASSING].capacity));
+    const int share = 1 + job->count / session->device_slot_count;
+    const int count =
+        (int)fmin(fmin(job->count - job->next, share),
+                  fmin(rk_session_call_rows(session, call->device_slot, true),
+                       session->device_slots[call->device_slot].tables[RK_TABLE_PASSING].capacity));
 
-    run->first = job->next;
-    run->end = job->next += count;
-    rk_run_search(session, run, RK_TABLE_PASSING, 0, count, true, RK_WIDEST_ANSWER);
+    call->first = job->next;
+    call->end = job->next += count;
+    rk_call_search(session, call, RK_TABLE_PASSING, 0, count, true, RK_WIDEST_ANSWER);
     /* The nearest center may have drifted away from the row, and another toward it. */
-    run->request.margin =
+    call->request.margin =
         rk_screen_at_least(session->screen, job->slack + 2 * job->self->index.drift);
-    job->run = run;
+    job->call = call;
     rk_pass_each(job->self->index.pass, count, rk_session_packing_cycles(session), pack_query, job);
     return count > 0;
 }
 
-static void hear_shortlist(int position, int thread, void *argument)
+static void evaluate_shortlist(int position, int thread, void *argument)
 {
     const Searching *job = argument;
     const RkIndex *index = &job->self->index;
-    RkQuery *query = &job->queries[job->run->first + position];
+    RkQuery *query = &job->queries[job->call->first + position];
     int32_t shortlist[RK_WIDEST_ANSWER];
     double least = INFINITY;
     float low;
 
-    if (!rk_read_answer(rk_run_answer(job->run, position), RK_WIDEST_ANSWER, job->self->centers,
-                        isinf(query->reach), &low, shortlist)) {
-        atomic_store(&job->run->malformed, true);
+    if (!rk_read_answer(rk_call_answer(job->call, position), RK_WIDEST_ANSWER, job->self->centers,
+                        isinf(query->radius), &low, shortlist)) {
+        atomic_store(&job->call->malformed, true);
         return;
     }
     if (shortlist[0] == RK_TOO_MANY) {
-        atomic_fetch_add(&job->run->declined, 1);
+        atomic_fetch_add(&job->call->declined, 1);
         return;
     }
 
     RkTile *tile = shortlist[0] == RK_NO_MORE ? NULL : rk_query_open(index, query, thread);
 
     for (int i = 0; i < RK_WIDEST_ANSWER && shortlist[i] != RK_NO_MORE; i++)
-        least = fmin(least, rk_query_hear(index, query, tile, shortlist[i]));
+        least = fmin(least, rk_query_evaluate(index, query, tile, shortlist[i]));
     query->notes = NULL;
     /* A visitor that looks beyond the nearest center needs more than the shortlist. */
-    job->answered[job->run->first + position] = query->reach <= rk_reach_beyond(least) + job->slack;
+    job->answered[job->call->first + position] =
+        query->radius <= rk_radius_beyond(least) + job->slack;
 }
 
-static void finish_run(RkRun *run, void *argument)
+static void finish_call(RkDeviceCall *call, void *argument)
 {
     Searching *job = argument;
     RkPass *pass = job->self->index.pass;
 
-    job->run = run;
-    rk_pass_each(pass, run->end - run->first, 100 + 3.0 * pass->space->stride, hear_shortlist, job);
+    job->call = call;
+    rk_pass_each(pass, call->end - call->first, 100 + 3.0 * pass->space->stride, evaluate_shortlist,
+                 job);
 }
 
 /* Whether the devices are to search this batch. */
@@ -165,10 +168,11 @@ static void search_on_devices(DeviceIndex *self, Searching *job)
         job->slack = fmax(job->slack, job->queries[i].slack);
     if (!send_centers(self))
         return;
-    for (int seat = 0; seat < session->seat_count; seat++)
-        if (!rk_session_reserve_passing(session, seat, 1, 1 + job->count / session->seat_count))
+    for (int device_slot = 0; device_slot < session->device_slot_count; device_slot++)
+        if (!rk_session_reserve_passing(session, device_slot, 1,
+                                        1 + job->count / session->device_slot_count))
             return;
-    rk_session_relay(session, prepare_run, finish_run, job);
+    rk_session_pipeline(session, prepare_call, finish_call, job);
 }
 
 static void search(RkIndex *index, RkQuery *queries, int count)
@@ -219,7 +223,7 @@ RkIndex *rk_device_index_create(RkIndex *inner, bool has_peaks, const double *ex
                           .example_count = count,
                           .center_cycles =
                               has_peaks ? PEAK_CYCLES : rk_sweep_cycles(&dense, 1024) / 1024};
-    self->index.file = file;
+    self->index.insert = insert;
     self->index.search = search;
     self->index.search_one = search_one;
     return &self->index;

@@ -7,20 +7,20 @@
 
 RkTile *rk_query_open(const RkIndex *index, const RkQuery *query, int thread)
 {
-    RkTile *tile = &index->roster->query_readers[thread];
+    RkTile *tile = &index->center_set->query_readers[thread];
 
-    tile->space = query->is_center ? &index->roster->center_space : index->pass->space;
+    tile->space = query->is_center ? &index->center_set->center_space : index->pass->space;
     rk_tile_open_record(tile, query->record);
     return tile;
 }
 
 /* Evenly spaced ones of the rows or, without those, of the centers: dense and prepared. */
-static double *take_examples(RkArena *arena, const RkRoster *roster, const RkPick *rows, int total,
-                             int count)
+static double *take_examples(RkArena *arena, const RkCenterSet *center_set, const RkPick *rows,
+                             int total, int count)
 {
-    const size_t stride = roster->center_space.stride;
+    const size_t stride = center_set->center_space.stride;
     double *examples = RK_NEW(arena, double, stride *count);
-    RkTile *tile = roster->pass->tiles;
+    RkTile *tile = center_set->pass->tiles;
 
     for (int i = 0; i < count; i++) {
         const int at = (int)((int64_t)total * i / count);
@@ -28,38 +28,38 @@ static double *take_examples(RkArena *arena, const RkRoster *roster, const RkPic
         if (rows)
             rk_tile_open_record(tile, rows[at].record);
         memcpy(examples + stride * i,
-               rows ? rk_tile_dense(tile, 0) : rk_roster_center(roster, at, 0),
+               rows ? rk_tile_dense(tile, 0) : rk_center_set_center(center_set, at, 0),
                sizeof(double) * stride);
     }
     return examples;
 }
 
-RkIndex *rk_index_create(RkArena *arena, const RkRoster *roster, double drift, const RkPick *rows,
-                         int count)
+RkIndex *rk_index_create(RkArena *arena, const RkCenterSet *center_set, double drift,
+                         const RkPick *rows, int count)
 {
     const int example_count = count < MOST_EXAMPLES ? count : MOST_EXAMPLES;
-    double *examples = take_examples(arena, roster, rows, count, example_count);
-    const bool has_peaks = rk_peaks_suit(roster->pass->space, examples, example_count);
-    RkIndex *index = has_peaks ? rk_peak_index_create(arena, roster)
-                               : rk_dense_index_create(arena, roster, examples, example_count);
+    double *examples = take_examples(arena, center_set, rows, count, example_count);
+    const bool has_peaks = rk_peaks_suit(center_set->pass->space, examples, example_count);
+    RkIndex *index = has_peaks ? rk_peak_index_create(arena, center_set)
+                               : rk_dense_index_create(arena, center_set, examples, example_count);
 
     index->arena = arena;
-    index->roster = roster;
-    index->pass = roster->pass;
+    index->center_set = center_set;
+    index->pass = center_set->pass;
     index->drift = drift;
-    if (roster->pass->host->devices)
+    if (center_set->pass->host->devices)
         index = rk_device_index_create(index, has_peaks, examples, example_count);
     else
         rk_free(examples);
-    for (int c = 0; c < roster->count; c++) {
-        rk_poll(roster->pass->host);
-        index->file(index, c);
+    for (int c = 0; c < center_set->count; c++) {
+        rk_poll(center_set->pass->host);
+        index->insert(index, c);
     }
     index->search(index, NULL, 0);
     return index;
 }
 
-RkIndex *rk_index_fixed(RkArena *arena, const RkRoster *roster)
+RkIndex *rk_index_fixed(RkArena *arena, const RkCenterSet *center_set)
 {
-    return rk_index_create(arena, roster, 0, NULL, roster->count);
+    return rk_index_create(arena, center_set, 0, NULL, center_set->count);
 }

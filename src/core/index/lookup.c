@@ -1,5 +1,5 @@
 /*
- * lookup.c: between a store with its placings, and an index's queries.
+ * lookup.c: makes a store's rows into queries, and their answers into assignments.
  */
 #include "core/index/lookup.h"
 
@@ -21,7 +21,7 @@ RkLookup rk_lookup_start(RkArena *parent, RkIndex *index, const RkStore *store)
                       .queries = RK_NEW(arena, RkQuery, most_queries(store))};
 }
 
-bool rk_lookup_next(RkLookup *lookup, double reach)
+bool rk_lookup_next(RkLookup *lookup, double radius)
 {
     RkObserver *observer = lookup->store->host->observer;
 
@@ -30,7 +30,7 @@ bool rk_lookup_next(RkLookup *lookup, double reach)
         RK_REPORT(observer, rows_done,
                   lookup->count > 0 ? lookup->picks[0].row : lookup->store->rows);
     for (int i = 0; i < lookup->count; i++)
-        lookup->queries[i] = rk_nearest_query(lookup->picks[i].record, reach);
+        lookup->queries[i] = rk_nearest_query(lookup->picks[i].record, radius);
     if (lookup->count == 0)
         rk_arena_destroy(lookup->arena);
     return lookup->count > 0;
@@ -39,9 +39,9 @@ bool rk_lookup_next(RkLookup *lookup, double reach)
 typedef struct Visiting {
     const RkLookup *lookup;
     int next;
-    RkColumn *placings;
+    RkColumn *assignments;
     bool saving;
-    RkPlacingVisit *visit;
+    RkAssignmentVisit *visit;
     void *argument;
 } Visiting;
 
@@ -49,28 +49,28 @@ static void visit_tile(RkTile *tile, void *argument)
 {
     Visiting *job = argument;
     const RkLookup *lookup = job->lookup;
-    RkPlacing *placings = rk_column_open(job->placings, tile, RK_READ);
+    RkAssignment *assignments = rk_column_open(job->assignments, tile, RK_READ);
 
     for (; job->next < lookup->count && lookup->picks[job->next].row < tile->first_row + tile->rows;
          job->next++)
         job->visit(&lookup->queries[job->next],
-                   &placings[lookup->picks[job->next].row - tile->first_row], job->argument);
+                   &assignments[lookup->picks[job->next].row - tile->first_row], job->argument);
     if (job->saving)
-        rk_column_save(job->placings, tile);
+        rk_column_save(job->assignments, tile);
 }
 
-void rk_lookup_placings(RkLookup *lookup, RkColumn *placings, bool saving, RkPlacingVisit *visit,
-                        void *argument)
+void rk_lookup_assignments(RkLookup *lookup, RkColumn *assignments, bool saving,
+                           RkAssignmentVisit *visit, void *argument)
 {
     rk_pass_rows(lookup->index->pass, lookup->store, lookup->picks[0].row,
                  lookup->picks[lookup->count - 1].row + 1, visit_tile,
-                 &(Visiting){lookup, 0, placings, saving, visit, argument});
+                 &(Visiting){lookup, 0, assignments, saving, visit, argument});
 }
 
-static void take_answer(RkQuery *query, RkPlacing *placing, void *unused)
+static void take_answer(RkQuery *query, RkAssignment *assignment, void *unused)
 {
     (void)unused;
-    *placing = (RkPlacing){query->square, query->nearest};
+    *assignment = (RkAssignment){query->square, query->nearest};
 }
 
 static void swap_queries(RkQuery *a, RkQuery *b)
@@ -81,19 +81,19 @@ static void swap_queries(RkQuery *a, RkQuery *b)
     *b = held;
 }
 
-/* A loner exactly at its center needs no search. Returns how many other queries come first. */
-static int set_loners_aside(RkLookup *lookup, const RkLoners *loners, int *loners_seen,
-                            int32_t *others)
+/* A singleton exactly at its center needs no search. Returns how many other queries come first. */
+static int set_singletons_aside(RkLookup *lookup, const RkSingletons *singletons,
+                                int *singletons_seen, int32_t *others)
 {
     int count = 0;
 
     for (int i = 0; i < lookup->count; i++) {
         RkQuery *query = &lookup->queries[i];
 
-        if (loners && rk_has_row(loners->rows, lookup->picks[i].row)) {
+        if (singletons && rk_has_row(singletons->rows, lookup->picks[i].row)) {
             rk_poll(lookup->store->host);
-            if (rk_query_hear(lookup->index, query, rk_query_open(lookup->index, query, 0),
-                              loners->centers[(*loners_seen)++]) == 0)
+            if (rk_query_evaluate(lookup->index, query, rk_query_open(lookup->index, query, 0),
+                                  singletons->centers[(*singletons_seen)++]) == 0)
                 continue;
         }
         swap_queries(query, &lookup->queries[count]);
@@ -102,37 +102,37 @@ static int set_loners_aside(RkLookup *lookup, const RkLoners *loners, int *loner
     return count;
 }
 
-void rk_index_place(RkArena *arena, RkIndex *index, const RkStore *store, double reach,
-                    const RkLoners *loners, RkColumn *placings)
+void rk_index_assign(RkArena *arena, RkIndex *index, const RkStore *store, double radius,
+                     const RkSingletons *singletons, RkColumn *assignments)
 {
     RkLookup lookup = rk_lookup_start(arena, index, store);
     int32_t *others = RK_NEW(lookup.arena, int32_t, most_queries(store));
-    int loners_seen = 0;
+    int singletons_seen = 0;
 
-    while (rk_lookup_next(&lookup, reach)) {
-        int count = set_loners_aside(&lookup, loners, &loners_seen, others);
+    while (rk_lookup_next(&lookup, radius)) {
+        int count = set_singletons_aside(&lookup, singletons, &singletons_seen, others);
 
         index->search(index, lookup.queries, count);
         while (count-- > 0)
             swap_queries(&lookup.queries[others[count]], &lookup.queries[count]);
-        rk_lookup_placings(&lookup, placings, true, take_answer, NULL);
+        rk_lookup_assignments(&lookup, assignments, true, take_answer, NULL);
     }
 }
 
-static void shorten_reach(RkQuery *query, RkPlacing *placing, void *unused)
+static void shorten_radius(RkQuery *query, RkAssignment *assignment, void *unused)
 {
     (void)unused;
-    query->reach = fmin(query->reach, rk_reach_beyond(placing->square));
+    query->radius = fmin(query->radius, rk_radius_beyond(assignment->square));
 }
 
-static void take_if_nearer(RkQuery *query, RkPlacing *placing, void *first)
+static void take_if_nearer(RkQuery *query, RkAssignment *assignment, void *first)
 {
-    if (query->square < placing->square)
-        *placing = (RkPlacing){query->square, *(const int *)first + query->nearest};
+    if (query->square < assignment->square)
+        *assignment = (RkAssignment){query->square, *(const int *)first + query->nearest};
 }
 
 typedef struct Improving {
-    RkColumn *placings;
+    RkColumn *assignments;
     double *clearances; /* by old center: no new one is nearer to it than this */
 } Improving;
 
@@ -140,14 +140,16 @@ typedef struct Improving {
 static void want_exposed(RkTile *tile, bool *wanted, void *argument)
 {
     const Improving *job = argument;
-    const RkPlacing *placings = rk_column_open(job->placings, tile, RK_READ);
+    const RkAssignment *assignments = rk_column_open(job->assignments, tile, RK_READ);
 
     for (int row = 0; row < tile->rows; row++)
-        wanted[row] &= placings[row].center < 0 || 2 * rk_reach_beyond(placings[row].square) >=
-                                                       job->clearances[placings[row].center];
+        wanted[row] &=
+            assignments[row].center < 0 || 2 * rk_radius_beyond(assignments[row].square) >=
+                                               job->clearances[assignments[row].center];
 }
 
-static double *find_clearances(RkArena *arena, RkIndex *index, const RkRoster *old, double reach)
+static double *find_clearances(RkArena *arena, RkIndex *index, const RkCenterSet *old,
+                               double radius)
 {
     double *clearances = RK_NEW(arena, double, old->count);
     RkQuery *queries = RK_NEW(arena, RkQuery, old->count < BATCH_ROWS ? old->count : BATCH_ROWS);
@@ -155,13 +157,14 @@ static double *find_clearances(RkArena *arena, RkIndex *index, const RkRoster *o
     for (int first = 0; first < old->count; first += BATCH_ROWS) {
         const int count = old->count - first < BATCH_ROWS ? old->count - first : BATCH_ROWS;
 
-        /* The rows of a cluster of one are mostly that center itself, so a short reach will do. */
+        /* The rows of a cluster of one are mostly that center itself, so a short radius will do. */
         for (int i = 0; i < count; i++) {
             const RkEntry *entry = &old->entries[first + i];
 
-            queries[i] = rk_nearest_query(entry->record, entry->size > 1 ? 1.5 * reach : reach / 2);
+            queries[i] =
+                rk_nearest_query(entry->record, entry->size > 1 ? 1.5 * radius : radius / 2);
             queries[i].is_center = true;
-            clearances[first + i] = queries[i].reach;
+            clearances[first + i] = queries[i].radius;
         }
         index->search(index, queries, count);
         for (int i = 0; i < count; i++)
@@ -170,17 +173,17 @@ static double *find_clearances(RkArena *arena, RkIndex *index, const RkRoster *o
     return clearances;
 }
 
-void rk_index_improve(RkArena *arena, RkIndex *index, const RkRoster *old, const RkStore *store,
-                      double reach, RkColumn *placings)
+void rk_index_improve(RkArena *arena, RkIndex *index, const RkCenterSet *old, const RkStore *store,
+                      double radius, RkColumn *assignments)
 {
     RkLookup lookup = rk_lookup_start(arena, index, store);
-    Improving job = {placings, find_clearances(lookup.arena, index, old, reach)};
+    Improving job = {assignments, find_clearances(lookup.arena, index, old, radius)};
     int first = old->count;
 
     rk_order_filter(lookup.order, want_exposed, &job);
-    while (rk_lookup_next(&lookup, reach)) {
-        rk_lookup_placings(&lookup, placings, false, shorten_reach, NULL);
+    while (rk_lookup_next(&lookup, radius)) {
+        rk_lookup_assignments(&lookup, assignments, false, shorten_radius, NULL);
         index->search(index, lookup.queries, lookup.count);
-        rk_lookup_placings(&lookup, placings, true, take_if_nearer, &first);
+        rk_lookup_assignments(&lookup, assignments, true, take_if_nearer, &first);
     }
 }

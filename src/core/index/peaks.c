@@ -1,5 +1,5 @@
 /*
- * peaks.c: a row's peaks and a center's sketch, with their error bounds.
+ * peaks.c: a row's peaks and a center's summary, with their error bounds.
  */
 #include "core/index/peaks.h"
 
@@ -16,8 +16,8 @@
 
 #define BASELINE_SAMPLE 11
 
-/* A sketch's weights and rests are in these parts of 1. */
-#define SKETCH_SCALE 32000
+/* A summary's weights and rests are in these parts of 1. */
+#define SUMMARY_SCALE 32000
 
 static int step_of(double value)
 {
@@ -106,8 +106,8 @@ static double root(double square)
 
 /*
  * Let h be the part of z / |z| in the peaks, at an angle a from it, so that |h| = cos a and the
- * rest is sin a. A center within reach is at most some angle t from z, and so at most a + t from h.
- * Its product with h is therefore at least cos a * cos(a + t).
+ * rest is sin a. A center within the radius is at most some angle t from z, and so at most a + t
+ * from h. Its product with h is therefore at least cos a * cos(a + t).
  */
 static double least_peak_product(const RkPeaks *peaks, int count, double cos_t)
 {
@@ -117,62 +117,62 @@ static double least_peak_product(const RkPeaks *peaks, int count, double cos_t)
 }
 
 /* Scores are rounded up. The rounding of left, and of levels, moves the product by under 0.001. */
-RkPeakTest rk_peaks_test_with(const RkPeaks *peaks, int count, double reach)
+RkPeakTest rk_peaks_test_with(const RkPeaks *peaks, int count, double radius)
 {
     count = count < 1 ? 1 : count;
     count = count < peaks->count ? count : peaks->count;
 
-    const double cos_t = rk_least_product(reach) / peaks->length;
+    const double cos_t = rk_least_product(radius) / peaks->length;
     const double floor =
         cos_t > 0 ? (least_peak_product(peaks, count, cos_t) - 0.001) * RK_SCORE_SCALE : 0;
 
     return (RkPeakTest){count, floor > 0 ? (int)floor : 0};
 }
 
-RkPeakTest rk_peaks_test(const RkPeaks *peaks, double reach)
+RkPeakTest rk_peaks_test(const RkPeaks *peaks, double radius)
 {
-    const double cos_t = rk_least_product(reach) / peaks->length;
+    const double cos_t = rk_least_product(radius) / peaks->length;
     int count = 1;
 
     /* Once the rest is small, more peaks cannot raise the floor by much. */
     while (count < peaks->count && peaks->left[count] > 0.01F &&
            least_peak_product(peaks, count, cos_t) < USEFUL_PRODUCT)
         count += 1 + count / 8;
-    return rk_peaks_test_with(peaks, count, reach);
+    return rk_peaks_test_with(peaks, count, radius);
 }
 
-RkSketch rk_sketch(const RkPeaks *peaks, const double *center)
+RkPeakSummary rk_peak_summary(const RkPeaks *peaks, const double *center)
 {
-    const double scale = SKETCH_SCALE / peaks->length;
-    RkSketch sketch = {0};
+    const double scale = SUMMARY_SCALE / peaks->length;
+    RkPeakSummary summary = {0};
     int count = 0;
 
-    for (struct RkSketchLine *line = sketch.lines; line < sketch.lines + 2; line++) {
+    for (struct RkSummaryLine *line = summary.lines; line < summary.lines + 2; line++) {
         for (int i = 0; i < RK_LINE_PEAKS && count < peaks->count; i++, count++) {
             line->columns[i] = peaks->peaks[count].column;
             line->weights[i] = (int16_t)((center[line->columns[i]] - peaks->fill) * scale);
         }
         line->length = (float)peaks->length;
-        line->rest = (uint16_t)(root(peaks->left[count]) * SKETCH_SCALE + 1);
+        line->rest = (uint16_t)(root(peaks->left[count]) * SUMMARY_SCALE + 1);
     }
-    return sketch;
+    return summary;
 }
 
 /* The weights are off by less than a part each, and the rest by the rounding of left. */
-double rk_sketch_product(const RkSketch *sketch, const double *row, double least)
+double rk_summary_product(const RkPeakSummary *summary, const double *row, double least)
 {
     double products[2] = {0}, squares[2] = {0}, bound = 0;
 
-    for (const struct RkSketchLine *line = sketch->lines; line < sketch->lines + 2; line++) {
+    for (const struct RkSummaryLine *line = summary->lines; line < summary->lines + 2; line++) {
         for (int i = 0; i < RK_LINE_PEAKS; i++) {
             const double value = line->weights[i] ? row[line->columns[i]] : 0;
 
             products[i % 2] += value * line->weights[i];
             squares[i % 2] += value * value;
         }
-        bound = line->length * (1.0 / SKETCH_SCALE) *
+        bound = line->length * (1.0 / SUMMARY_SCALE) *
                 (products[0] + products[1] + line->rest * root(1 - squares[0] - squares[1]) +
-                 0.001 * SKETCH_SCALE);
+                 0.001 * SUMMARY_SCALE);
         if (bound < least)
             break;
     }

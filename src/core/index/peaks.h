@@ -28,35 +28,35 @@ typedef struct RkPeaks {
 /* Scratch holds twice the row's count. */
 void rk_find_peaks(const RkSpace *space, const RkRow *row, uint16_t *scratch, RkPeaks *peaks);
 
-/* How many peaks to multiply, and the least score that a center can have if it is within reach. */
+/* How many peaks to multiply, and the least score of a center within the radius. */
 typedef struct RkPeakTest {
     int count;
     int floor;
 } RkPeakTest;
 
 /* With as many peaks as it takes to keep most unrelated centers out. */
-RkPeakTest rk_peaks_test(const RkPeaks *peaks, double reach);
+RkPeakTest rk_peaks_test(const RkPeaks *peaks, double radius);
 /* With this many, or as near to that as there are. */
-RkPeakTest rk_peaks_test_with(const RkPeaks *peaks, int count, double reach);
+RkPeakTest rk_peaks_test_with(const RkPeaks *peaks, int count, double radius);
 
 #define RK_LINE_PEAKS 14
 
 /* A center's largest values, a cache line at a time. */
-typedef struct RkSketch {
-    struct RkSketchLine {
+typedef struct RkPeakSummary {
+    struct RkSummaryLine {
         uint16_t columns[RK_LINE_PEAKS];
         int16_t weights[RK_LINE_PEAKS];
         float length;  /* of z */
         uint16_t rest; /* the length of what this line and any before it leave out */
-        bool is_hub;   /* the index's affair; it is here to spare a look elsewhere */
+        bool is_pivot; /* set by the index, which thus spares a cache miss */
     } lines[2];
-} RkSketch;
+} RkPeakSummary;
 
 /* Of a dense, prepared center. */
-RkSketch rk_sketch(const RkPeaks *peaks, const double *center);
+RkPeakSummary rk_peak_summary(const RkPeaks *peaks, const double *center);
 
 /* At least the product of the center with a dense, prepared row; coarse if it is below least. */
-double rk_sketch_product(const RkSketch *sketch, const double *row, double least);
+double rk_summary_product(const RkPeakSummary *summary, const double *row, double least);
 
 /*
  * The product of a dense, prepared row with the center whose mean is this sparse row, to within
@@ -64,9 +64,9 @@ double rk_sketch_product(const RkSketch *sketch, const double *row, double least
  */
 double rk_sparse_product(const RkSpace *space, const RkRow *mean, const double *row);
 
-static inline double rk_least_product(double reach)
+static inline double rk_least_product(double radius)
 {
-    return 1 - reach * reach / 2 - 1e-7;
+    return 1 - radius * radius / 2 - 1e-7;
 }
 
 #endif

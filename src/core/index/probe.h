@@ -1,21 +1,21 @@
 /*
- * probe.h: takes a query through shelves, then through sketches, and what is left to the judge.
+ * probe.h: takes a query through the quantized columns, the summaries and the judge.
  */
 #ifndef RINGKM_PROBE_H
 #define RINGKM_PROBE_H
 
 #include "core/index/index.h"
-#include "core/index/shelf.h"
+#include "core/index/quantized.h"
 
 #define RK_MOST_PENDING 96
 
-/* A query under way, and the centers that have passed a shelf but are yet to be heard. */
+/* A query under way, and the centers that have passed the scan and wait for the next step. */
 typedef struct RkProbe {
     RkQuery *query;
     const RkPeaks *peaks;
     RkPeakTest test;
     int hits; /* since the test was last adjusted */
-    bool skips_hubs;
+    bool skips_pivots;
     int pending_count;
     int32_t pending[RK_MOST_PENDING];
 } RkProbe;
@@ -23,18 +23,18 @@ typedef struct RkProbe {
 /* What one thread needs to probe. */
 typedef struct RkProber {
     _Alignas(RK_ALIGNMENT) const RkIndex *index;
-    RkSketch *const *sketches; /* where the index keeps them, by center */
+    RkPeakSummary *const *summaries; /* where the index keeps them, by center */
     int thread;
     uint16_t *scratch;
     double *values;
     RkTile *tile;
     const RkQuery *opened; /* in the tile */
-    int32_t hub_center;    /* the nearest hub that it has heard */
-    double hub_square;
+    int32_t pivot_center;  /* the nearest pivot that it has evaluated */
+    double pivot_square;
 } RkProber;
 
 void rk_prober_init(RkProber *prober, RkArena *arena, const RkIndex *index, const RkSpace *space,
-                    RkSketch *const *sketches, int thread);
+                    RkPeakSummary *const *summaries, int thread);
 
 /* Finds the query's peaks, and makes them its notes. */
 void rk_prober_take_notes(RkProber *prober, RkQuery *query, RkPeaks *peaks);
@@ -54,15 +54,15 @@ void rk_probe_start(RkProber *prober, RkProbe *probe, RkQuery *query);
 /* The query's row, dense and prepared. */
 const double *rk_probe_row(RkProber *prober, const RkProbe *probe);
 
-void rk_probe_hear(RkProber *prober, RkProbe *probe, int center);
+void rk_probe_evaluate(RkProber *prober, RkProbe *probe, int center);
 void rk_probe_queue(RkProber *prober, RkProbe *probe, int center);
-void rk_probe_hear_pending(RkProber *prober, RkProbe *probe);
+void rk_probe_evaluate_pending(RkProber *prober, RkProbe *probe);
 
 /*
- * Hears the shelf's centers for some probes together, but for one slot. centers is by slot; if it
- * is NULL, the slots are centers themselves.
+ * Scans the columns for some probes together, and evaluates the centers that pass, but for one
+ * slot. centers is by slot; if it is NULL, the slots are centers themselves.
  */
-void rk_probe_shelf(RkProber *prober, RkProbe *probes, int count, const RkShelf *shelf,
-                    const int32_t *centers, int skipped);
+void rk_probe_quantized(RkProber *prober, RkProbe *probes, int count,
+                        const RkQuantizedColumns *quantized, const int32_t *centers, int skipped);
 
 #endif

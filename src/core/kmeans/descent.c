@@ -21,19 +21,19 @@ static void draw_tile(RkTile *tile, void *argument)
 {
     Drawing *job = argument;
     const uint64_t *keys = rk_column_open(job->descent->keys, tile, RK_READ);
-    const RkPlacing *placings = rk_column_open(job->descent->placings, tile, RK_READ);
+    const RkAssignment *assignments = rk_column_open(job->descent->assignments, tile, RK_READ);
     uint16_t far[RK_BLOCK_ROWS];
     int count = 0;
 
     /* Listed first, since a branch on the distance would be mispredicted. */
     for (int row = 0; row < tile->rows; row++) {
         far[count] = (uint16_t)row;
-        count += placings[row].square > job->least_square ? 1 : 0;
+        count += assignments[row].square > job->least_square ? 1 : 0;
     }
     for (int i = 0; i < count; i++) {
         const int row = far[i];
         /* The unit keeps the quotient finite for the largest weights and squares. */
-        const double cost = rk_tile_weight(tile, row) * 0x1p-64 * placings[row].square;
+        const double cost = rk_tile_weight(tile, row) * 0x1p-64 * assignments[row].square;
         const double priority = cost / rk_hash_fraction(rk_hash_pair(keys[row], job->salt));
 
         if (cost > 0 && rk_top_may_take(&job->top, priority))
@@ -61,11 +61,11 @@ static RkFarRows draw_far_rows(RkArena *arena, const RkDescent *descent, double 
     for (int i = 0; i < count; i++) {
         int row;
         RkTile *tile = rk_pass_seek(lloyd->pass, lloyd->store, job.top.items[i].row, &row);
-        const RkPlacing *placings = rk_column_open(descent->placings, tile, RK_READ);
+        const RkAssignment *assignments = rk_column_open(descent->assignments, tile, RK_READ);
         const double weight = rk_tile_weight(tile, row);
 
         far.rows[i] = (RkFarRow){weight, weight * fmax(cutoff / job.top.items[i].value, 1),
-                                 placings[row].square, (int32_t)placings[row].center};
+                                 assignments[row].square, (int32_t)assignments[row].center};
         memcpy(far.values + stride * i, rk_tile_dense(tile, row), sizeof(double) * stride);
     }
     return far;
@@ -111,11 +111,10 @@ static double iterate(const RkDescent *descent, int most)
     const int left = descent->options->max_iter - lloyd->iterations;
 
     rk_lloyd_iterate(lloyd, most < left ? most : left, descent->options->tolerance);
-    return rk_lloyd_measure(lloyd, descent->placings);
+    return rk_lloyd_measure(lloyd, descent->assignments);
 }
 
-/* Tries the proposed centers, and goes back unless they lower the cost. Returns whether they did.
- */
+/* Keeps the proposed centers if they lower the cost. Returns whether they did. */
 static bool try_proposal(const RkDescent *descent, double *cost)
 {
     RkLloyd *lloyd = descent->lloyd;
@@ -132,7 +131,7 @@ static bool try_proposal(const RkDescent *descent, double *cost)
     }
     rk_lloyd_swap_centers(lloyd, descent->spare_centers);
     lloyd->converged = had_converged;
-    rk_lloyd_measure(lloyd, descent->placings);
+    rk_lloyd_measure(lloyd, descent->assignments);
     return false;
 }
 

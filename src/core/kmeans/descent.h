@@ -11,12 +11,12 @@ typedef struct RkDescent {
     RkLloyd *lloyd;
     const RkOptions *options;
     RkColumn *keys; /* from rk_row_keys */
-    RkColumn *placings;
+    RkColumn *assignments;
     RkRandom *random;
     double *spare_centers; /* scratch, as large as the run's */
 } RkDescent;
 
-/* Returns the cost. The run is left measured, and the placings are those of its last centers. */
+/* Returns the cost. The run is left measured, and the assignments are those of its last centers. */
 double rk_descend(const RkDescent *descent);
 
 /* Without iterations, the plain kinds of seeding give just their seeds. */

@@ -1,7 +1,7 @@
 /*
  * improve.c: breathing, after Fritzke ("Breathing k-means").
  *
- * A breath splits some costly clusters, lets the centers settle, and merges as many pairs as will
+ * A breath splits some costly clusters, runs a few iterations, and merges as many pairs as will
  * cost least. It is kept if the cost fell; if not, the next breath is shallower. The effort is set
  * by the size of the problem, never by time, so that the result repeats.
  */
@@ -15,7 +15,7 @@
 /* A new center starts this share of the way from the old one to a row of its cluster. */
 #define SPLIT_OFFSET 0.01
 #define SHALLOWEST 4
-/* Settling is rough, since all rows will have the last word. */
+/* These iterations can stop early, since iterations on all rows follow. */
 #define TOLERANCE 1e-3
 #define ITERATIONS 20
 #define ITERATIONS_WHILE_FULL 5
@@ -44,7 +44,7 @@ typedef struct Breathing {
     double *centers;   /* with room for the new ones */
     int32_t *families; /* by center: the old one that it is, or was added beside */
     double work_left;
-    RkColumn *spare_placings;
+    RkColumn *spare_assignments;
     RkPartition *partition; /* for Hartigan's moves; NULL if they are not worth making */
     RkPreview *preview;
 } Breathing;
@@ -54,7 +54,7 @@ typedef struct Optimum {
     double cost;
     double *centers;
     double *costs, *weights, *largest; /* by cluster; the last is its farthest row's square */
-    RkColumn *placings;
+    RkColumn *assignments;
 } Optimum;
 
 static double *center_at(const Breathing *job, int center)
@@ -62,8 +62,8 @@ static double *center_at(const Breathing *job, int center)
     return job->centers + (size_t)center * job->space->stride;
 }
 
-static RkLloyd *settle(Breathing *job, const Optimum *best, int count, int max_iter,
-                       double tolerance)
+static RkLloyd *run_lloyd(Breathing *job, const Optimum *best, int count, int max_iter,
+                          double tolerance)
 {
     RkLloyd *lloyd = rk_lloyd_start(job->arena, job->screen, job->sample, job->centers, count);
 
@@ -75,7 +75,7 @@ static RkLloyd *settle(Breathing *job, const Optimum *best, int count, int max_i
 }
 
 typedef struct Drawing {
-    RkColumn *placings;
+    RkColumn *assignments;
     uint64_t salt;
     RkRanked *drawn; /* by cluster: a row, drawn by its share of the cluster's cost */
 } Drawing;
@@ -83,13 +83,13 @@ typedef struct Drawing {
 static void draw_tile(RkTile *tile, void *argument)
 {
     const Drawing *job = argument;
-    const RkPlacing *placings = rk_column_open(job->placings, tile, RK_READ);
+    const RkAssignment *assignments = rk_column_open(job->assignments, tile, RK_READ);
 
     for (int row = 0; row < tile->rows; row++) {
         const int64_t number = tile->first_row + row;
-        const double priority = rk_tile_weight(tile, row) * placings[row].square /
+        const double priority = rk_tile_weight(tile, row) * assignments[row].square /
                                 rk_hash_fraction(rk_hash_pair((uint64_t)number, job->salt));
-        RkRanked *drawn = &job->drawn[placings[row].center];
+        RkRanked *drawn = &job->drawn[assignments[row].center];
 
         if (priority > drawn->score)
             *drawn = (RkRanked){.score = priority, .row = (int32_t)number};
@@ -100,7 +100,7 @@ static void draw_tile(RkTile *tile, void *argument)
 static int breathe_in(Breathing *job, const Optimum *best, int depth)
 {
     RkArena *arena = rk_arena_child(job->arena);
-    Drawing drawing = {best->placings, rk_random_bits(job->random),
+    Drawing drawing = {best->assignments, rk_random_bits(job->random),
                        RK_NEW_ZERO(arena, RkRanked, job->count)};
     RkTop costly = rk_top_create(arena, depth);
     int count = job->count;
@@ -194,19 +194,19 @@ static bool transfers_rows(Breathing *job, const RkLloyd *lloyd)
 /* From the job's centers to a local optimum, which it keeps if it is better. Returns its cost. */
 static double descend(Breathing *job, Optimum *best)
 {
-    RkLloyd *lloyd = settle(job, best, job->count, ITERATIONS, TOLERANCE);
+    RkLloyd *lloyd = run_lloyd(job, best, job->count, ITERATIONS, TOLERANCE);
 
     if (job->partition && transfers_rows(job, lloyd)) {
         rk_lloyd_end(lloyd);
-        lloyd = settle(job, best, job->count, 1, 0);
+        lloyd = run_lloyd(job, best, job->count, 1, 0);
     }
 
-    RkColumn *placings = job->spare_placings;
-    const double cost = rk_lloyd_measure(lloyd, placings);
+    RkColumn *assignments = job->spare_assignments;
+    const double cost = rk_lloyd_measure(lloyd, assignments);
 
     if (cost < best->cost) {
-        job->spare_placings = best->placings;
-        best->placings = placings;
+        job->spare_assignments = best->assignments;
+        best->assignments = assignments;
         best->cost = cost;
         rk_copy(job->pass->host, best->centers, lloyd->centers,
                 sizeof(double) * job->space->stride * job->count);
@@ -224,7 +224,7 @@ static double descend(Breathing *job, Optimum *best)
 static double breathe(Breathing *job, Optimum *best, int depth)
 {
     RkLloyd *full =
-        settle(job, best, breathe_in(job, best, depth), ITERATIONS_WHILE_FULL, TOLERANCE);
+        run_lloyd(job, best, breathe_in(job, best, depth), ITERATIONS_WHILE_FULL, TOLERANCE);
     const bool goes_on =
         !rk_is_finishing(job->pass->host->observer) && breathe_out(job, best, full);
 
@@ -260,7 +260,7 @@ void rk_improve(RkArena *parent, const RkScreen *screen, const RkStore *sample, 
                      .families = RK_NEW(arena, int32_t, count + depth),
                      .work_left = fmax(LEAST_WORK, WORK_IN_SEARCHES * (double)all_rows * count *
                                                        screen->space->dims),
-                     .spare_placings = rk_placings_create(arena, screen->pass, sample),
+                     .spare_assignments = rk_assignments_create(arena, screen->pass, sample),
                      .preview = preview};
     RkObserver *observer = job.pass->host->observer;
     const double work = job.work_left;
@@ -270,7 +270,7 @@ void rk_improve(RkArena *parent, const RkScreen *screen, const RkStore *sample, 
                     .costs = RK_NEW(arena, double, count),
                     .weights = RK_NEW(arena, double, count),
                     .largest = RK_NEW(arena, double, count),
-                    .placings = rk_placings_create(arena, screen->pass, sample)};
+                    .assignments = rk_assignments_create(arena, screen->pass, sample)};
 
     /* Single moves matter only in small clusters, and are affordable only in small samples. */
     if ((double)sample->rows <= 32.0 * count && rk_sweep_work(sample, count) <= 1e6)

@@ -18,7 +18,7 @@ typedef struct Fit {
     RkStore *store;
     const RkOptions *options;
     RkColumn *keys;
-    RkColumn *placings; /* as last measured */
+    RkColumn *assignments; /* as last measured */
     RkScreen *screen;
     const double *deviations;
     RkObserver *observer;
@@ -96,7 +96,7 @@ static RkLloyd *run_once(Fit *fit, int k, int restart, double *centers)
     if (found < k)
         lloyd = fill_or_drop_copies(fit, lloyd, centers);
     rk_lloyd_show(lloyd, fit->preview);
-    rk_descend(&(RkDescent){lloyd, fit->options, fit->keys, fit->placings, &random, centers});
+    rk_descend(&(RkDescent){lloyd, fit->options, fit->keys, fit->assignments, &random, centers});
     return lloyd;
 }
 
@@ -123,7 +123,7 @@ static void keep_run(Run *run, RkLloyd *lloyd, double cost)
         memcpy(run->centers + stride * run->count, lloyd->centers + stride * c,
                sizeof(double) * stride);
         run->clusters[run->count] = cluster;
-        /* A row of weight 2 or more has company, as it would if it were repeated. */
+        /* A row of weight 2 or more is not alone, just as if it were repeated. */
         run->lone[run->count++] = is_one_point && cluster.weight < 2;
     }
     rk_preview_keep(run->preview, lloyd->preview, run->centers);
@@ -271,7 +271,7 @@ static RkModel *cluster(RkArena *arena, RkStore *store, int64_t k, const RkOptio
     rk_budget_cluster(arena, fit.pass, store, options, last);
     fit.preview = rk_preview_create(fit.arena, store, fit.deviations, last);
     fit.keys = rk_row_keys(fit.arena, fit.pass, store);
-    fit.placings = rk_placings_create(labels ? arena : fit.arena, fit.pass, store);
+    fit.assignments = rk_assignments_create(labels ? arena : fit.arena, fit.pass, store);
 
     RkLloyd *lloyd = best_run(&fit, first, last, options->max_k > 0 ? &trials : NULL);
 
@@ -283,7 +283,7 @@ static RkModel *cluster(RkArena *arena, RkStore *store, int64_t k, const RkOptio
 
     /* A single run has been measured, and that holds unless numbering has moved a tied row. */
     if (!lloyd->costs || rk_tally_moved(lloyd->tally) > 0)
-        rk_lloyd_measure(lloyd, fit.placings);
+        rk_lloyd_measure(lloyd, fit.assignments);
 
     RkModel *model =
         rk_summarize(arena, store, lloyd->tally, lloyd->costs, lloyd->centers, positions, count);
@@ -301,7 +301,7 @@ static RkModel *cluster(RkArena *arena, RkStore *store, int64_t k, const RkOptio
         rk_make_room_for_copy(store->host, model);
     else
         *labels =
-            rk_labels_create(arena, store, fit.placings, (RkNaming){&store->space, numbers, 0});
+            rk_labels_create(arena, store, fit.assignments, (RkNaming){&store->space, numbers, 0});
     return model;
 }
 

@@ -36,17 +36,17 @@ static void assign_tile(RkTile *tile, void *argument)
 {
     RkLloyd *lloyd = argument;
     RkMove moves[RK_BLOCK_ROWS + 1];
-    const RkStanding standing = rk_tracker_update(lloyd->tracker, tile, moves);
+    const RkRowStates states = rk_tracker_update(lloyd->tracker, tile, moves);
 
-    if (standing.moved > PREFETCH_AHEAD)
+    if (states.moved > PREFETCH_AHEAD)
         rk_tile_prefetch_slots(tile);
-    for (int i = -PREFETCH_AHEAD; i < standing.moved; i++) {
-        if (i + PREFETCH_AHEAD < standing.moved)
+    for (int i = -PREFETCH_AHEAD; i < states.moved; i++) {
+        if (i + PREFETCH_AHEAD < states.moved)
             rk_tile_prefetch(tile, moves[i + PREFETCH_AHEAD].row);
         if (i >= 0)
-            move_row(lloyd, tile, moves[i].row, moves[i].from, standing.labels[moves[i].row]);
+            move_row(lloyd, tile, moves[i].row, moves[i].from, states.labels[moves[i].row]);
     }
-    rk_tally_note(lloyd->tally, tile, standing.moved, 0);
+    rk_tally_note(lloyd->tally, tile, states.moved, 0);
 }
 
 static void recount_tile(RkTile *tile, void *argument)
@@ -265,7 +265,7 @@ void rk_lloyd_rank(RkLloyd *lloyd, const int32_t *ranks)
 
 typedef struct Measuring {
     RkLloyd *lloyd;
-    RkColumn *placings;
+    RkColumn *assignments;
 } Measuring;
 
 static void measure_tile(RkTile *tile, void *argument)
@@ -273,26 +273,27 @@ static void measure_tile(RkTile *tile, void *argument)
     const Measuring *job = argument;
     RkLloyd *lloyd = job->lloyd;
     const int32_t *labels = rk_tracker_labels(lloyd->tracker, tile);
-    RkPlacing *placings = job->placings ? rk_column_open(job->placings, tile, RK_OVERWRITE) : NULL;
+    RkAssignment *assignments =
+        job->assignments ? rk_column_open(job->assignments, tile, RK_OVERWRITE) : NULL;
 
     for (int row = 0; row < tile->rows; row++) {
         double square =
             rk_judge(lloyd->space, rk_tile_dense(tile, row), center_of(lloyd, labels[row]));
 
         rk_costs_add(lloyd->costs, tile, labels[row], square, rk_tile_weight(tile, row));
-        if (placings)
-            placings[row] = (RkPlacing){square, labels[row]};
+        if (assignments)
+            assignments[row] = (RkAssignment){square, labels[row]};
     }
-    if (placings)
-        rk_column_save(job->placings, tile);
+    if (assignments)
+        rk_column_save(job->assignments, tile);
 }
 
-double rk_lloyd_measure(RkLloyd *lloyd, RkColumn *placings)
+double rk_lloyd_measure(RkLloyd *lloyd, RkColumn *assignments)
 {
     if (!lloyd->costs)
         lloyd->costs =
             rk_costs_create(lloyd->arena, lloyd->pass, lloyd->pass->threads, lloyd->count);
-    rk_costs_measure(lloyd->costs, lloyd->store, measure_tile, &(Measuring){lloyd, placings});
+    rk_costs_measure(lloyd->costs, lloyd->store, measure_tile, &(Measuring){lloyd, assignments});
 
     const double cost = rk_costs_total(lloyd->costs);
 

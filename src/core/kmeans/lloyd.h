@@ -7,7 +7,7 @@
 #include "core/kmeans/numbering.h"
 #include "core/kmeans/preview.h"
 #include "core/pass/costs.h"
-#include "core/search/placing.h"
+#include "core/search/assignment.h"
 #include "core/search/tracker.h"
 
 typedef struct RkLloyd {
@@ -57,8 +57,8 @@ void rk_lloyd_number(RkLloyd *lloyd, RkNumbering *numbering);
 /* From now on a tie goes to the lower rank. */
 void rk_lloyd_rank(RkLloyd *lloyd, const int32_t *ranks);
 
-/* Returns the cost, and leaves each cluster's in costs. placings may be NULL. */
-double rk_lloyd_measure(RkLloyd *lloyd, RkColumn *placings);
+/* Returns the cost, and leaves each cluster's in costs. assignments may be NULL. */
+double rk_lloyd_measure(RkLloyd *lloyd, RkColumn *assignments);
 
 /* In repair.c: gives far rows to the clusters without weight. Returns how many got one. */
 int rk_lloyd_repair(RkLloyd *lloyd, bool *repaired);

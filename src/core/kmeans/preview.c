@@ -18,7 +18,7 @@ RkPreview *rk_preview_create(RkArena *arena, const RkStore *store, const double 
     return preview;
 }
 
-static void paint(const void *subject, RkSnapshot *snapshot)
+static void write_snapshot(const void *subject, RkSnapshot *snapshot)
 {
     const RkPreview *preview = subject;
     const RkSpace *space = &preview->store->space;
@@ -43,7 +43,7 @@ static void paint(const void *subject, RkSnapshot *snapshot)
 void rk_preview_offer(const RkPreview *preview)
 {
     if (preview && !preview->hidden)
-        rk_offer(preview->store->host->observer, paint, preview);
+        rk_offer(preview->store->host->observer, write_snapshot, preview);
 }
 
 static void show(RkPreview *preview, const double *centers, int count)

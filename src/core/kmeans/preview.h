@@ -26,8 +26,7 @@ typedef struct RkPreview {
 RkPreview *rk_preview_create(RkArena *arena, const RkStore *store, const double *deviations,
                              int most_clusters);
 
-/* Takes the sizes from a tally of the store. The centers must last while the preview is on offer.
- */
+/* Takes the sizes from a tally of the store. The centers must last while they are on offer. */
 void rk_preview_count(RkPreview *preview, const RkTally *tally, const double *centers, int count);
 
 /* The same from a tally of a sample, with its cost, both scaled up to all rows. */

@@ -1,18 +1,18 @@
 /*
  * refine.c: rk_refine, Lloyd's iterations from a model's centers.
  */
-#include "core/kmeans/kmeans.h"
-#include "core/apply/census.h"
 #include "core/apply/centers.h"
+#include "core/apply/statistics.h"
 #include "core/apply/summary.h"
 #include "core/kmeans/budget.h"
+#include "core/kmeans/kmeans.h"
 #include "core/kmeans/lloyd.h"
 
 /* The model's own centers, with the counts of these rows. */
 static RkModel *recount(RkArena *arena, RkArena *work, const RkCenters *centers,
                         const RkStore *store, const RkModel *start)
 {
-    RkColumn *placings = rk_placings_create(work, centers->pass, store);
+    RkColumn *assignments = rk_assignments_create(work, centers->pass, store);
     RkCluster *clusters = RK_NEW(arena, RkCluster, centers->count);
     RkModel *model = RK_NEW(arena, RkModel, 1);
 
@@ -22,15 +22,15 @@ static RkModel *recount(RkArena *arena, RkArena *work, const RkCenters *centers,
         clusters[c].weight = clusters[c].cost = clusters[c].radius = 0;
     }
     rk_enter_phase(store->host->observer, RK_PHASE_COUNTING, store);
-    rk_centers_place(work, centers, store, false, placings);
+    rk_centers_assign(work, centers, store, false, assignments);
     *model = (RkModel){.kind = start->kind,
                        .threshold = start->threshold,
                        .dims = start->dims,
                        .cluster_count = centers->count,
                        .converged = start->kind == RK_THRESHOLD_MODEL && start->converged,
                        .rows = store->rows,
-                       .cost = rk_census(work, centers->pass, store, placings, start->threshold,
-                                         clusters, centers->count),
+                       .cost = rk_cluster_statistics(work, centers->pass, store, assignments,
+                                                     start->threshold, clusters, centers->count),
                        .clusters = clusters,
                        .values = start->values,
                        .indices = start->indices};

@@ -8,7 +8,7 @@
 #define MOST_AT_ONCE 65536
 
 typedef struct Gathering {
-    RkColumn *placings;
+    RkColumn *assignments;
     double resolution;
     RkRanked ceiling; /* rows from this one up have been seen, and so have their copies */
     RkTop top;
@@ -23,16 +23,16 @@ typedef struct Taken {
 static void gather_tile(RkTile *tile, void *argument)
 {
     Gathering *job = argument;
-    const RkPlacing *placings = rk_column_open(job->placings, tile, RK_READ);
+    const RkAssignment *assignments = rk_column_open(job->assignments, tile, RK_READ);
 
     for (int row = 0; row < tile->rows; row++) {
-        const double square = placings[row].square;
+        const double square = assignments[row].square;
 
         if (square <= job->resolution || square > job->ceiling.score ||
             !rk_top_may_take(&job->top, square) || rk_tile_weight(tile, row) == 0)
             continue;
 
-        RkRanked item = {square, rk_hash_row(tile, row), (double)placings[row].center,
+        RkRanked item = {square, rk_hash_row(tile, row), (double)assignments[row].center,
                          (int32_t)(tile->first_row + row)};
 
         if (rk_ranks_below(&item, &job->ceiling))
@@ -45,9 +45,9 @@ static bool is_distinct(const RkSpace *space, const Taken *taken, const double *
                         double distance)
 {
     const double resolution = rk_space_resolution(space);
-    const double reach = distance * (1 + 0x1p-30) + sqrt(resolution);
+    const double radius = distance * (1 + 0x1p-30) + sqrt(resolution);
 
-    for (int i = taken->count - 1; i >= 0 && taken->distances[i] <= reach; i--)
+    for (int i = taken->count - 1; i >= 0 && taken->distances[i] <= radius; i--)
         if (rk_judge(space, row, taken->rows + (size_t)i * space->stride) <= resolution)
             return false;
     return true;
@@ -73,14 +73,14 @@ static void try_row(RkLloyd *lloyd, Taken *taken, const RkRanked *item, int clus
 
 static int fill(RkLloyd *lloyd, RkArena *arena, const int *empty, int wanted)
 {
-    Gathering job = {rk_placings_create(arena, lloyd->pass, lloyd->store),
+    Gathering job = {rk_assignments_create(arena, lloyd->pass, lloyd->store),
                      rk_space_resolution(lloyd->space),
                      {.score = INFINITY},
                      {0}};
     Taken taken = {0, RK_NEW(arena, double, (size_t)wanted * lloyd->space->stride),
                    RK_NEW(arena, double, wanted)};
 
-    rk_lloyd_measure(lloyd, job.placings);
+    rk_lloyd_measure(lloyd, job.assignments);
     /* Copies of a few rows may fill the list, so look further down until there are enough. */
     for (int room = 16 + wanted; taken.count < wanted; room *= room < MOST_AT_ONCE ? 4 : 1) {
         job.top = rk_top_create(arena, room);

@@ -8,7 +8,7 @@
 #include "core/pass/exact.h"
 
 typedef struct Drawing {
-    RkColumn *keys, *placings;
+    RkColumn *keys, *assignments;
     uint64_t salt;
     RkExact cost, weight;
     double mean_square;
@@ -18,12 +18,12 @@ typedef struct Drawing {
 static void add_up_tile(RkTile *tile, void *argument)
 {
     Drawing *job = argument;
-    const RkPlacing *placings = rk_column_open(job->placings, tile, RK_READ);
+    const RkAssignment *assignments = rk_column_open(job->assignments, tile, RK_READ);
 
     for (int row = 0; row < tile->rows; row++) {
         const double weight = rk_tile_weight(tile, row);
 
-        rk_exact_add(&job->cost, weight * placings[row].square);
+        rk_exact_add(&job->cost, weight * assignments[row].square);
         if (tile->store->weighted)
             rk_exact_add(&job->weight, weight);
     }
@@ -33,13 +33,13 @@ static void draw_tile(RkTile *tile, void *argument)
 {
     Drawing *job = argument;
     const uint64_t *keys = rk_column_open(job->keys, tile, RK_READ);
-    const RkPlacing *placings =
-        job->mean_square > 0 ? rk_column_open(job->placings, tile, RK_READ) : NULL;
+    const RkAssignment *assignments =
+        job->mean_square > 0 ? rk_column_open(job->assignments, tile, RK_READ) : NULL;
 
     for (int row = 0; row < tile->rows; row++) {
         const double weight = rk_tile_weight(tile, row);
         const double boost =
-            placings ? fmin(1 + placings[row].square / job->mean_square, 0x1p300) : 1;
+            assignments ? fmin(1 + assignments[row].square / job->mean_square, 0x1p300) : 1;
         const double priority =
             weight * boost / rk_hash_fraction(rk_hash_pair(keys[row], job->salt));
 
@@ -61,14 +61,14 @@ static double coarse(double weight)
 }
 
 RkStore *rk_sample(RkArena *arena, RkPass *pass, const RkStore *store, RkColumn *keys,
-                   RkColumn *placings, int size, RkRandom *random, double *whole)
+                   RkColumn *assignments, int size, RkRandom *random, double *whole)
 {
     const RkKernels *kernels = pass->space->kernels;
     RkArena *work = rk_arena_child(arena);
-    Drawing job = {.keys = keys, .placings = placings, .salt = rk_random_bits(random)};
+    Drawing job = {.keys = keys, .assignments = assignments, .salt = rk_random_bits(random)};
 
     size = size > store->rows ? (int)store->rows : size;
-    if (placings) {
+    if (assignments) {
         rk_pass_scan(pass, store, add_up_tile, &job);
         if (!store->weighted)
             rk_exact_add(&job.weight, (double)store->rows);

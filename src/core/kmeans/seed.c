@@ -19,7 +19,7 @@ typedef struct Seeding {
 
     double *weights;
     double *squares; /* to the nearest center; 0 for a row that is not distinct from it */
-    float *reaches;  /* the same on the screen */
+    float *radii;    /* the same on the screen */
     double *chunk_costs;
 
     int trials;
@@ -36,7 +36,7 @@ static void read_weights(RkTile *tile, void *argument)
     for (int row = 0; row < tile->rows && tile->first_row + row < job->rows; row++) {
         job->weights[tile->first_row + row] = rk_tile_weight(tile, row);
         job->squares[tile->first_row + row] = INFINITY;
-        job->reaches[tile->first_row + row] = INFINITY;
+        job->radii[tile->first_row + row] = INFINITY;
     }
 }
 
@@ -53,7 +53,7 @@ static Seeding start(RkArena *parent, const RkScreen *screen, const RkStore *sam
                    .resolution = rk_space_resolution(screen->space),
                    .weights = RK_NEW_ZERO(arena, double, padded),
                    .squares = RK_NEW_ZERO(arena, double, padded),
-                   .reaches = RK_NEW(arena, float, padded),
+                   .radii = RK_NEW(arena, float, padded),
                    .chunk_costs = RK_NEW_ZERO(arena, double, padded / CHUNK),
                    .trials = trials,
                    .trial_rows = RK_NEW_ZERO(arena, double, (size_t)trials * screen->space->stride),
@@ -77,7 +77,7 @@ static void try_tile(RkTile *tile, void *argument)
 
         rk_finder_load_run(finder, first, rk_first_lanes(job->rows - (int)base));
         rk_finder_sweep(finder);
-        rk_finder_mark_within(finder, finder->batch.wanted, job->reaches + base);
+        rk_finder_mark_within(finder, finder->batch.wanted, job->radii + base);
         for (int trial = 0; trial < job->trials; trial++)
             open |= finder->lanes[trial];
         RK_EACH_LANE (lane, open) {
@@ -136,7 +136,7 @@ static void accept(Seeding *job, int trial)
                 const double square = job->trial_squares[trial * (size_t)job->rows + row];
 
                 job->squares[row] = square > job->resolution ? square : 0;
-                job->reaches[row] = rk_search_at_least(job->search, square);
+                job->radii[row] = rk_search_at_least(job->search, square);
             }
             job->nearer[row] = 0;
             cost += job->weights[row] * job->squares[row];

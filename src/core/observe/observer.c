@@ -28,16 +28,16 @@ void rk_enter_phase(RkObserver *observer, RkPhase phase, const struct RkStore *c
     RK_SET_GAUGE(observer->gauges, phase, phase);
 }
 
-void rk_offer(RkObserver *observer, RkPainter *paint, const void *subject)
+void rk_offer(RkObserver *observer, RkSnapshotWriter *write_snapshot, const void *subject)
 {
     if (!observer)
         return;
-    observer->paint = paint;
+    observer->write_snapshot = write_snapshot;
     observer->subject = subject;
-    RK_SET_GAUGE(observer->gauges, has_model, paint != NULL);
+    RK_SET_GAUGE(observer->gauges, has_model, write_snapshot != NULL);
 }
 
-static void paint_model(const void *subject, RkSnapshot *snapshot)
+static void write_model(const void *subject, RkSnapshot *snapshot)
 {
     const RkModel *model = subject;
 
@@ -62,5 +62,5 @@ void rk_offer_model(RkObserver *observer, const RkModel *model)
         significant += rk_is_significant(model->clusters[c].size);
     RK_SET_GAUGE(observer->gauges, clusters, model->cluster_count);
     RK_SET_GAUGE(observer->gauges, significant, significant);
-    rk_offer(observer, paint_model, model);
+    rk_offer(observer, write_model, model);
 }

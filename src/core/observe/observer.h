@@ -52,7 +52,7 @@ struct RkObserver {
     /* Takes a snapshot for whoever has asked. Threads may be running, so it must not longjmp. */
     void (*answer)(RkObserver *observer);
 
-    RkPainter *paint; /* NULL while there is no model */
+    RkSnapshotWriter *write_snapshot; /* NULL while there is no model */
     const void *subject;
     bool in_flux; /* the subject is being changed, so whoever asks must wait */
 
@@ -77,7 +77,7 @@ void rk_gauges_clear(RkGauges *gauges);
 void rk_enter_phase(RkObserver *observer, RkPhase phase, const struct RkStore *counted);
 
 /* The subject must last until the next offer, and be whole wherever the fit attends. */
-void rk_offer(RkObserver *observer, RkPainter *paint, const void *subject);
+void rk_offer(RkObserver *observer, RkSnapshotWriter *write_snapshot, const void *subject);
 
 /* Offers a whole model, and reports its clusters. */
 void rk_offer_model(RkObserver *observer, const RkModel *model);
@@ -89,9 +89,10 @@ static inline void rk_set_in_flux(RkObserver *observer, bool in_flux)
 }
 
 /* Answers a peek, if one is waiting. Every pass over rows does this between tiles. */
-static inline void rk_attend(RkObserver *observer)
+static inline void rk_answer_peek(RkObserver *observer)
 {
-    if (observer && RK_GAUGE(observer->gauges, asked) && observer->paint && !observer->in_flux)
+    if (observer && RK_GAUGE(observer->gauges, asked) && observer->write_snapshot &&
+        !observer->in_flux)
         observer->answer(observer);
 }
 

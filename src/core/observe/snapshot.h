@@ -23,7 +23,7 @@ typedef struct RkSnapshot {
 } RkSnapshot;
 
 /* Starts the snapshot, and adds its clusters. */
-typedef void RkPainter(const void *subject, RkSnapshot *snapshot);
+typedef void RkSnapshotWriter(const void *subject, RkSnapshot *snapshot);
 
 /* Takes the summary's dims, iterations, rows, cost and deviations. */
 void rk_snapshot_start(RkSnapshot *snapshot, const RkModel *summary);

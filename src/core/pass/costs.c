@@ -36,7 +36,7 @@ void rk_costs_add(RkCosts *costs, const RkTile *tile, int cluster, double value,
         rk_exact_add(&cost->sum, value * weight);
 }
 
-static void pass_costs(RkMember *member, RkRingStep step, void *argument)
+static void pass_costs(RkWorker *worker, RkRingStep step, void *argument)
 {
     const RkCosts *costs = argument;
     const int end = rk_slice_start(costs->clusters, costs->threads, step.slice + 1);
@@ -49,7 +49,7 @@ static void pass_costs(RkMember *member, RkRingStep step, void *argument)
         to->largest = fmax(to->largest, from->largest);
         rk_exact_pass(&to->sum, &from->sum, step.adding);
     }
-    rk_member_poll(member);
+    rk_worker_poll(worker);
 }
 
 void rk_costs_measure(RkCosts *costs, const RkStore *store, RkTileTask *task, void *job)

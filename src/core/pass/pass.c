@@ -67,12 +67,12 @@ RkPass *rk_pass_create(RkArena *arena, const RkSpace *space, int threads)
     RkPass *pass = RK_NEW(arena, RkPass, 1);
 
     *pass = (RkPass){.arena = arena, .host = rk_arena_host(arena), .space = space};
-    pass->crew = rk_crew_create(arena, threads);
-    pass->threads = pass->crew->size;
+    pass->pool = rk_pool_create(arena, threads);
+    pass->threads = pass->pool->size;
     pass->tiles = RK_NEW(arena, RkTile, pass->threads);
     pass->shares = RK_NEW(arena, RkShare, pass->threads);
     for (int i = 0; i < pass->threads; i++)
-        rk_tile_init(&pass->tiles[i], arena, &pass->crew->members[i], space);
+        rk_tile_init(&pass->tiles[i], arena, &pass->pool->workers[i], space);
     return pass;
 }
 
@@ -92,22 +92,22 @@ static void report_rows(const TileJob *job)
     RK_REPORT(observer, rows_done, job->store->rows * begun / job->store->block_count);
 }
 
-static void run_tiles(RkMember *member, void *argument)
+static void run_tiles(RkWorker *worker, void *argument)
 {
     const TileJob *job = argument;
     RkPass *pass = job->pass;
-    RkTile *tile = &pass->tiles[member->index];
+    RkTile *tile = &pass->tiles[worker->index];
     const RkReduction reduction = job->reduction;
-    RkObserver *observer = member->index == 0 ? pass->host->observer : NULL;
+    RkObserver *observer = worker->index == 0 ? pass->host->observer : NULL;
 
-    if (member->index >= reduction.threads)
+    if (worker->index >= reduction.threads)
         return;
     for (int i = 0; i < reduction.threads; i++) {
-        RkShare *share = &pass->shares[(member->index + i) % reduction.threads];
+        RkShare *share = &pass->shares[(worker->index + i) % reduction.threads];
 
         for (int block; (block = atomic_fetch_add(&share->next, 1)) < share->end;) {
-            rk_member_poll(member);
-            rk_attend(observer);
+            rk_worker_poll(worker);
+            rk_answer_peek(observer);
             if (observer && (block + 1) % TILES_BETWEEN_REPORTS == 0)
                 report_rows(job);
             rk_tile_open(tile, job->store, block);
@@ -115,7 +115,7 @@ static void run_tiles(RkMember *member, void *argument)
         }
     }
     if (reduction.transfer)
-        rk_ring_reduce(member, reduction.threads, reduction.transfer, reduction.results);
+        rk_ring_reduce(worker, reduction.threads, reduction.transfer, reduction.results);
 }
 
 void rk_pass_reduce(RkPass *pass, const RkStore *store, RkTileTask *task, void *job,
@@ -132,8 +132,8 @@ void rk_pass_reduce(RkPass *pass, const RkStore *store, RkTileTask *task, void *
         start = end_row == store->rows ? store->block_count : rk_store_find_block(store, end_row);
         pass->shares[i].end = start;
     }
-    rk_ring_reset(pass->crew);
-    rk_crew_run(pass->crew, run_tiles, &tiles);
+    rk_ring_reset(pass->pool);
+    rk_pool_run(pass->pool, run_tiles, &tiles);
     if (store->block_count > 1)
         report_rows(&tiles);
 }
@@ -151,8 +151,8 @@ void rk_pass_rows(RkPass *pass, const RkStore *store, int64_t first, int64_t end
     rk_tile_provide(tile, pass->arena, store);
     for (int block = rk_store_find_block(store, first);
          block < store->block_count && store->blocks[block].first_row < end; block++) {
-        rk_member_poll(tile->member);
-        rk_attend(pass->host->observer);
+        rk_worker_poll(tile->worker);
+        rk_answer_peek(pass->host->observer);
         rk_tile_open(tile, store, block);
         task(tile, job);
     }
@@ -162,21 +162,21 @@ RkTile *rk_pass_seek(RkPass *pass, const RkStore *store, int64_t row, int *row_i
 {
     RkTile *tile = &pass->tiles[0];
 
-    rk_member_poll(tile->member);
+    rk_worker_poll(tile->worker);
     rk_tile_provide(tile, pass->arena, store);
     rk_tile_open(tile, store, rk_store_find_block(store, row));
     *row_in_tile = (int)(row - tile->first_row);
     return tile;
 }
 
-static void run_items(RkMember *member, void *argument)
+static void run_items(RkWorker *worker, void *argument)
 {
     ItemJob *job = argument;
 
     for (int first; (first = atomic_fetch_add(&job->next, job->step)) < job->count;) {
-        rk_member_poll(member);
+        rk_worker_poll(worker);
         for (int item = first; item < first + job->step && item < job->count; item++)
-            job->task(item, member->index, job->job);
+            job->task(item, worker->index, job->job);
     }
 }
 
@@ -186,9 +186,9 @@ void rk_pass_each(RkPass *pass, int count, double cycles,
     ItemJob items = {count, 1 + (int)(CYCLES_PER_THREAD / 4 / cycles), 0, task, job};
 
     if (count * cycles < CYCLES_PER_THREAD)
-        run_items(&pass->crew->members[0], &items);
+        run_items(&pass->pool->workers[0], &items);
     else
-        rk_crew_run(pass->crew, run_items, &items);
+        rk_pool_run(pass->pool, run_items, &items);
 }
 
 void rk_pass_copy_rows(RkPass *pass, const RkStore *from, const int32_t *rows,

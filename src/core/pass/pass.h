@@ -15,7 +15,7 @@ typedef struct RkPass {
     RkArena *arena;
     RkHost *host;
     const RkSpace *space;
-    RkCrew *crew;
+    RkThreadPool *pool;
     int threads;
     RkTile *tiles;
     struct RkShare *shares;
@@ -29,7 +29,7 @@ typedef void RkTileTask(RkTile *tile, void *job);
 /* The threads that suit searching this many centers for each row, and perhaps tallying them all. */
 int rk_pass_threads(const RkStore *store, int64_t centers, bool tallied);
 
-/* It serves every store in the space. It may get fewer threads, as a crew may. */
+/* It serves every store in the space. It may get fewer threads, as a pool may. */
 RkPass *rk_pass_create(RkArena *arena, const RkSpace *space, int threads);
 
 typedef struct RkReduction {

@@ -131,7 +131,7 @@ void rk_tally_note(RkTally *tally, const RkTile *tile, int moved, double fall)
     rk_exact_add(&tally->parts[tile->thread].fall, fall);
 }
 
-static void pass_sums(RkMember *member, RkRingStep step, void *argument)
+static void pass_sums(RkWorker *worker, RkRingStep step, void *argument)
 {
     const RkTally *tally = argument;
     const Part *from = &tally->parts[step.from];
@@ -153,7 +153,7 @@ static void pass_sums(RkMember *member, RkRingStep step, void *argument)
         }
         if (to->weights)
             rk_exact_pass(&to->weights[c], &from->weights[c], adding);
-        rk_member_poll(member);
+        rk_worker_poll(worker);
     }
 }
 

@@ -25,8 +25,7 @@ void rk_tally_moves(RkTally *tally, RkTileTask *task, RkTileTask *recount, void 
 
 /* For such a task. The cluster that it comes from may be RK_NO_CLUSTER. */
 void rk_tally_move(RkTally *tally, RkTile *tile, const RkRow *row, double weight, int from, int to);
-/* The same for a row as it is in the store, at most once in a pass. It is faster with large sums.
- */
+/* The same for a stored row, at most once in a pass. It is faster with large sums. */
 void rk_tally_move_row(RkTally *tally, RkTile *tile, int row, int from, int to);
 /* Also for such a task: counts changes of label, and adds to the fall in cost. */
 void rk_tally_note(RkTally *tally, const RkTile *tile, int moved, double fall);

@@ -16,8 +16,7 @@
 /* The lists only save time. If this share of the limit is left, they may take that of the rest. */
 #define SPARE_SHARE 0.25
 #define LIST_SHARE 0.125
-/* Adding a buffer to a cluster costs a few rows, so a thread takes this many times the usual work.
- */
+/* A merge costs as much as a few rows, so a thread takes this many times the usual work at once. */
 #define ROWS_PER_MERGE 8
 
 /* A cluster has two sides: 2c for the rows that join it, and 2c + 1 for those that leave. */
@@ -166,7 +165,7 @@ static void add_list(int item, int thread, void *argument)
         if (tally->parts->weights)
             rk_exact_add(&buffer->weight, side % 2 ? -weight : weight);
         if (++buffer->rows % RK_BATCH == 0)
-            rk_member_poll(tile->member);
+            rk_worker_poll(tile->worker);
     }
     *head = END_OF_LIST;
 }

@@ -30,7 +30,9 @@ static RkTop rank_by_size(RkArena *arena, const RkSelection *selection)
     return ranking;
 }
 
-/* Sets the origin, reach and unit. Returns the ranks of the most remote, apart from the largest. */
+/*
+ * Sets the origin, radius and unit. Returns the ranks of the most remote, apart from the largest.
+ */
 static RkTop survey(RkArena *arena, RkLandmarks *landmarks, const RkSelection *selection,
                     const RkTop *ranking)
 {
@@ -46,12 +48,12 @@ static RkTop survey(RkArena *arena, RkLandmarks *landmarks, const RkSelection *s
 
         const double square = rk_judge(space, origin, center);
 
-        landmarks->reach = fmax(landmarks->reach, square);
+        landmarks->radius = fmax(landmarks->radius, square);
         if (rank >= LARGEST)
             rk_top_offer(&remote, (RkRanked){square, ranking->items[rank].tie, 0, rank});
     }
     landmarks->origin = origin;
-    landmarks->unit = rk_space_distance(space, landmarks->reach);
+    landmarks->unit = rk_space_distance(space, landmarks->radius);
     return remote;
 }
 

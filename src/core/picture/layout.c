@@ -24,11 +24,11 @@
 #define STEADY_POWER 6
 #define FULL_POWER 24
 
-/* Forces can fold a map, a small one most of all. A rival from another plane must win clearly. */
-#define MOST_RIVALS 15
-#define RIVAL_SPRINGS 250000
-#define RIVAL_STEPS 60
-#define RIVAL_LEAD 1.05
+/* Forces can fold a map, a small one most of all. A map from another plane must win clearly. */
+#define MOST_RUNNERS_UP 15
+#define RUNNER_UP_SPRINGS 250000
+#define RUNNER_UP_STEPS 60
+#define RUNNER_UP_LEAD 1.05
 
 typedef struct Drawing {
     RkArena *arena;
@@ -124,27 +124,29 @@ static void sketch(Drawing *drawing, int seed, int power, int most_steps)
 }
 
 /* The first is from the principal axes, and the others from random planes. */
-static void sketch_rival(Drawing *drawing, int rival, int most_steps)
+static void sketch_runner_up(Drawing *drawing, int runner_up, int most_steps)
 {
-    sketch(drawing, rival, rival == 1 ? FULL_POWER : 0, most_steps);
+    sketch(drawing, runner_up, runner_up == 1 ? FULL_POWER : 0, most_steps);
 }
 
-/* The rival with the least stress, if it clearly beats the drawing's map; otherwise 0. */
-static int best_rival(const Drawing *drawing)
+/* The other map with the least stress, if it clearly beats the drawing's map; otherwise 0. */
+static int best_runner_up(const Drawing *drawing)
 {
-    const int count = drawing->landmarks->count, rivals = 1 + RIVAL_SPRINGS / (count * count);
-    double least = rk_least_stress(&drawing->map.fine) / RIVAL_LEAD;
+    const int count = drawing->landmarks->count,
+              runners_up = 1 + RUNNER_UP_SPRINGS / (count * count);
+    double least = rk_least_stress(&drawing->map.fine) / RUNNER_UP_LEAD;
     int best = 0;
 
-    for (int rival = 1; rival <= rivals && rival <= MOST_RIVALS && least > RK_EXACT_STRESS;
-         rival++) {
+    for (int runner_up = 1;
+         runner_up <= runners_up && runner_up <= MOST_RUNNERS_UP && least > RK_EXACT_STRESS;
+         runner_up++) {
         Drawing trial = *drawing;
 
         trial.arena = rk_arena_child(drawing->arena);
-        sketch_rival(&trial, rival, RIVAL_STEPS);
+        sketch_runner_up(&trial, runner_up, RUNNER_UP_STEPS);
         if (rk_least_stress(&trial.map.fine) < least) {
             least = rk_least_stress(&trial.map.fine);
-            best = rival;
+            best = runner_up;
         }
         rk_arena_destroy(trial.arena);
     }
@@ -163,14 +165,14 @@ static const RkPoint *shortened_ends(Drawing *drawing, double slack)
 
 static void orient_freely(Drawing *drawing)
 {
-    const int count = drawing->landmarks->count, rival = best_rival(drawing);
+    const int count = drawing->landmarks->count, runner_up = best_runner_up(drawing);
     const double *masses = drawing->map.fine.springs.masses;
     const RkPoint *steady = shortened_ends(drawing, FREE_SLACK);
 
     drawing->map.motion = rk_centering(steady, masses, count);
-    if (rival == 0)
+    if (runner_up == 0)
         return;
-    sketch_rival(drawing, rival, RK_MOST_STEPS);
+    sketch_runner_up(drawing, runner_up, RK_MOST_STEPS);
     drawing->map.motion = rk_alignment(shortened_ends(drawing, FREE_SLACK), steady, masses, count);
     drawing->map.motion.to = (RkPoint){0, 0};
 }

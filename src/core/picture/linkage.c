@@ -94,7 +94,7 @@ static void measure_band(int band, int thread, void *argument)
 
     for (int high = first + 1; high < forest->leaves; high++) {
         if (high % CENTERS_BETWEEN_POLLS == 0)
-            rk_member_poll(&forest->pass->crew->members[thread]);
+            rk_worker_poll(&forest->pass->pool->workers[thread]);
         for (int low = first; low < first + forest->band && low < high; low++)
             consider(forest, low, high, *gap_at(forest, low, high) = leaf_gap(forest, low, high));
     }

@@ -32,7 +32,7 @@ typedef struct RkStart {
 RkStart rk_map_start(const RkMap *map, const double *center, const double *distances,
                      RkMapScratch *scratch);
 
-/* For a center within the landmarks' reach. */
+/* For a center within the landmarks' radius. */
 RkPoint rk_map_place(const RkMap *map, const double *center, RkMapScratch *scratch);
 
 /* For any center at all, on a map that has no anchor. */

@@ -21,20 +21,21 @@ static double dot(const double *a, const double *b, int dims)
     return total;
 }
 
-static double offset_at(const RkLandmarks *landmarks, const double *center, int j, double per_reach)
+static double offset_at(const RkLandmarks *landmarks, const double *center, int j,
+                        double per_radius)
 {
     const double *scale = landmarks->space->scale;
 
-    return (center[j] - landmarks->origin[j]) * (scale ? scale[j] : 1) * per_reach;
+    return (center[j] - landmarks->origin[j]) * (scale ? scale[j] : 1) * per_radius;
 }
 
 RkPoint rk_shadow(const RkPlane *plane, const double *center)
 {
-    const double per_reach = 1 / sqrt(plane->landmarks->reach);
+    const double per_radius = 1 / sqrt(plane->landmarks->radius);
     RkPoint shadow = {0, 0};
 
     for (int j = 0; j < plane->landmarks->space->dims; j++) {
-        const double offset = offset_at(plane->landmarks, center, j, per_reach);
+        const double offset = offset_at(plane->landmarks, center, j, per_radius);
 
         shadow.x += offset * plane->axes[0][j];
         shadow.y += offset * plane->axes[1][j];
@@ -76,7 +77,7 @@ static void take_power_step(RkArena *parent, const RkPlane *plane)
 {
     const RkLandmarks *landmarks = plane->landmarks;
     const int dims = landmarks->space->dims;
-    const double per_reach = 1 / sqrt(landmarks->reach);
+    const double per_radius = 1 / sqrt(landmarks->radius);
     RkArena *arena = rk_arena_child(parent);
     RkPoint *shadows = RK_NEW(arena, RkPoint, landmarks->count);
     double *weights = RK_NEW(arena, double, landmarks->count);
@@ -94,7 +95,7 @@ static void take_power_step(RkArena *parent, const RkPlane *plane)
     for (int i = 0; i < landmarks->count; i++) {
         rk_poll(rk_arena_host(arena));
         for (int j = 0; j < dims; j++) {
-            const double offset = offset_at(landmarks, landmarks->list[i].center, j, per_reach);
+            const double offset = offset_at(landmarks, landmarks->list[i].center, j, per_radius);
 
             plane->axes[0][j] += weights[i] * (shadows[i].x - mean.x) * offset;
             plane->axes[1][j] += weights[i] * (shadows[i].y - mean.y) * offset;

@@ -24,18 +24,18 @@ void rk_answers_sweep(RkFinder *finder)
     }
 }
 
-void rk_answers_mark_within(RkFinder *finder, uint32_t lanes, const float *reaches)
+void rk_answers_mark_within(RkFinder *finder, uint32_t lanes, const float *radii)
 {
     uint32_t within = 0;
 
     RK_EACH_LANE (lane, lanes)
-        within |= (uint32_t)(finder->answers[finder->rows[lane]].low <= reaches[lane]) << lane;
+        within |= (uint32_t)(finder->answers[finder->rows[lane]].low <= radii[lane]) << lane;
     for (int center = 0, count = finder->search->count; center < count; center++)
         finder->lanes[center] = within;
 }
 
-/* Sweeps some lanes on the CPU. The only change is that, if settling, they get their nearest. */
-static void sweep_here(RkFinder *finder, uint32_t lanes, bool settling)
+/* Sweeps some lanes on the CPU. The only change is that, if resolving, they get their nearest. */
+static void sweep_here(RkFinder *finder, uint32_t lanes, bool resolving)
 {
     const RkAnswer *answers = finder->answers;
     const uint32_t wanted = finder->batch.wanted;
@@ -46,8 +46,8 @@ static void sweep_here(RkFinder *finder, uint32_t lanes, bool settling)
     finder->answers = NULL;
     rk_finder_load(finder, lanes);
     rk_finder_sweep(finder);
-    if (settling) {
-        rk_finder_settle(finder, lanes);
+    if (resolving) {
+        rk_finder_resolve(finder, lanes);
         RK_EACH_LANE (lane, lanes)
             leaders.center[lane] = finder->leaders.center[lane];
     }
@@ -55,10 +55,10 @@ static void sweep_here(RkFinder *finder, uint32_t lanes, bool settling)
     finder->leaders = leaders;
     finder->batch.wanted = wanted;
     finder->answers = answers;
-    finder->has_lows = lanes == wanted;
+    finder->has_lower_bounds = lanes == wanted;
 }
 
-void rk_answers_settle(RkFinder *finder, uint32_t lanes)
+void rk_answers_resolve(RkFinder *finder, uint32_t lanes)
 {
     uint32_t declined = 0;
 
@@ -75,8 +75,8 @@ void rk_answers_settle(RkFinder *finder, uint32_t lanes)
         sweep_here(finder, declined, true);
 }
 
-void rk_answers_fill_lows(RkFinder *finder)
+void rk_answers_fill_lower_bounds(RkFinder *finder)
 {
-    if (!finder->has_lows)
+    if (!finder->has_lower_bounds)
         sweep_here(finder, finder->batch.wanted, false);
 }

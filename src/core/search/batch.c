@@ -96,7 +96,7 @@ void rk_finder_load(RkFinder *finder, uint32_t wanted)
     finder->batch.wanted = wanted;
     finder->batch.ahead_end = finder->batch.ahead;
     if (finder->answers) {
-        finder->has_lows = false;
+        finder->has_lower_bounds = false;
         rk_offload_note_batch(finder);
     } else if (screen->packed) {
         point_at_packed(finder);

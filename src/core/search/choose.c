@@ -4,7 +4,7 @@
 #include "core/device/devices.h"
 #include "core/search/offload.h"
 
-#define PROBE_ROWS 64
+#define MOST_EXAMPLES 64
 /* Setting up any other screen costs about this many cycles. */
 #define SETUP_CYCLES 8000
 /* And trying some out, about this many. */
@@ -19,7 +19,7 @@
 /* What a run of iterations is taken to last, in weighing a device against the CPU. */
 #define USUAL_PASSES 20
 
-typedef struct Probe {
+typedef struct Examples {
     RkStore *store;
     double *rows; /* dense */
     double nonzeros;
@@ -27,52 +27,53 @@ typedef struct Probe {
 
     RkSearch *search;
     double judged;
-    float reaches[PROBE_ROWS]; /* the distance from each row to its nearest center */
-} Probe;
+    float radii[MOST_EXAMPLES]; /* the distance from each row to its nearest center */
+} Examples;
 
-static void read_probe(RkTile *tile, void *argument)
+static void read_examples(RkTile *tile, void *argument)
 {
-    Probe *probe = argument;
+    Examples *examples = argument;
 
     for (int row = 0; row < tile->rows; row++) {
-        memcpy(probe->rows + (size_t)(tile->first_row + row) * tile->space->stride,
+        memcpy(examples->rows + (size_t)(tile->first_row + row) * tile->space->stride,
                rk_tile_dense(tile, row), sizeof(double) * tile->space->stride);
-        probe->nonzeros += (double)rk_tile_row(tile, row)->count / (double)probe->store->rows;
+        examples->nonzeros += (double)rk_tile_row(tile, row)->count / (double)examples->store->rows;
     }
 }
 
 /* Evenly spaced rows, at a phase from 0 to 1 within each space. */
-static Probe take_probe(RkArena *arena, RkPass *pass, const RkStore *store, int count, double phase)
+static Examples take_examples(RkArena *arena, RkPass *pass, const RkStore *store, int count,
+                              double phase)
 {
-    Probe probe = {.store = rk_store_in_space(arena, &store->space, false),
-                   .rows = RK_NEW(arena, double, (size_t)count * store->space.stride)};
+    Examples examples = {.store = rk_store_in_space(arena, &store->space, false),
+                         .rows = RK_NEW(arena, double, (size_t)count * store->space.stride)};
     int32_t *rows = RK_NEW(arena, int32_t, count);
 
     for (int i = 0; i < count; i++)
         rows[i] = (int32_t)((i + phase) / count * (double)store->rows);
-    rk_pass_copy_rows(pass, store, rows, NULL, count, probe.store);
-    rk_pass_scan(pass, probe.store, read_probe, &probe);
-    return probe;
+    rk_pass_copy_rows(pass, store, rows, NULL, count, examples.store);
+    rk_pass_scan(pass, examples.store, read_examples, &examples);
+    return examples;
 }
 
 static void try_tile(RkTile *tile, void *argument)
 {
-    Probe *probe = argument;
-    RkFinder *finder = rk_finder_open(probe->search, tile);
+    Examples *examples = argument;
+    RkFinder *finder = rk_finder_open(examples->search, tile);
 
     for (int first = 0; first < tile->rows; first += RK_BATCH) {
         rk_finder_load_run(finder, first, UINT32_MAX);
         rk_finder_sweep(finder);
         RK_EACH_LANE (lane, finder->batch.wanted)
-            probe->reaches[tile->first_row + first + lane] = finder->leaders.upper[lane];
+            examples->radii[tile->first_row + first + lane] = finder->leaders.upper[lane];
 
         const uint32_t close = rk_finder_close_calls(finder);
 
         /* A close call also has its row to read, and mispredicts a branch or two. */
-        probe->judged += 2 * __builtin_popcount(close);
+        examples->judged += 2 * __builtin_popcount(close);
         rk_finder_mark_within(finder, close, finder->leaders.upper);
-        for (int c = 0; c < probe->search->count; c++)
-            probe->judged += __builtin_popcount(finder->lanes[c]);
+        for (int c = 0; c < examples->search->count; c++)
+            examples->judged += __builtin_popcount(finder->lanes[c]);
     }
 }
 
@@ -98,38 +99,38 @@ static double screen_cycles(const RkScreen *screen, int centers, RkUse use)
 }
 
 /* Cycles for each row and pass, close calls included. */
-static double try_screen(RkArena *parent, Probe *probe, const RkScreen *screen,
+static double try_screen(RkArena *parent, Examples *examples, const RkScreen *screen,
                          const double *centers, int count, RkUse use)
 {
     RkArena *arena = rk_arena_child(parent);
 
-    probe->search = rk_search_create(arena, screen, centers, count);
-    probe->judged = 0;
-    rk_pass_scan(screen->pass, probe->store, try_tile, probe);
+    examples->search = rk_search_create(arena, screen, centers, count);
+    examples->judged = 0;
+    rk_pass_scan(screen->pass, examples->store, try_tile, examples);
     rk_arena_destroy(arena);
     return screen_cycles(screen, count, use) +
-           2 * probe->judged / (double)probe->store->rows * rk_judge_cycles(screen->space);
+           2 * examples->judged / (double)examples->store->rows * rk_judge_cycles(screen->space);
 }
 
 /* The bytes reach twice as far as most rows lie from their nearest center. */
-static float byte_unit(const Probe *probe)
+static float byte_unit(const Examples *examples)
 {
-    const int count = (int)probe->store->rows;
+    const int count = (int)examples->store->rows;
     float unit = 0;
 
     for (int i = 0; i < count; i++) {
         int farther = 0;
 
         for (int j = 0; j < count; j++)
-            farther += probe->reaches[j] >= probe->reaches[i];
-        if (farther > count / 16 && probe->reaches[i] > unit)
-            unit = probe->reaches[i];
+            farther += examples->radii[j] >= examples->radii[i];
+        if (farther > count / 16 && examples->radii[i] > unit)
+            unit = examples->radii[i];
     }
     return unit < 0x1p40F ? 2 * unit / UINT8_MAX : 0;
 }
 
-static void choose_precision(RkArena *arena, Probe *probe, RkScreen *screen, const double *centers,
-                             int count, RkUse use)
+static void choose_precision(RkArena *arena, Examples *examples, RkScreen *screen,
+                             const double *centers, int count, RkUse use)
 {
     RkScreen kinds[] = {rk_screen_as(screen, RK_SCREEN_INT16), rk_screen_as(screen, RK_SCREEN_INT8),
                         rk_screen_as(screen, RK_SCREEN_FLOAT32)};
@@ -144,14 +145,14 @@ static void choose_precision(RkArena *arena, Probe *probe, RkScreen *screen, con
         if (screen->space->dims < fewest_dims || screen_cycles(&kinds[i], count, use) >= least)
             continue;
 
-        double cycles = try_screen(arena, probe, &kinds[i], centers, count, use);
+        double cycles = try_screen(arena, examples, &kinds[i], centers, count, use);
 
-        if (use == RK_USE_ITERATING && sizeof(uint32_t) * kinds[i].words + count > probe->room)
+        if (use == RK_USE_ITERATING && sizeof(uint32_t) * kinds[i].words + count > examples->room)
             cycles += SPILL_CYCLES * kinds[i].words;
         if (cycles < least) {
             least = cycles;
             *screen = kinds[i];
-            screen->byte_unit = byte_unit(probe);
+            screen->byte_unit = byte_unit(examples);
         }
     }
 }
@@ -167,14 +168,14 @@ static bool suits_sparse(RkPass *pass, double nonzeros, int centers)
            rk_sweep_cycles(&sparse, centers) < rk_sweep_cycles(&dense, centers) + dense.words;
 }
 
-static void offload(RkArena *arena, const Probe *probe, RkScreen *screen, const RkStore *store,
-                    int count, RkUse use)
+static void offload(RkArena *arena, const Examples *examples, RkScreen *screen,
+                    const RkStore *store, int count, RkUse use)
 {
     const double cycles =
         screen_cycles(screen, count, use) * (use == RK_USE_ITERATING ? USUAL_PASSES : 1);
 
-    screen->offload =
-        rk_offload_create(arena, screen, store, use, cycles, probe->rows, (int)probe->store->rows);
+    screen->offload = rk_offload_create(arena, screen, store, use, cycles, examples->rows,
+                                        (int)examples->store->rows);
 }
 
 RkScreen *rk_choose_screen(RkArena *arena, RkPass *pass, const RkStore *store,
@@ -189,28 +190,28 @@ RkScreen *rk_choose_screen(RkArena *arena, RkPass *pass, const RkStore *store,
         return rk_screen_create(arena, pass, RK_SCREEN_ORACLE, NULL, 0);
 
     RkArena *trial = rk_arena_child(arena);
-    int probes =
-        (int)fmin(fmin(PROBE_ROWS, 1 + (double)store->rows / 8), 0x1p19 / pass->space->dims);
-    Probe probe = take_probe(trial, pass, store, probes, 0.73);
-    bool sparse = suits_sparse(pass, probe.nonzeros, count);
+    int example_count =
+        (int)fmin(fmin(MOST_EXAMPLES, 1 + (double)store->rows / 8), 0x1p19 / pass->space->dims);
+    Examples examples = take_examples(trial, pass, store, example_count, 0.73);
+    bool sparse = suits_sparse(pass, examples.nonzeros, count);
     RkScreen *screen = rk_screen_create(arena, pass, sparse ? RK_SCREEN_SPARSE : RK_SCREEN_FLOAT32,
-                                        probe.rows, probes);
+                                        examples.rows, example_count);
 
     const bool worth_trying = oracle_cycles >= TRIAL_CYCLES;
 
     if (!centers && worth_trying)
-        centers = take_probe(trial, pass, store, count, 0.1).rows;
-    screen->nonzeros = probe.nonzeros;
-    probe.room =
+        centers = take_examples(trial, pass, store, count, 0.1).rows;
+    screen->nonzeros = examples.nonzeros;
+    examples.room =
         ((double)pass->host->memory_limit - (double)pass->host->ledger.held) / (double)store->rows;
     if (worth_trying && sparse) {
-        try_screen(trial, &probe, screen, centers, count, use);
-        screen->byte_unit = byte_unit(&probe);
+        try_screen(trial, &examples, screen, centers, count, use);
+        screen->byte_unit = byte_unit(&examples);
     } else if (worth_trying) {
-        choose_precision(trial, &probe, screen, centers, count, use);
+        choose_precision(trial, &examples, screen, centers, count, use);
     }
     if (devices)
-        offload(arena, &probe, screen, store, count, use);
+        offload(arena, &examples, screen, store, count, use);
     rk_arena_destroy(trial);
     /* Without centers there is seeding to come, which needs a bound for every row and center. */
     screen->offloads_all = screen->offload && has_centers;

@@ -21,7 +21,7 @@ typedef struct BlockRows {
     int32_t before; /* the dealt rows of earlier blocks */
 } BlockRows;
 
-/* Blocks from first to before end, of which those before next have been put in a run. */
+/* Blocks from first to before end, of which those before next have been put in a call. */
 typedef struct Share {
     int first, next, end;
 } Share;
@@ -42,7 +42,7 @@ struct RkOffload {
     const RkSearch *answered;
     int declined; /* in the latest search */
     double to_search_units;
-    RkRun *run; /* that the threads are at */
+    RkDeviceCall *call; /* that the threads are at */
 };
 
 static bool has_row(const uint64_t *set, int row)
@@ -142,12 +142,13 @@ static int blocks_within(const RkOffload *offload, int first, int end, double ro
 }
 
 /* In rows. It leaves room for a block to pass through. */
-static double resident_room(const RkOffload *offload, int seat)
+static double resident_room(const RkOffload *offload, int device_slot)
 {
-    if (offload->use == RK_USE_PLACING)
+    if (offload->use == RK_USE_ASSIGNING)
         return 0;
-    return fmax(0, fmin(rk_session_room(offload->session, seat, RESIDENT_SHARE),
-                        rk_session_room(offload->session, seat, 1) - offload->largest_block));
+    return fmax(0,
+                fmin(rk_session_room(offload->session, device_slot, RESIDENT_SHARE),
+                     rk_session_room(offload->session, device_slot, 1) - offload->largest_block));
 }
 
 static bool deal(RkOffload *offload)
@@ -156,19 +157,21 @@ static bool deal(RkOffload *offload)
     const int blocks = offload->store->block_count;
     int next = 0;
 
-    for (int seat = 0; seat < session->seat_count; seat++) {
-        if (!rk_session_reserve(session, seat, RK_TABLE_RESIDENT, 0) ||
-            !rk_session_reserve(session, seat, RK_TABLE_PASSING, 0))
+    for (int device_slot = 0; device_slot < session->device_slot_count; device_slot++) {
+        if (!rk_session_reserve(session, device_slot, RK_TABLE_RESIDENT, 0) ||
+            !rk_session_reserve(session, device_slot, RK_TABLE_PASSING, 0))
             return false;
 
-        const double even = (double)rows_in(offload, next, blocks) / (session->seat_count - seat);
-        const double room = resident_room(offload, seat);
+        const double even =
+            (double)rows_in(offload, next, blocks) / (session->device_slot_count - device_slot);
+        const double room = resident_room(offload, device_slot);
         const int end =
             blocks_within(offload, next, blocks, fmin(even + offload->largest_block / 2.0, room));
 
-        if (!rk_session_reserve(session, seat, RK_TABLE_RESIDENT, rows_in(offload, next, end)))
+        if (!rk_session_reserve(session, device_slot, RK_TABLE_RESIDENT,
+                                rows_in(offload, next, end)))
             return false;
-        offload->resident[seat] = (Share){next, next, end};
+        offload->resident[device_slot] = (Share){next, next, end};
         next = end;
     }
     offload->passing = (Share){next, next, blocks};
@@ -180,9 +183,9 @@ static bool has_kept_tables(const RkOffload *offload)
 {
     const bool has_passing = rows_in(offload, offload->passing.first, offload->passing.end) > 0;
 
-    for (int seat = 0; seat < offload->session->seat_count; seat++) {
-        const RkTable *tables = offload->session->seats[seat].tables;
-        const Share *share = &offload->resident[seat];
+    for (int device_slot = 0; device_slot < offload->session->device_slot_count; device_slot++) {
+        const RkTable *tables = offload->session->device_slots[device_slot].tables;
+        const Share *share = &offload->resident[device_slot];
 
         if (tables[RK_TABLE_RESIDENT].capacity < rows_in(offload, share->first, share->end) ||
             (has_passing && tables[RK_TABLE_PASSING].capacity == 0))
@@ -197,11 +200,11 @@ static bool start_shares(RkOffload *offload)
     const int passing = rows_in(offload, offload->passing.first, offload->passing.end);
 
     offload->passing.next = offload->passing.first;
-    for (int seat = 0; seat < session->seat_count; seat++) {
-        offload->resident[seat].next = offload->resident[seat].first;
-        if (passing > 0 &&
-            !rk_session_reserve_passing(session, seat, offload->largest_block,
-                                        passing / session->seat_count + offload->largest_block))
+    for (int device_slot = 0; device_slot < session->device_slot_count; device_slot++) {
+        offload->resident[device_slot].next = offload->resident[device_slot].first;
+        if (passing > 0 && !rk_session_reserve_passing(session, device_slot, offload->largest_block,
+                                                       passing / session->device_slot_count +
+                                                           offload->largest_block))
             return false;
     }
     return true;
@@ -211,7 +214,7 @@ static RkTile *open_block(const RkOffload *offload, int item, int thread)
 {
     RkTile *tile = &offload->pass->tiles[thread];
 
-    rk_tile_open(tile, offload->store, offload->run->first + item);
+    rk_tile_open(tile, offload->store, offload->call->first + item);
     return tile;
 }
 
@@ -219,22 +222,22 @@ static void pack_block(int item, int thread, void *argument)
 {
     const RkOffload *offload = argument;
     RkTile *tile = open_block(offload, item, thread);
-    int position = rows_in(offload, offload->run->first, tile->block);
+    int position = rows_in(offload, offload->call->first, tile->block);
 
     for (int row = 0; row < tile->rows; row++)
         if (has_row(offload->blocks[tile->block].dealt, row))
-            rk_run_pack_row(offload->session, offload->run, position++, rk_tile_dense(tile, row),
-                            INFINITY, thread);
+            rk_call_pack_row(offload->session, offload->call, position++, rk_tile_dense(tile, row),
+                             INFINITY, thread);
 }
 
 static void read_block(int item, int thread, void *argument)
 {
     const RkOffload *offload = argument;
-    RkRun *run = offload->run;
+    RkDeviceCall *call = offload->call;
     RkTile *tile = open_block(offload, item, thread);
     RkAnswer *answer = rk_column_open(offload->answers, tile, RK_OVERWRITE);
     const int centers = offload->session->centers;
-    int position = rows_in(offload, run->first, tile->block), declined = 0;
+    int position = rows_in(offload, call->first, tile->block), declined = 0;
     bool sound = true;
 
     for (int row = 0; row < tile->rows; row++, answer++) {
@@ -242,55 +245,55 @@ static void read_block(int item, int thread, void *argument)
             *answer = (RkAnswer){0, {RK_TOO_MANY, RK_NO_MORE}};
             continue;
         }
-        sound &= rk_read_answer(rk_run_answer(run, position++), WIDTH, centers, true, &answer->low,
-                                answer->shortlist);
+        sound &= rk_read_answer(rk_call_answer(call, position++), WIDTH, centers, true,
+                                &answer->low, answer->shortlist);
         answer->low =
             (float)fmin(sqrtf(answer->low) * offload->to_search_units, 0x1p60) * (1 - 0x1p-20F);
         declined += answer->shortlist[0] == RK_TOO_MANY;
     }
     rk_column_save(offload->answers, tile);
-    atomic_fetch_add(&run->declined, declined);
+    atomic_fetch_add(&call->declined, declined);
     if (!sound)
-        atomic_store(&run->malformed, true);
+        atomic_store(&call->malformed, true);
 }
 
-static void each_block(RkOffload *offload, RkRun *run, double row_cycles,
+static void each_block(RkOffload *offload, RkDeviceCall *call, double row_cycles,
                        void (*task)(int item, int thread, void *job))
 {
-    offload->run = run;
-    rk_pass_each(offload->pass, run->end - run->first, row_cycles * offload->largest_block, task,
+    offload->call = call;
+    rk_pass_each(offload->pass, call->end - call->first, row_cycles * offload->largest_block, task,
                  offload);
 }
 
-static bool prepare_run(RkRun *run, void *argument)
+static bool prepare_call(RkDeviceCall *call, void *argument)
 {
     RkOffload *offload = argument;
     const RkSession *session = offload->session;
-    Share *own = &offload->resident[run->seat];
+    Share *own = &offload->resident[call->device_slot];
     const bool resident = own->next < own->end, sending = !resident || !offload->placed;
     Share *share = resident ? own : &offload->passing;
     const RkTableRole role = resident ? RK_TABLE_RESIDENT : RK_TABLE_PASSING;
-    const double most = fmin(rk_session_run_rows(session, run->seat, sending),
-                             session->seats[run->seat].tables[role].capacity);
+    const double most = fmin(rk_session_call_rows(session, call->device_slot, sending),
+                             session->device_slots[call->device_slot].tables[role].capacity);
 
     if (share->next == share->end)
         return false;
-    run->first = share->next;
-    run->end = share->next =
-        blocks_within(offload, run->first, share->end, fmax(most, offload->largest_block));
-    rk_run_search(session, run, role, resident ? rows_in(offload, own->first, run->first) : 0,
-                  rows_in(offload, run->first, run->end), sending, WIDTH);
+    call->first = share->next;
+    call->end = share->next =
+        blocks_within(offload, call->first, share->end, fmax(most, offload->largest_block));
+    rk_call_search(session, call, role, resident ? rows_in(offload, own->first, call->first) : 0,
+                   rows_in(offload, call->first, call->end), sending, WIDTH);
     if (sending)
-        each_block(offload, run, rk_session_packing_cycles(session), pack_block);
+        each_block(offload, call, rk_session_packing_cycles(session), pack_block);
     return true;
 }
 
-static void finish_run(RkRun *run, void *argument)
+static void finish_call(RkDeviceCall *call, void *argument)
 {
     RkOffload *offload = argument;
 
-    each_block(offload, run, 20, read_block);
-    offload->declined += run->declined;
+    each_block(offload, call, 20, read_block);
+    offload->declined += call->declined;
 }
 
 static const double *center_of(const void *search, int center, int thread)
@@ -317,7 +320,7 @@ static bool answer(RkOffload *offload, const RkSearch *search)
         return false;
     offload->placed &= has_kept_tables(offload);
     offload->placed = (offload->placed || deal(offload)) && start_shares(offload) &&
-                      rk_session_relay(offload->session, prepare_run, finish_run, offload);
+                      rk_session_pipeline(offload->session, prepare_call, finish_call, offload);
     return offload->placed;
 }
 

@@ -11,7 +11,7 @@ void rk_visit_nearest(RkQuery *query, int center, double square)
         return;
     query->nearest = center;
     query->square = square;
-    query->reach = fmin(query->reach, rk_reach_beyond(square) + query->slack);
+    query->radius = fmin(query->radius, rk_radius_beyond(square) + query->slack);
 }
 
 /* The heap keeps the highest, so both parts of rk_is_nearer's order are turned round. */
@@ -21,10 +21,10 @@ static void visit_top(RkQuery *query, int center, double square)
 
     rk_top_offer(top, (RkRanked){.score = -square, .tie = ~(uint64_t)center, .row = center});
     if (top->count == top->capacity)
-        query->reach = rk_reach_beyond(-top->items[0].score);
+        query->radius = rk_radius_beyond(-top->items[0].score);
 }
 
 RkQuery rk_top_query(RkRecord record, RkTop *top)
 {
-    return (RkQuery){.record = record, .reach = INFINITY, .visit = visit_top, .state = top};
+    return (RkQuery){.record = record, .radius = INFINITY, .visit = visit_top, .state = top};
 }

@@ -1,8 +1,8 @@
 /*
- * query.h: a question about one row's neighbours: the nearest, the n nearest, or all within reach.
+ * query.h: asks for a row's nearest center, its n nearest, or all within a radius.
  *
- * Whatever answers it calls the visitor for every center within reach, with the judge's squared
- * distance. The visitor keeps what it wants, and shortens the reach as it learns more.
+ * Whatever answers it calls the visitor for every center within the radius, with the judge's
+ * squared distance. The visitor keeps what it wants, and shortens the radius as it learns more.
  */
 #ifndef RINGKM_QUERY_H
 #define RINGKM_QUERY_H
@@ -24,26 +24,26 @@ typedef void RkVisitor(RkQuery *query, int center, double square);
 
 struct RkQuery {
     RkRecord record;
-    bool is_center; /* the record is a roster's, and not a row */
+    bool is_center; /* the record is a center set's, and not a row */
     bool is_rough;  /* the visitor will take squares that are a little too low */
-    double reach;   /* every center within this is visited, and perhaps others */
+    double radius;  /* every center within this is visited, and perhaps others */
     RkVisitor *visit;
     void *state;       /* the visitor's */
     const void *notes; /* the index's on the record, from the latest search; or NULL */
 
     /* For rk_visit_nearest. */
     int32_t except;
-    int32_t nearest; /* -1 until one is visited; it may be out of reach */
+    int32_t nearest; /* -1 until one is visited; it may be beyond the radius */
     double square;
-    double slack; /* the reach is kept this much beyond the nearest so far */
+    double slack; /* the radius is kept this much beyond the nearest so far */
 };
 
 void rk_visit_nearest(RkQuery *query, int center, double square);
 
-static inline RkQuery rk_nearest_query(RkRecord record, double reach)
+static inline RkQuery rk_nearest_query(RkRecord record, double radius)
 {
     return (RkQuery){.record = record,
-                     .reach = reach,
+                     .radius = radius,
                      .visit = rk_visit_nearest,
                      .except = -1,
                      .nearest = -1,

@@ -92,8 +92,8 @@ double rk_sweep_cycles(const RkScreen *screen, int centers); /* for one row of a
 double rk_pair_cycles(const RkScreen *screen);               /* infinite if it has no pairs */
 
 typedef enum RkUse {
-    RK_USE_ONCE,    /* one search, which may ask about any center */
-    RK_USE_PLACING, /* one search, for the nearest alone */
+    RK_USE_ONCE,      /* one search, which may ask about any center */
+    RK_USE_ASSIGNING, /* one search, for the nearest alone */
     RK_USE_ITERATING
 } RkUse;
 

@@ -34,11 +34,11 @@ static void init_finder(RkFinder *finder, RkArena *arena, RkSearch *search)
     finder->lanes = RK_NEW_ZERO(arena, uint32_t, padded);
     if (screen->kind == RK_SCREEN_ORACLE)
         return;
-    finder->lows = RK_NEW_ZERO(arena, float, (size_t)RK_BATCH *padded);
+    finder->lower_bounds = RK_NEW_ZERO(arena, float, (size_t)RK_BATCH *padded);
     finder->candidates = RK_NEW(arena, RkCandidate, pair_room);
     finder->pairs = RK_NEW(arena, RkPair, pair_room);
-    finder->pair_lows = RK_NEW_ZERO(arena, float, 2 * pair_room);
-    finder->pair_highs = finder->pair_lows + pair_room;
+    finder->pair_lower_bounds = RK_NEW_ZERO(arena, float, 2 * pair_room);
+    finder->pair_upper_bounds = finder->pair_lower_bounds + pair_room;
     finder->scratch = RK_NEW(arena, uint32_t,
                              (size_t)RK_BATCH * (sparse ? padded : screen->stride) +
                                  search->space->stride + RK_MAX_LANES);

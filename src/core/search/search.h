@@ -24,12 +24,12 @@ typedef struct RkFinder {
     const RkSearch *search;
     RkTile *tile;
 
-    float *lows;     /* [center][lane]; NULL for the oracle */
-    uint32_t *lanes; /* by center */
+    float *lower_bounds; /* [center][lane]; NULL for the oracle */
+    uint32_t *lanes;     /* by center */
     RkCandidate *candidates;
     int32_t first_candidates[RK_BATCH];
     RkPair *pairs; /* room for the search's most_pairs */
-    float *pair_lows, *pair_highs;
+    float *pair_lower_bounds, *pair_upper_bounds;
 
     const uint32_t *piece;           /* the tile's packed rows, if the screen keeps them */
     RkRowHead fresh_heads[RK_BATCH]; /* otherwise those of the batch */
@@ -38,7 +38,7 @@ typedef struct RkFinder {
     uint32_t *scratch;
 
     const struct RkAnswer *answers; /* the devices', by row of the tile; or NULL */
-    bool has_lows;                  /* despite those */
+    bool has_lower_bounds;          /* despite those */
 } RkFinder;
 
 struct RkSearch {
@@ -95,7 +95,9 @@ void rk_finder_load(RkFinder *finder, uint32_t wanted);
 /* The same for the wanted ones of the rows from first on. Lanes past the tile's end are dropped. */
 void rk_finder_load_run(RkFinder *finder, int first, uint32_t wanted);
 
-/* Fills leaders, and lows unless devices have answered. A close call's leader may be anything. */
+/*
+ * Fills leaders, and lower_bounds unless devices have answered. A close call's leader is a guess.
+ */
 void rk_finder_sweep(RkFinder *finder);
 
 /* After a sweep: the lanes whose leader may not be the nearest center. */
@@ -105,16 +107,16 @@ static inline uint32_t rk_finder_close_calls(const RkFinder *finder)
 }
 
 /*
- * After a sweep: leaves in finder->lanes, for each center, those of these lanes that it may be
- * within reach of. Reaches are distances on the screen.
+ * After a sweep: leaves in finder->lanes, for each center, those of these lanes within whose radius
+ * it may be. Radii are distances on the screen.
  */
-void rk_finder_mark_within(RkFinder *finder, uint32_t lanes, const float *reaches);
+void rk_finder_mark_within(RkFinder *finder, uint32_t lanes, const float *radii);
 
 /* After a sweep: the squared distance from a lane to its nearest center but this one. */
 double rk_finder_runner_up(RkFinder *finder, int lane, int except);
 
 /* After a sweep: makes the leader of each of these lanes the nearest center. */
-void rk_finder_settle(RkFinder *finder, uint32_t lanes);
+void rk_finder_resolve(RkFinder *finder, uint32_t lanes);
 
 /* A sweep, after which every leader is the nearest center. */
 void rk_finder_nearest(RkFinder *finder);
@@ -133,18 +135,18 @@ typedef struct RkMove {
 } RkMove;
 
 /* What is known of each of a tile's rows, and the changes of label so far. */
-typedef struct RkStanding {
+typedef struct RkRowStates {
     int32_t *labels;
-    float *bounds; /* the tracker's; rk_finder_place sets the lead over other centers */
+    float *bounds; /* the tracker's; rk_finder_assign sets the lead over other centers */
     RkMove *moves;
     int moved;
-} RkStanding;
+} RkRowStates;
 
 /* Gives the rows in these lanes their leader as label, and a bound. */
 void rk_finder_record(const RkFinder *finder, uint32_t lanes, const float *bounds,
-                      RkStanding *standing);
+                      RkRowStates *states);
 
-/* Updates the standing of the listed rows. Overwrites the list, which has RK_BLOCK_ROWS. */
-void rk_finder_place(RkFinder *finder, uint16_t *rows, int count, RkStanding *standing);
+/* Updates the states of the listed rows. Overwrites the list, which has RK_BLOCK_ROWS. */
+void rk_finder_assign(RkFinder *finder, uint16_t *rows, int count, RkRowStates *states);
 
 #endif

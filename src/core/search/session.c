@@ -48,16 +48,18 @@ static void end_session(void *argument)
     if (rk_session_is_lost(session))
         return;
     session->devices->sessions--;
-    for (RkSeat *seat = session->seats; seat < session->seats + session->seat_count; seat++)
-        at_work |= seat->device->helper.replies_due > 0;
+    for (RkDeviceSlot *device_slot = session->device_slots;
+         device_slot < session->device_slots + session->device_slot_count; device_slot++)
+        at_work |= device_slot->device->helper.replies_due > 0;
     if (at_work) {
         rk_devices_stop(session->devices);
         return;
     }
     /* If a helper has died, the next to want it finds out. */
-    for (RkSeat *seat = session->seats; seat < session->seats + session->seat_count; seat++)
+    for (RkDeviceSlot *device_slot = session->device_slots;
+         device_slot < session->device_slots + session->device_slot_count; device_slot++)
         for (int role = 0; role < RK_TABLE_ROLES; role++)
-            drop_table(seat->device, &seat->tables[role], &ignored);
+            drop_table(device_slot->device, &device_slot->tables[role], &ignored);
 }
 
 static size_t scratch_stride(const RkSpace *space)
@@ -82,10 +84,10 @@ RkSession *rk_session_begin(RkArena *arena, RkPass *pass, double saving, const d
                     .screen = rk_screen_create(arena, pass, RK_SCREEN_INT16, examples, count),
                     .values = rk_round_up(pass->space->dims, RK_DEVICE_STEP),
                     .scratch = RK_NEW(arena, float, scratch_stride(pass->space) * pass->threads),
-                    .seats = RK_NEW_ZERO(arena, RkSeat, __builtin_popcount(chosen))};
+                    .device_slots = RK_NEW_ZERO(arena, RkDeviceSlot, __builtin_popcount(chosen))};
     for (int i = 0; i < devices->count; i++)
         if (chosen >> i & 1)
-            session->seats[session->seat_count++].device = &devices->all[i];
+            session->device_slots[session->device_slot_count++].device = &devices->all[i];
     rk_arena_defer(arena, end_session, session);
     devices->sessions++;
     if (devices->show_use)
@@ -102,9 +104,9 @@ static double free_bytes(const RkSession *session, const RkDevice *device)
     return fmax(usable - (double)device->held, 0);
 }
 
-int rk_session_room(const RkSession *session, int seat, double share)
+int rk_session_room(const RkSession *session, int device_slot, double share)
 {
-    const RkDevice *device = session->seats[seat].device;
+    const RkDevice *device = session->device_slots[device_slot].device;
 
     return (int)fmin(
         fmin(share * free_bytes(session, device) / (double)table_bytes(session, 1),
@@ -121,39 +123,40 @@ static int free_number(const RkDevice *device)
     return -1;
 }
 
-static bool fits(const RkSession *session, int seat, int capacity)
+static bool fits(const RkSession *session, int device_slot, int capacity)
 {
-    return capacity <= rk_session_room(session, seat, 1) &&
-           free_number(session->seats[seat].device) >= 0;
+    return capacity <= rk_session_room(session, device_slot, 1) &&
+           free_number(session->device_slots[device_slot].device) >= 0;
 }
 
-static bool make_room(const RkSession *session, int seat, RkTableRole role, int capacity,
+static bool make_room(const RkSession *session, int device_slot, RkTableRole role, int capacity,
                       RkTrouble *trouble)
 {
-    RkDevice *device = session->seats[seat].device;
+    RkDevice *device = session->device_slots[device_slot].device;
 
-    for (int number = 0; number < RK_MOST_TABLES && !fits(session, seat, capacity); number++) {
+    for (int number = 0; number < RK_MOST_TABLES && !fits(session, device_slot, capacity);
+         number++) {
         RkTable *table = device->tables[number];
 
         if (table && (table->session != session || role == RK_TABLE_CENTERS) &&
             !drop_table(device, table, trouble))
             return false;
     }
-    return fits(session, seat, capacity) ||
+    return fits(session, device_slot, capacity) ||
            rk_trouble(trouble, RK_DEVICE_NO_MEMORY, "%d %s need %zu kB, but %s has room for %d.",
                       capacity, role == RK_TABLE_CENTERS ? "centers" : "rows",
                       table_bytes(session, capacity) >> 10, device->info.name,
-                      rk_session_room(session, seat, 1));
+                      rk_session_room(session, device_slot, 1));
 }
 
-bool rk_session_reserve(RkSession *session, int seat, RkTableRole role, int capacity)
+bool rk_session_reserve(RkSession *session, int device_slot, RkTableRole role, int capacity)
 {
-    RkDevice *device = session->seats[seat].device;
-    RkTable *table = &session->seats[seat].tables[role];
+    RkDevice *device = session->device_slots[device_slot].device;
+    RkTable *table = &session->device_slots[device_slot].tables[role];
     RkTrouble trouble;
 
     if (!drop_table(device, table, &trouble) ||
-        (capacity > 0 && !make_room(session, seat, role, capacity, &trouble)))
+        (capacity > 0 && !make_room(session, device_slot, role, capacity, &trouble)))
         return rk_devices_fail(session->devices, &trouble);
     if (capacity == 0)
         return true;
@@ -163,33 +166,33 @@ bool rk_session_reserve(RkSession *session, int seat, RkTableRole role, int capa
     return true;
 }
 
-static int pane_vectors(const RkSession *session)
+static int buffer_vectors(const RkSession *session)
 {
-    return (int)(RK_PANE_BYTES / rk_vector_bytes(session->values));
+    return (int)(RK_BUFFER_BYTES / rk_vector_bytes(session->values));
 }
 
-bool rk_session_reserve_passing(RkSession *session, int seat, int least, int wanted)
+bool rk_session_reserve_passing(RkSession *session, int device_slot, int least, int wanted)
 {
-    const int capacity = session->seats[seat].tables[RK_TABLE_PASSING].capacity;
-    const int best = (int)fmax(
-        least, fmin(fmin(wanted, pane_vectors(session)), rk_session_room(session, seat, 0.5)));
+    const int capacity = session->device_slots[device_slot].tables[RK_TABLE_PASSING].capacity;
+    const int best = (int)fmax(least, fmin(fmin(wanted, buffer_vectors(session)),
+                                           rk_session_room(session, device_slot, 0.5)));
 
-    return capacity >= best || rk_session_reserve(session, seat, RK_TABLE_PASSING, best);
+    return capacity >= best || rk_session_reserve(session, device_slot, RK_TABLE_PASSING, best);
 }
 
-int rk_session_run_rows(const RkSession *session, int seat, bool sending)
+int rk_session_call_rows(const RkSession *session, int device_slot, bool sending)
 {
-    const RkDeviceInfo *info = &session->seats[seat].device->info;
+    const RkDeviceInfo *info = &session->device_slots[device_slot].device->info;
     const double products =
         info->compute_units * (info->type == RK_DEVICE_GPU ? GPU_PRODUCTS : OTHER_PRODUCTS);
 
     return (int)fmin(fmax(products / session->centers / session->values, RK_SWEEP_TILE),
-                     sending ? pane_vectors(session) : RK_MOST_SEARCHED);
+                     sending ? buffer_vectors(session) : RK_MOST_SEARCHED);
 }
 
-static RkRequest request_for(const RkSession *session, const RkRun *run, RkTableRole role)
+static RkRequest request_for(const RkSession *session, const RkDeviceCall *call, RkTableRole role)
 {
-    const RkTable *table = &session->seats[run->seat].tables[role];
+    const RkTable *table = &session->device_slots[call->device_slot].tables[role];
 
     return (RkRequest){.operation = RK_OP_RUN,
                        .table = (uint32_t)table->number,
@@ -197,25 +200,26 @@ static RkRequest request_for(const RkSession *session, const RkRun *run, RkTable
                        .values = (uint32_t)session->values};
 }
 
-void rk_run_search(const RkSession *session, RkRun *run, RkTableRole role, int first, int count,
-                   bool sending, int width)
+void rk_call_search(const RkSession *session, RkDeviceCall *call, RkTableRole role, int first,
+                    int count, bool sending, int width)
 {
-    RkRequest *request = &run->request;
+    RkRequest *request = &call->request;
 
-    *request = request_for(session, run, role);
+    *request = request_for(session, call, role);
     request->sent = sending ? (uint32_t)count : 0;
     request->first = (uint32_t)first;
     request->searched = (uint32_t)count;
-    request->center_table = (uint32_t)session->seats[run->seat].tables[RK_TABLE_CENTERS].number;
+    request->center_table =
+        (uint32_t)session->device_slots[call->device_slot].tables[RK_TABLE_CENTERS].number;
     request->centers = (uint32_t)session->centers;
     request->width = (uint32_t)width;
 }
 
-static void pack(const RkSession *session, const RkRun *run, int position, const double *vector,
-                 bool is_center, RkVectorHead head, int thread)
+static void pack(const RkSession *session, const RkDeviceCall *call, int position,
+                 const double *vector, bool is_center, RkVectorHead head, int thread)
 {
     const RkScreen *screen = session->screen;
-    char *to = run->pane + rk_vector_bytes(session->values) * position;
+    char *to = call->buffer + rk_vector_bytes(session->values) * position;
 
     screen->space->kernels->pack(vector, &screen->frame, RK_INT16, is_center,
                                  session->scratch + scratch_stride(screen->space) * thread,
@@ -223,51 +227,53 @@ static void pack(const RkSession *session, const RkRun *run, int position, const
     memcpy(to, &head, sizeof head);
 }
 
-void rk_run_pack_row(const RkSession *session, const RkRun *run, int position, const double *row,
-                     float reach, int thread)
+void rk_call_pack_row(const RkSession *session, const RkDeviceCall *call, int position,
+                      const double *row, float radius, int thread)
 {
-    pack(session, run, position, row, false,
-         (RkVectorHead){.reach = reach, .slot = run->request.first + (uint32_t)position}, thread);
+    pack(session, call, position, row, false,
+         (RkVectorHead){.radius = radius, .slot = call->request.first + (uint32_t)position},
+         thread);
 }
 
-static bool collect(RkSession *session, RkRun *run, void (*finish)(RkRun *, void *), void *job,
-                    RkTrouble *trouble)
+static bool collect(RkSession *session, RkDeviceCall *call, void (*finish)(RkDeviceCall *, void *),
+                    void *job, RkTrouble *trouble)
 {
-    RkDevice *device = session->seats[run->seat].device;
+    RkDevice *device = session->device_slots[call->device_slot].device;
     uint32_t unused;
 
     if (!rk_helper_await(&device->helper, session->screen->pass->host, session->devices->timeout_ms,
                          0, &unused, trouble))
         return false;
-    run->under_way = false;
+    call->under_way = false;
     if (!finish)
         return true;
-    finish(run, job);
-    if (run->malformed)
+    finish(call, job);
+    if (call->malformed)
         return rk_trouble(trouble, RK_DEVICE_BROKEN, "The helper sent an answer out of range.");
-    device->rows_sent += run->request.sent;
-    device->rows_searched += run->request.searched;
-    device->rows_declined += run->declined;
+    device->rows_sent += call->request.sent;
+    device->rows_searched += call->request.searched;
+    device->rows_declined += call->declined;
     return true;
 }
 
-bool rk_session_relay(RkSession *session, bool (*prepare)(RkRun *run, void *job),
-                      void (*finish)(RkRun *run, void *job), void *job)
+bool rk_session_pipeline(RkSession *session, bool (*prepare)(RkDeviceCall *call, void *job),
+                         void (*finish)(RkDeviceCall *call, void *job), void *job)
 {
     RkTrouble trouble;
 
-    for (int pane = 0, due = 1; due > 0; pane = (pane + 1) % RK_PANES) {
+    for (int buffer = 0, due = 1; due > 0; buffer = (buffer + 1) % RK_BUFFERS) {
         due = 0;
-        for (int seat = 0; seat < session->seat_count; seat++) {
-            RkHelper *helper = &session->seats[seat].device->helper;
-            RkRun *run = &session->seats[seat].runs[pane];
+        for (int device_slot = 0; device_slot < session->device_slot_count; device_slot++) {
+            RkHelper *helper = &session->device_slots[device_slot].device->helper;
+            RkDeviceCall *call = &session->device_slots[device_slot].calls[buffer];
 
-            if (run->under_way && !collect(session, run, finish, job, &trouble))
+            if (call->under_way && !collect(session, call, finish, job, &trouble))
                 return rk_devices_fail(session->devices, &trouble);
-            *run = (RkRun){.seat = seat, .pane = helper->window + RK_PANE_BYTES * pane};
-            run->under_way = prepare(run, job);
-            run->request.pane = (uint32_t)pane;
-            if (run->under_way && !rk_helper_send(helper, run->request, &trouble))
+            *call = (RkDeviceCall){.device_slot = device_slot,
+                                   .buffer = helper->window + RK_BUFFER_BYTES * buffer};
+            call->under_way = prepare(call, job);
+            call->request.buffer = (uint32_t)buffer;
+            if (call->under_way && !rk_helper_send(helper, call->request, &trouble))
                 return rk_devices_fail(session->devices, &trouble);
             due += helper->replies_due;
         }
@@ -282,29 +288,29 @@ typedef struct Sending {
     RkCenterSource *center;
     const void *source;
     int sent[RK_MOST_DEVICES];
-    const RkRun *run;
+    const RkDeviceCall *call;
 } Sending;
 
 static void pack_center(int position, int thread, void *argument)
 {
     const Sending *job = argument;
-    const int item = job->run->first + position, center = job->changed ? job->changed[item] : item;
+    const int item = job->call->first + position, center = job->changed ? job->changed[item] : item;
 
-    pack(job->session, job->run, position, job->center(job->source, center, thread), true,
+    pack(job->session, job->call, position, job->center(job->source, center, thread), true,
          (RkVectorHead){.slot = (uint32_t)center}, thread);
 }
 
-static bool prepare_centers(RkRun *run, void *argument)
+static bool prepare_centers(RkDeviceCall *call, void *argument)
 {
     Sending *job = argument;
     const RkSession *session = job->session;
-    const int count = (int)fmin(job->count - job->sent[run->seat], pane_vectors(session));
+    const int count = (int)fmin(job->count - job->sent[call->device_slot], buffer_vectors(session));
 
-    run->first = job->sent[run->seat];
-    run->request = request_for(session, run, RK_TABLE_CENTERS);
-    run->request.sent = (uint32_t)count;
-    job->sent[run->seat] += count;
-    job->run = run;
+    call->first = job->sent[call->device_slot];
+    call->request = request_for(session, call, RK_TABLE_CENTERS);
+    call->request.sent = (uint32_t)count;
+    job->sent[call->device_slot] += count;
+    job->call = call;
     rk_pass_each(session->screen->pass, count, rk_session_packing_cycles(session), pack_center,
                  job);
     return count > 0;
@@ -316,19 +322,19 @@ bool rk_session_set_centers(RkSession *session, int count, const int32_t *change
     /* Centers that change one by one are a set that grows. */
     const double growth = changed ? 2 : 1;
 
-    for (int seat = 0; seat < session->seat_count; seat++) {
-        if (count <= session->seats[seat].tables[RK_TABLE_CENTERS].capacity)
+    for (int device_slot = 0; device_slot < session->device_slot_count; device_slot++) {
+        if (count <= session->device_slots[device_slot].tables[RK_TABLE_CENTERS].capacity)
             continue;
         changed = NULL;
-        if (!rk_session_reserve(session, seat, RK_TABLE_PASSING, 0) ||
-            !rk_session_reserve(session, seat, RK_TABLE_CENTERS, 0) ||
+        if (!rk_session_reserve(session, device_slot, RK_TABLE_PASSING, 0) ||
+            !rk_session_reserve(session, device_slot, RK_TABLE_CENTERS, 0) ||
             !rk_session_reserve(
-                session, seat, RK_TABLE_CENTERS,
-                (int)fmax(count, fmin(growth * count, rk_session_room(session, seat, 0.9)))))
+                session, device_slot, RK_TABLE_CENTERS,
+                (int)fmax(count, fmin(growth * count, rk_session_room(session, device_slot, 0.9)))))
             return false;
     }
     session->centers = count;
-    return rk_session_relay(
+    return rk_session_pipeline(
         session, prepare_centers, NULL,
         &(Sending){session, changed, changed ? changed_count : count, center, source, {0}, NULL});
 }

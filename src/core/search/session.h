@@ -1,5 +1,6 @@
 /*
- * session.h: one job's use of the devices: its tables on them, and the relay that keeps them busy.
+ * session.h: one job's use of the devices: its tables on them, and the pipeline that keeps them
+ * busy.
  *
  * A call that returns false has met a fault that the host survives. The session is then lost, and
  * the CPU does the work.
@@ -17,22 +18,22 @@ typedef enum RkTableRole {
     RK_TABLE_ROLES
 } RkTableRole;
 
-/* One request, from the filling of its pane to the reading of its answers. */
-typedef struct RkRun {
-    int seat;
-    char *pane;
+/* One request, from the filling of its buffer to the reading of its answers. */
+typedef struct RkDeviceCall {
+    int device_slot;
+    char *buffer;
     RkRequest request;
     int first, end; /* the caller's */
     bool under_way;
     atomic_bool malformed;
     atomic_int declined;
-} RkRun;
+} RkDeviceCall;
 
-typedef struct RkSeat {
+typedef struct RkDeviceSlot {
     RkDevice *device;
     RkTable tables[RK_TABLE_ROLES];
-    RkRun runs[RK_PANES];
-} RkSeat;
+    RkDeviceCall calls[RK_BUFFERS];
+} RkDeviceSlot;
 
 typedef struct RkSession {
     RkDevices *devices;
@@ -41,8 +42,8 @@ typedef struct RkSession {
     int values;             /* in a vector, padded */
     int centers;
     float *scratch;
-    int seat_count;
-    RkSeat *seats;
+    int device_slot_count;
+    RkDeviceSlot *device_slots;
 } RkSession;
 
 /* Seconds that devices promise to save on rows that cost the CPU this many cycles each. */
@@ -58,17 +59,17 @@ static inline bool rk_session_is_lost(const RkSession *session)
 }
 
 /* How many vectors a new table could hold in this share of the device's free memory. */
-int rk_session_room(const RkSession *session, int seat, double share);
+int rk_session_room(const RkSession *session, int device_slot, double share);
 
 /*
  * Replaces a table with an empty one, or with none if capacity is 0. To make room it may drop any
  * table of another session, and for centers also this one's rows. So each search sets its centers
  * first, and then looks at what is left of its other tables.
  */
-bool rk_session_reserve(RkSession *session, int seat, RkTableRole role, int capacity);
+bool rk_session_reserve(RkSession *session, int device_slot, RkTableRole role, int capacity);
 
 /* Makes sure of a passing table for least rows, and for up to wanted if there is room. */
-bool rk_session_reserve_passing(RkSession *session, int seat, int least, int wanted);
+bool rk_session_reserve_passing(RkSession *session, int device_slot, int least, int wanted);
 
 /* Dense and prepared. It need last only until the thread asks for another. */
 typedef const double *RkCenterSource(const void *source, int center, int thread);
@@ -77,12 +78,12 @@ typedef const double *RkCenterSource(const void *source, int center, int thread)
 bool rk_session_set_centers(RkSession *session, int count, const int32_t *changed,
                             int changed_count, RkCenterSource *center, const void *source);
 
-/* The most rows for one run: what a pane holds if they are sent, and a device soon searches. */
-int rk_session_run_rows(const RkSession *session, int seat, bool sending);
+/* The most rows for one call: what a buffer holds if they are sent, and a device soon searches. */
+int rk_session_call_rows(const RkSession *session, int device_slot, bool sending);
 
-/* Asks for the answers of count rows of a table. If sending, they are packed into the pane. */
-void rk_run_search(const RkSession *session, RkRun *run, RkTableRole role, int first, int count,
-                   bool sending, int width);
+/* Asks for the answers of count rows of a table. If sending, they are packed into the buffer. */
+void rk_call_search(const RkSession *session, RkDeviceCall *call, RkTableRole role, int first,
+                    int count, bool sending, int width);
 
 /* About what packing one vector costs. */
 static inline double rk_session_packing_cycles(const RkSession *session)
@@ -90,19 +91,19 @@ static inline double rk_session_packing_cycles(const RkSession *session)
     return 50 + 3.0 * session->values;
 }
 
-/* Any thread may call these two. The reach is in the screen's units. */
-void rk_run_pack_row(const RkSession *session, const RkRun *run, int position, const double *row,
-                     float reach, int thread);
-static inline const char *rk_run_answer(const RkRun *run, int position)
+/* Any thread may call these two. The radius is in the screen's units. */
+void rk_call_pack_row(const RkSession *session, const RkDeviceCall *call, int position,
+                      const double *row, float radius, int thread);
+static inline const char *rk_call_answer(const RkDeviceCall *call, int position)
 {
-    return run->pane + rk_answer_bytes(run->request.width) * position;
+    return call->buffer + rk_answer_bytes(call->request.width) * position;
 }
 
 /*
- * Has each device do runs, two at a time, until prepare has no more for it. finish, unless NULL,
- * reads a run's answers and sets its malformed and declined.
+ * Has each device do calls, two at a time, until prepare has no more for it. finish, unless NULL,
+ * reads a call's answers and sets its malformed and declined.
  */
-bool rk_session_relay(RkSession *session, bool (*prepare)(RkRun *run, void *job),
-                      void (*finish)(RkRun *run, void *job), void *job);
+bool rk_session_pipeline(RkSession *session, bool (*prepare)(RkDeviceCall *call, void *job),
+                         void (*finish)(RkDeviceCall *call, void *job), void *job);
 
 #endif

@@ -19,7 +19,7 @@
 struct RkTracker {
     RkSearch *search;
     int passes; /* that have been started */
-    RkColumn *standings;
+    RkColumn *states;
     float *drifts; /* since the last pass began */
     float *losses; /* what the bound of a row at each center loses in this pass */
 
@@ -40,7 +40,7 @@ RkTracker *rk_tracker_create(RkArena *arena, RkSearch *search, const RkStore *st
     *tracker = (RkTracker){.search = search,
                            .drifts = RK_NEW_ZERO(arena, float, search->count),
                            .losses = RK_NEW(arena, float, search->count)};
-    tracker->standings = rk_column_create(arena, store, sizeof(int32_t) + sizeof(float), threads);
+    tracker->states = rk_column_create(arena, store, sizeof(int32_t) + sizeof(float), threads);
     if (screen->byte_unit > 0) {
         tracker->swept_in_a_row = RK_NEW_ZERO(arena, int, threads *RK_ALIGNMENT);
         tracker->per_unit = 1 / screen->byte_unit;
@@ -85,14 +85,14 @@ void rk_tracker_start_pass(RkTracker *tracker)
     rk_offload_search(tracker->search);
 }
 
-static RkStanding open_standing(RkTracker *tracker, RkTile *tile, RkAccess access)
+static RkRowStates open_states(RkTracker *tracker, RkTile *tile, RkAccess access)
 {
-    int32_t *labels = rk_column_open(tracker->standings, tile, access);
+    int32_t *labels = rk_column_open(tracker->states, tile, access);
 
-    return (RkStanding){labels, (float *)(labels + rk_padded_rows(tile->rows)), NULL, 0};
+    return (RkRowStates){labels, (float *)(labels + rk_padded_rows(tile->rows)), NULL, 0};
 }
 
-static void update_by_one_bound(const RkTracker *tracker, RkFinder *finder, RkStanding *standing)
+static void update_by_one_bound(const RkTracker *tracker, RkFinder *finder, RkRowStates *states)
 {
     const int rows = finder->tile->rows;
     uint16_t open[RK_BLOCK_ROWS + RK_BATCH];
@@ -102,9 +102,9 @@ static void update_by_one_bound(const RkTracker *tracker, RkFinder *finder, RkSt
         for (; count < rows; count++)
             open[count] = (uint16_t)count;
     else
-        count = tracker->search->space->kernels->spend_leads(standing->labels, tracker->losses,
-                                                             standing->bounds, rows, open);
-    rk_finder_place(finder, open, count, standing);
+        count = tracker->search->space->kernels->spend_leads(states->labels, tracker->losses,
+                                                             states->bounds, rows, open);
+    rk_finder_assign(finder, open, count, states);
 }
 
 static uint8_t byte_cutoff(const RkTracker *tracker, float upper)
@@ -115,24 +115,24 @@ static uint8_t byte_cutoff(const RkTracker *tracker, float upper)
 }
 
 /* Leaves in finder->lanes the rows that each center might take from another. Returns them all. */
-static uint32_t find_threats(const RkTracker *tracker, RkFinder *finder, uint8_t *bytes,
-                             const uint8_t *drifts, const int32_t *labels, const float *uppers,
-                             uint32_t lanes)
+static uint32_t find_open_pairs(const RkTracker *tracker, RkFinder *finder, uint8_t *bytes,
+                                const uint8_t *drifts, const int32_t *labels, const float *uppers,
+                                uint32_t lanes)
 {
     const RkSearch *search = tracker->search;
-    uint32_t *restrict threats = finder->lanes, threatened = 0;
+    uint32_t *restrict open_pairs = finder->lanes, open_lanes = 0;
     uint8_t cutoffs[RK_BATCH] = {0};
 
     RK_EACH_LANE (lane, lanes)
         cutoffs[lane] = byte_cutoff(tracker, uppers[lane]);
-    search->space->kernels->bytes_within(bytes, search->count, drifts, cutoffs, threats);
+    search->space->kernels->bytes_within(bytes, search->count, drifts, cutoffs, open_pairs);
     RK_EACH_LANE (lane, lanes)
-        threats[labels[lane]] &= ~(1U << lane);
+        open_pairs[labels[lane]] &= ~(1U << lane);
     for (int c = 0, count = search->count; c < count; c++) {
-        threats[c] &= lanes;
-        threatened |= threats[c];
+        open_pairs[c] &= lanes;
+        open_lanes |= open_pairs[c];
     }
-    return threatened;
+    return open_lanes;
 }
 
 /* The rows that a sweep of these lanes would pay for. */
@@ -151,8 +151,9 @@ static int swept_rows(const RkScreen *screen, uint32_t lanes)
 static void sweep_batch(const RkTracker *tracker, RkFinder *finder, uint8_t *bytes)
 {
     rk_finder_nearest(finder);
-    tracker->search->space->kernels->lows_to_bytes(finder->lows, tracker->search->count,
-                                                   tracker->per_unit, finder->batch.wanted, bytes);
+    tracker->search->space->kernels->lower_bounds_to_bytes(
+        finder->lower_bounds, tracker->search->count, tracker->per_unit, finder->batch.wanted,
+        bytes);
 }
 
 static void renew_bytes(const RkTracker *tracker, const RkFinder *finder, int count, uint8_t *bytes)
@@ -163,9 +164,9 @@ static void renew_bytes(const RkTracker *tracker, const RkFinder *finder, int co
     for (int first = 0; first < count; first += sizeof fresh) {
         const int run = count - first < (int)sizeof fresh ? count - first : (int)sizeof fresh;
 
-        tracker->search->space->kernels->lows_to_bytes(finder->pair_lows + first,
-                                                       rk_padded_rows(run) / RK_BATCH,
-                                                       tracker->per_unit, UINT32_MAX, fresh);
+        tracker->search->space->kernels->lower_bounds_to_bytes(
+            finder->pair_lower_bounds + first, rk_padded_rows(run) / RK_BATCH, tracker->per_unit,
+            UINT32_MAX, fresh);
         for (int i = 0; i < run; i++)
             bytes[(size_t)pairs[first + i].center * RK_BATCH + pairs[first + i].lane] = fresh[i];
     }
@@ -182,7 +183,7 @@ static uint32_t check_batch(const RkTracker *tracker, RkFinder *finder, int firs
     *swept = 0;
     RK_EACH_LANE (lane, lanes)
         uppers[lane] = (uppers[lane] + tracker->losses[labels[lane]]) * ROUND_UP;
-    lanes = find_threats(tracker, finder, bytes, tracker->byte_drifts, labels, uppers, lanes);
+    lanes = find_open_pairs(tracker, finder, bytes, tracker->byte_drifts, labels, uppers, lanes);
     if (!lanes)
         return 0;
 
@@ -198,37 +199,37 @@ static uint32_t check_batch(const RkTracker *tracker, RkFinder *finder, int firs
     finder->batch.ahead_end = ahead_end;
     for (int i = 0; i < own; i++) {
         float *upper = &uppers[finder->pairs[i].lane],
-              found = sqrtf(finder->pair_highs[i]) * ROUND_UP;
+              found = sqrtf(finder->pair_upper_bounds[i]) * ROUND_UP;
 
         /* A row too long to pack has no true bound here, but it keeps every center open. */
         *upper = found < *upper ? found : *upper;
     }
-    lanes = find_threats(tracker, finder, bytes, NULL, labels, uppers, lanes);
+    lanes = find_open_pairs(tracker, finder, bytes, NULL, labels, uppers, lanes);
     if (!lanes)
         return 0;
 
     const RkSearch *search = tracker->search;
     const int most = (int)fmin(tracker->sweep_pairs * swept_rows(search->screen, lanes),
                                search->most_pairs - own);
-    const int threats =
+    const int open_pairs =
         search->space->kernels->list_pairs(finder->lanes, search->count, finder->pairs + own, most);
 
-    if (threats < 0) {
+    if (open_pairs < 0) {
         *swept = __builtin_popcount(lanes) > RK_BATCH * 3 / 4 ? swept_before + 1 : 0;
         finder->batch.wanted = lanes;
         sweep_batch(tracker, finder, bytes);
         return lanes;
     }
-    rk_member_poll(finder->tile->member);
-    rk_finder_bound_pairs(finder, own, own + threats);
-    renew_bytes(tracker, finder, own + threats, bytes);
+    rk_worker_poll(finder->tile->worker);
+    rk_finder_bound_pairs(finder, own, own + open_pairs);
+    renew_bytes(tracker, finder, own + open_pairs, bytes);
     RK_EACH_LANE (lane, lanes)
         finder->leaders.upper[lane] = uppers[lane];
-    rk_finder_nearest_pair(finder, lanes, own + threats);
+    rk_finder_nearest_pair(finder, lanes, own + open_pairs);
     return lanes;
 }
 
-static void update_by_pair_bounds(const RkTracker *tracker, RkFinder *finder, RkStanding *standing)
+static void update_by_pair_bounds(const RkTracker *tracker, RkFinder *finder, RkRowStates *states)
 {
     RkTile *tile = finder->tile;
     const size_t batch_bytes = (size_t)RK_BATCH * tracker->search->count;
@@ -250,43 +251,42 @@ static void update_by_pair_bounds(const RkTracker *tracker, RkFinder *finder, Rk
             sweep_batch(tracker, finder, bytes);
             placed = finder->batch.wanted;
         } else {
-            placed = check_batch(tracker, finder, first, bytes, standing->labels + first,
-                                 standing->bounds + first, swept);
+            placed = check_batch(tracker, finder, first, bytes, states->labels + first,
+                                 states->bounds + first, swept);
         }
-        rk_finder_record(finder, placed, finder->leaders.upper, standing);
+        rk_finder_record(finder, placed, finder->leaders.upper, states);
     }
     rk_column_save(tracker->bytes, tile);
 }
 
-RkStanding rk_tracker_update(RkTracker *tracker, RkTile *tile, RkMove *moves)
+RkRowStates rk_tracker_update(RkTracker *tracker, RkTile *tile, RkMove *moves)
 {
-    RkStanding standing =
-        open_standing(tracker, tile, tracker->passes == 1 ? RK_OVERWRITE : RK_READ);
+    RkRowStates states = open_states(tracker, tile, tracker->passes == 1 ? RK_OVERWRITE : RK_READ);
     RkFinder *finder = rk_finder_open(tracker->search, tile);
 
-    standing.moves = moves;
+    states.moves = moves;
     if (tracker->passes == 1) {
-        memset(standing.labels, 0, (sizeof(int32_t) + sizeof(float)) * rk_padded_rows(tile->rows));
-        memset(standing.labels, -1, sizeof(int32_t) * tile->rows);
+        memset(states.labels, 0, (sizeof(int32_t) + sizeof(float)) * rk_padded_rows(tile->rows));
+        memset(states.labels, -1, sizeof(int32_t) * tile->rows);
     }
     if (tracker->bytes)
-        update_by_pair_bounds(tracker, finder, &standing);
+        update_by_pair_bounds(tracker, finder, &states);
     else
-        update_by_one_bound(tracker, finder, &standing);
-    rk_column_save(tracker->standings, tile);
-    return standing;
+        update_by_one_bound(tracker, finder, &states);
+    rk_column_save(tracker->states, tile);
+    return states;
 }
 
 const int32_t *rk_tracker_labels(RkTracker *tracker, RkTile *tile)
 {
-    return open_standing(tracker, tile, RK_READ).labels;
+    return open_states(tracker, tile, RK_READ).labels;
 }
 
 void rk_tracker_relabel(RkTracker *tracker, RkTile *tile, int row, int label)
 {
-    RkStanding standing = open_standing(tracker, tile, RK_READ);
+    RkRowStates states = open_states(tracker, tile, RK_READ);
 
-    standing.labels[row] = label;
-    standing.bounds[row] = tracker->bytes ? INFINITY : 0;
-    rk_column_save(tracker->standings, tile);
+    states.labels[row] = label;
+    states.bounds[row] = tracker->bytes ? INFINITY : 0;
+    rk_column_save(tracker->states, tile);
 }

@@ -21,7 +21,7 @@ void rk_tracker_drift(RkTracker *tracker, int center, double square);
 void rk_tracker_start_pass(RkTracker *tracker);
 
 /* moves has room for RK_BLOCK_ROWS + 1. */
-RkStanding rk_tracker_update(RkTracker *tracker, RkTile *tile, RkMove *moves);
+RkRowStates rk_tracker_update(RkTracker *tracker, RkTile *tile, RkMove *moves);
 
 const int32_t *rk_tracker_labels(RkTracker *tracker, RkTile *tile);
 

@@ -45,7 +45,7 @@ double rk_usual_copies(const RkPicks *picks, const RkCopies *sketch)
 /* Returns how many picks make the sample. If they are full, the last only sets the cutoff. */
 static int close_sample(RkPicks *picks, double *cutoff)
 {
-    rk_picks_settle(picks);
+    rk_picks_trim(picks);
     if (picks->count < picks->capacity)
         return picks->count;
     *cutoff = picks->items[picks->count - 1].score;
@@ -62,7 +62,7 @@ RkStore *rk_drawn_store(RkArena *parent, RkPartial *result, double *cutoff)
 {
     const RkSpace *space = &result->space;
     RkArena *arena = rk_arena_child(parent);
-    RkStore *sample = rk_store_create(arena, result->errand->options, space->dims, true);
+    RkStore *sample = rk_store_create(arena, result->request->options, space->dims, true);
     double *row = RK_NEW(arena, double, 2 * space->stride);
     const int count = close_sample(&result->picks, cutoff);
 

@@ -14,53 +14,54 @@
 
 typedef struct Batch {
     RkPartial *partial;
-    const RkErrand *errand;
+    const RkShardRequest *request;
     RkStore *store;
     RkPass *pass;
-    RkColumn *placings; /* if the errand has a model */
+    RkColumn *assignments; /* if the request has a model */
     RkTally *tally;
     double *squares; /* [thread][stride] */
 
     /* Rows that may be picked. A scan cannot allocate, so they are copied after it. */
-    RkRanked *nominees;
-    int nominee_count;
+    RkRanked *candidates;
+    int candidate_count;
 } Batch;
 
-static void nominate(Batch *batch, const RkTile *tile, int row, RkRanked nominee)
+static void add_candidate(Batch *batch, const RkTile *tile, int row, RkRanked candidate)
 {
-    nominee.row = (int32_t)(tile->first_row + row);
-    if (rk_picks_may_take(&batch->partial->picks, nominee.score))
-        batch->nominees[batch->nominee_count++] = nominee;
+    candidate.row = (int32_t)(tile->first_row + row);
+    if (rk_picks_may_take(&batch->partial->picks, candidate.score))
+        batch->candidates[batch->candidate_count++] = candidate;
 }
 
-static void pick_rows(Batch *batch, RkTileTask *nominating)
+static void pick_rows(Batch *batch, RkTileTask *listing)
 {
     RkArena *arena = batch->store->arena;
     RkPicks *picks = &batch->partial->picks;
     char *data = rk_alloc(arena, sizeof(double) * batch->store->space.dims);
 
-    batch->nominees = RK_NEW(arena, RkRanked, batch->store->rows);
-    rk_pass_scan(batch->pass, batch->store, nominating, batch);
-    for (int i = 0; i < batch->nominee_count; i++) {
-        const RkRanked *nominee = &batch->nominees[i];
+    batch->candidates = RK_NEW(arena, RkRanked, batch->store->rows);
+    rk_pass_scan(batch->pass, batch->store, listing, batch);
+    for (int i = 0; i < batch->candidate_count; i++) {
+        const RkRanked *candidate = &batch->candidates[i];
         int row;
 
-        if (!rk_picks_may_take(picks, nominee->score))
+        if (!rk_picks_may_take(picks, candidate->score))
             continue;
 
-        RkTile *tile = rk_pass_seek(batch->pass, batch->store, nominee->row, &row);
+        RkTile *tile = rk_pass_seek(batch->pass, batch->store, candidate->row, &row);
         RkRecord record = rk_tile_record(tile, row);
 
         record.data = memcpy(data, record.data, record.bytes);
-        rk_picks_offer(picks, (RkPicked){nominee->score, nominee->tie, nominee->value, 1, record});
+        rk_picks_offer(picks,
+                       (RkPicked){candidate->score, candidate->tie, candidate->value, 1, record});
         rk_poll(batch->store->host);
     }
 }
 
-/* Priority sampling, as in kmeans/sample.c, but of distinct rows. Each errand has its own luck. */
-static RkRanked by_priority(const RkErrand *errand, uint64_t hash, double weight)
+/* Priority sampling, as in kmeans/sample.c, but of distinct rows. Each request has its own luck. */
+static RkRanked by_priority(const RkShardRequest *request, uint64_t hash, double weight)
 {
-    const uint64_t luck = rk_hash_pair(hash + errand->kind, (uint64_t)errand->options->seed);
+    const uint64_t luck = rk_hash_pair(hash + request->kind, (uint64_t)request->options->seed);
 
     return (RkRanked){.score = weight / rk_hash_fraction(luck), .tie = hash, .value = weight};
 }
@@ -73,63 +74,64 @@ static void survey_tile(RkTile *tile, void *argument)
         const uint64_t hash = rk_hash_row(tile, row);
 
         rk_copies_add(batch->partial->sketch, hash);
-        nominate(batch, tile, row, by_priority(batch->errand, hash, 1));
+        add_candidate(batch, tile, row, by_priority(batch->request, hash, 1));
     }
 }
 
 static void draw_tile(RkTile *tile, void *argument)
 {
     Batch *batch = argument;
-    const RkErrand *errand = batch->errand;
-    const RkDraw *draw = &errand->draw;
-    const RkPlacing *placings = rk_column_open(batch->placings, tile, RK_READ);
+    const RkShardRequest *request = batch->request;
+    const RkDraw *draw = &request->draw;
+    const RkAssignment *assignments = rk_column_open(batch->assignments, tile, RK_READ);
 
     for (int row = 0; row < tile->rows; row++) {
-        const double cost = rk_space_cost(tile->space, placings[row].square);
+        const double cost = rk_space_cost(tile->space, assignments[row].square);
         const double boost = draw->mean_cost > 0 ? fmin(1 + cost / draw->mean_cost, MOST_BOOST) : 1;
 
-        if (errand->kind == RK_FAR && cost <= RK_FAR_COST * draw->mean_cost)
+        if (request->kind == RK_FAR && cost <= RK_FAR_COST * draw->mean_cost)
             continue;
 
         const uint64_t hash = rk_hash_row(tile, row);
-        const double copies = errand->sketch ? rk_copies_estimate(errand->sketch, hash) : 0;
-        const RkRanked nominee =
-            by_priority(errand, hash, fmax(copies, draw->usual_copies) * boost);
+        const double copies = request->sketch ? rk_copies_estimate(request->sketch, hash) : 0;
+        const RkRanked candidate =
+            by_priority(request, hash, fmax(copies, draw->usual_copies) * boost);
 
-        if (nominee.score > draw->least_score)
-            nominate(batch, tile, row, nominee);
+        if (candidate.score > draw->least_score)
+            add_candidate(batch, tile, row, candidate);
     }
 }
 
 static void find_far_rows(RkTile *tile, void *argument)
 {
     Batch *batch = argument;
-    const RkPlacing *placings = rk_column_open(batch->placings, tile, RK_READ);
+    const RkAssignment *assignments = rk_column_open(batch->assignments, tile, RK_READ);
     const double resolution = rk_space_resolution(tile->space);
 
     for (int row = 0; row < tile->rows; row++) {
-        const double square = placings[row].square;
+        const double square = assignments[row].square;
         /* Tiny rows keep their order, below all others. */
         const double score = tile->space->magnified ? -1 / square : square;
 
         if (square > resolution && rk_picks_may_take(&batch->partial->picks, score))
-            nominate(batch, tile, row,
-                     (RkRanked){score, rk_hash_row(tile, row), (double)placings[row].center, 0});
+            add_candidate(
+                batch, tile, row,
+                (RkRanked){score, rk_hash_row(tile, row), (double)assignments[row].center, 0});
     }
 }
 
 static void count_tile(RkTile *tile, void *argument)
 {
     const Batch *batch = argument;
-    const RkPlacing *placings = rk_column_open(batch->placings, tile, RK_READ);
+    const RkAssignment *assignments = rk_column_open(batch->assignments, tile, RK_READ);
 
     for (int row = 0; row < tile->rows; row++) {
-        const double square = placings[row].square;
+        const double square = assignments[row].square;
 
-        if (!rk_is_within(tile->space, square, batch->errand->model->threshold))
+        if (!rk_is_within(tile->space, square, batch->request->model->threshold))
             continue;
 
-        RkGroup *group = &batch->partial->groups[placings[row].center];
+        RkGroup *group = &batch->partial->groups[assignments[row].center];
         const double distance = rk_space_distance(tile->space, square);
 
         group->size++;
@@ -141,19 +143,19 @@ static void count_tile(RkTile *tile, void *argument)
 static void sum_rows(RkTile *tile, void *argument)
 {
     const Batch *batch = argument;
-    const RkPlacing *placings =
-        batch->placings ? rk_column_open(batch->placings, tile, RK_READ) : NULL;
+    const RkAssignment *assignments =
+        batch->assignments ? rk_column_open(batch->assignments, tile, RK_READ) : NULL;
 
     for (int row = 0; row < tile->rows; row++)
         rk_tally_move_row(batch->tally, tile, row, RK_NO_CLUSTER,
-                          placings ? (int)placings[row].center : 0);
+                          assignments ? (int)assignments[row].center : 0);
 }
 
 static void sum_squares(RkTile *tile, void *argument)
 {
     const Batch *batch = argument;
     const int stride = tile->space->stride;
-    const double *means = batch->errand->columns, *units = means + stride;
+    const double *means = batch->request->columns, *units = means + stride;
     const RkRow squares = {.values = batch->squares + (size_t)tile->thread * stride,
                            .count = stride};
 
@@ -181,23 +183,23 @@ static void add_up(Batch *batch, RkTileTask *task)
     }
 }
 
-static void place_rows(Batch *batch)
+static void assign_rows(Batch *batch)
 {
     RkArena *arena = batch->store->arena;
-    const RkCenters centers = rk_open_centers(arena, batch->pass, batch->errand->model);
+    const RkCenters centers = rk_open_centers(arena, batch->pass, batch->request->model);
 
-    batch->placings = rk_placings_create(arena, batch->pass, batch->store);
-    rk_centers_place(arena, &centers, batch->store, false, batch->placings);
+    batch->assignments = rk_assignments_create(arena, batch->pass, batch->store);
+    rk_centers_assign(arena, &centers, batch->store, false, batch->assignments);
     if (centers.dense)
         rk_free(centers.dense);
 }
 
-static void run_errand(Batch *batch)
+static void run_request(Batch *batch)
 {
     RkPartial *partial = batch->partial;
     const RkStore *store = batch->store;
 
-    switch (batch->errand->kind) {
+    switch (batch->request->kind) {
     case RK_SURVEY:
         pick_rows(batch, survey_tile);
         if (partial->extremes) {
@@ -232,22 +234,22 @@ static void run_errand(Batch *batch)
 
 static void take_batch(RkPartial *partial, RkStore *store, bool tiny, int most_threads)
 {
-    const RkErrand *errand = partial->errand;
-    Batch batch = {.partial = partial, .errand = errand, .store = store};
+    const RkShardRequest *request = partial->request;
+    Batch batch = {.partial = partial, .request = request, .store = store};
 
     rk_store_seal(store);
-    if (errand->model)
-        rk_adopt_model(store->arena, errand->model, &store->space, tiny);
+    if (request->model)
+        rk_adopt_model(store->arena, request->model, &store->space, tiny);
 
-    const int threads = rk_pass_threads(store, partial->group_count, errand->kind == RK_STEP);
+    const int threads = rk_pass_threads(store, partial->group_count, request->kind == RK_STEP);
 
     batch.pass = rk_pass_create(store->arena, &store->space,
                                 threads < most_threads ? threads : most_threads);
-    if (errand->kind == RK_STEP && partial->rows == 0)
+    if (request->kind == RK_STEP && partial->rows == 0)
         rk_budget_step(partial->arena, batch.pass, store, partial->group_count);
-    if (errand->model)
-        place_rows(&batch);
-    run_errand(&batch);
+    if (request->model)
+        assign_rows(&batch);
+    run_request(&batch);
     partial->rows += store->rows;
 }
 

@@ -7,7 +7,7 @@
 RkModel *rk_partial_counts(RkArena *arena, const RkPartial *partial)
 {
     const RkKernels *kernels = partial->space.kernels;
-    const RkModel *start = partial->errand->model;
+    const RkModel *start = partial->request->model;
     RkCluster *clusters = RK_NEW(arena, RkCluster, start->cluster_count);
     RkModel *model = RK_NEW(arena, RkModel, 1);
     RkExact cost;
@@ -47,8 +47,8 @@ static bool is_new(const Repair *repair, const double *row, double score)
 {
     const RkSpace *space = &repair->partial->space;
     const double resolution = rk_space_resolution(space);
-    const double reach = resolution > 0 ? rk_reach_beyond(score) + sqrt(resolution) : 0;
-    const double ceiling = resolution > 0 ? reach * reach : score;
+    const double radius = resolution > 0 ? rk_radius_beyond(score) + sqrt(resolution) : 0;
+    const double ceiling = resolution > 0 ? radius * radius : score;
 
     for (int i = repair->taken - 1; i >= 0 && repair->scores[i] <= ceiling; i--) {
         const double *other = repair->rows + (size_t)i * space->stride;
@@ -87,7 +87,7 @@ static Repair take_far_rows(RkArena *arena, RkPartial *partial)
 
     for (int c = 0; c < partial->group_count; c++)
         wanted += partial->groups[c].size == 0;
-    rk_picks_settle(&partial->picks);
+    rk_picks_trim(&partial->picks);
     wanted = wanted < partial->picks.count ? wanted : partial->picks.count;
 
     Repair repair = {partial, 0, RK_NEW(arena, double, stride *(wanted + 1)),
@@ -150,7 +150,7 @@ void rk_partial_move(RkArena *arena, RkPartial *partial, RkModel *model)
 {
     const int count = model->cluster_count;
     const RkMovement movement = rk_partial_move_centers(arena, partial, model);
-    RkNumbering *numbering = rk_numbering_create(arena, partial->errand->model);
+    RkNumbering *numbering = rk_numbering_create(arena, partial->request->model);
     RkCluster *ordered = RK_NEW(arena, RkCluster, count);
     bool *refilled = RK_NEW(arena, bool, count);
 

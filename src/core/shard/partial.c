@@ -12,60 +12,60 @@
 /* Some of the farthest rows may differ only by rounding. */
 #define SPARE_FAR_ROWS 16
 
-void rk_errand_write(RkWriter *writer, const RkErrand *errand)
+void rk_shard_request_write(RkWriter *writer, const RkShardRequest *request)
 {
-    const int32_t heading[] = {(int32_t)errand->kind, errand->dims};
+    const int32_t heading[] = {(int32_t)request->kind, request->dims};
 
     RK_PUT(writer, heading);
-    if (errand->kind == RK_SPREAD)
-        rk_put(writer, errand->columns,
-               2 * sizeof(double) * rk_round_up(errand->dims, RK_DOUBLE_LANES));
-    if (rk_errand_draws(errand))
-        RK_PUT(writer, errand->draw);
-    if (rk_errand_draws(errand) && errand->sketch)
-        RK_PUT(writer, *errand->sketch);
+    if (request->kind == RK_SPREAD)
+        rk_put(writer, request->columns,
+               2 * sizeof(double) * rk_round_up(request->dims, RK_DOUBLE_LANES));
+    if (rk_shard_request_draws(request))
+        RK_PUT(writer, request->draw);
+    if (rk_shard_request_draws(request) && request->sketch)
+        RK_PUT(writer, *request->sketch);
 }
 
-static bool read_draw(RkReader *reader, RkErrand *errand)
+static bool read_draw(RkReader *reader, RkShardRequest *request)
 {
-    const RkDraw *draw = &errand->draw;
+    const RkDraw *draw = &request->draw;
 
-    if (!RK_GET(reader, errand->draw))
+    if (!RK_GET(reader, request->draw))
         return false;
-    errand->sketch = (const RkCopies *)rk_skip(reader, sizeof(RkCopies));
+    request->sketch = (const RkCopies *)rk_skip(reader, sizeof(RkCopies));
     return draw->rows > 0 && draw->rows <= 4 * (int64_t)RK_MAX_CENTER_VALUES &&
            draw->usual_copies >= 1 && draw->usual_copies <= (double)MOST_ROWS;
 }
 
-bool rk_errand_read(RkReader *reader, RkErrand *errand)
+bool rk_shard_request_read(RkReader *reader, RkShardRequest *request)
 {
-    const RkModel *model = errand->model;
+    const RkModel *model = request->model;
     int32_t heading[2];
 
     if (!RK_GET(reader, heading) || heading[0] < RK_SURVEY || heading[0] > RK_FAR)
         return false;
-    errand->kind = (RkErrandKind)heading[0];
-    errand->dims = heading[1];
-    if (errand->kind == RK_SURVEY)
-        return !model && errand->dims == 0;
-    if (errand->kind == RK_SPREAD) {
-        if (model || errand->dims < 1 || errand->dims > RK_MAX_DIMS)
+    request->kind = (RkShardRequestKind)heading[0];
+    request->dims = heading[1];
+    if (request->kind == RK_SURVEY)
+        return !model && request->dims == 0;
+    if (request->kind == RK_SPREAD) {
+        if (model || request->dims < 1 || request->dims > RK_MAX_DIMS)
             return false;
-        errand->columns = (const double *)rk_skip(
-            reader, 2 * sizeof(double) * rk_round_up(errand->dims, RK_DOUBLE_LANES));
-        return errand->columns != NULL;
+        request->columns = (const double *)rk_skip(
+            reader, 2 * sizeof(double) * rk_round_up(request->dims, RK_DOUBLE_LANES));
+        return request->columns != NULL;
     }
-    return model && errand->dims == model->dims &&
-           (errand->kind == RK_COUNT || model->kind == RK_KMEANS_MODEL) &&
-           (!rk_errand_draws(errand) || read_draw(reader, errand));
+    return model && request->dims == model->dims &&
+           (request->kind == RK_COUNT || model->kind == RK_KMEANS_MODEL) &&
+           (!rk_shard_request_draws(request) || read_draw(reader, request));
 }
 
 /* A sample keeps one row more than it gives, whose score tells what the others stand for. */
-static int most_picks(const RkErrand *errand, int dims)
+static int most_picks(const RkShardRequest *request, int dims)
 {
-    if (errand->kind == RK_SURVEY)
+    if (request->kind == RK_SURVEY)
         return 1 + (int)fmin(SURVEY_ROWS, fmax(64, (double)SURVEY_VALUES / dims));
-    return rk_errand_draws(errand) ? 1 + (int)errand->draw.rows : 0;
+    return rk_shard_request_draws(request) ? 1 + (int)request->draw.rows : 0;
 }
 
 static void open_totals(RkPartial *partial)
@@ -75,16 +75,16 @@ static void open_totals(RkPartial *partial)
     partial->groups = RK_NEW_ZERO(partial->arena, RkGroup, partial->group_count);
     for (int c = 0; c < partial->group_count; c++)
         partial->groups[c].sums.stride = stride;
-    if (partial->errand->kind != RK_SURVEY)
+    if (partial->request->kind != RK_SURVEY)
         return;
     partial->sketch = RK_NEW_ZERO(partial->arena, RkCopies, 1);
-    if (partial->errand->options->standardize)
+    if (partial->request->options->standardize)
         partial->extremes = rk_extremes_create(partial->arena, stride);
 }
 
-RkPartial *rk_partial_create(RkArena *arena, const RkErrand *errand, int dims)
+RkPartial *rk_partial_create(RkArena *arena, const RkShardRequest *request, int dims)
 {
-    const RkModel *model = errand->model;
+    const RkModel *model = request->model;
     const int groups = model ? model->cluster_count : 1;
     RkPartial *partial = RK_NEW(arena, RkPartial, 1);
 
@@ -93,10 +93,10 @@ RkPartial *rk_partial_create(RkArena *arena, const RkErrand *errand, int dims)
 
     *partial = (RkPartial){
         .arena = arena,
-        .errand = errand,
-        .space = rk_space(rk_kernels(rk_arena_host(arena)->simd), errand->options, dims),
+        .request = request,
+        .space = rk_space(rk_kernels(rk_arena_host(arena)->simd), request->options, dims),
         .group_count = groups,
-        .picks = rk_picks(arena, most_picks(errand, dims)),
+        .picks = rk_picks(arena, most_picks(request, dims)),
         .parts_tiny_rows = model && rk_model_is_tiny(model),
         .batch_rows = (int64_t)fmin(batch_rows, 0x1p24)};
     if (model)
@@ -111,7 +111,7 @@ RkVerdict rk_partial_add(RkPartial *partial, RkVector vector)
         &partial->batches[partial->parts_tiny_rows && rk_row_is_tiny(&partial->space, vector)];
 
     if (!*batch)
-        *batch = rk_store_create(rk_arena_child(partial->arena), partial->errand->options,
+        *batch = rk_store_create(rk_arena_child(partial->arena), partial->request->options,
                                  partial->space.dims, false);
 
     const RkVerdict verdict = rk_store_add(*batch, vector, 1);
@@ -228,7 +228,7 @@ bool rk_partial_merge(RkPartial *partial, RkReader *reader)
         (partial->sketch && !merge_sketch(partial, reader)) ||
         (partial->extremes && !merge_extremes(partial, reader)))
         return false;
-    if (partial->errand->kind == RK_STEP)
+    if (partial->request->kind == RK_STEP)
         rk_partial_limit_picks(partial);
     return rk_picks_read(reader, &partial->picks, &partial->space);
 }

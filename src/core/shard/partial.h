@@ -1,7 +1,7 @@
 /*
  * partial.h: what one pass finds in some of a table's rows, in bounded memory.
  *
- * Partial results of one errand merge exactly. Their bytes depend on which rows went in, never on
+ * Partial results of one request merge exactly. Their bytes depend on which rows went in, never on
  * their order or on how they were divided.
  */
 #ifndef RINGKM_PARTIAL_H
@@ -15,14 +15,14 @@
 /* Between two writes, a partial result takes at most this many rows and merges. */
 #define RK_MOST_TERMS ((int64_t)1 << 30)
 
-typedef enum RkErrandKind {
+typedef enum RkShardRequestKind {
     RK_SURVEY, /* a few rows and the sketch; under standardize, each column's sum and extremes */
     RK_SPREAD, /* each column's sum of squares about its mean */
     RK_DRAW,   /* a sample that favours common rows, and those far from the model's centers */
     RK_COUNT,  /* each cluster's size, cost and radius */
     RK_STEP,   /* the same, its sum, and the farthest rows for as long as a cluster is empty */
     RK_FAR     /* the counts, and a sample of the far rows by their cost: see kmeans/relocate.h */
-} RkErrandKind;
+} RkShardRequestKind;
 
 typedef struct RkDraw {
     int64_t rows;        /* at most */
@@ -32,28 +32,28 @@ typedef struct RkDraw {
 } RkDraw;
 
 /* What a pass is to find. */
-typedef struct RkErrand {
-    RkErrandKind kind;
+typedef struct RkShardRequest {
+    RkShardRequestKind kind;
     int32_t dims; /* 0 in a survey */
     const RkOptions *options;
     const RkModel *model;   /* from RK_DRAW on */
     const double *columns;  /* RK_SPREAD: the means, then units for the differences; each padded */
     RkDraw draw;            /* RK_DRAW and RK_FAR */
     const RkCopies *sketch; /* for those two: sharpened, or NULL */
-} RkErrand;
+} RkShardRequest;
 
-static inline bool rk_errand_draws(const RkErrand *errand)
+static inline bool rk_shard_request_draws(const RkShardRequest *request)
 {
-    return errand->kind == RK_DRAW || errand->kind == RK_FAR;
+    return request->kind == RK_DRAW || request->kind == RK_FAR;
 }
 
 /* All but the options and the model, which are the host's to send. */
-void rk_errand_write(RkWriter *writer, const RkErrand *errand);
+void rk_shard_request_write(RkWriter *writer, const RkShardRequest *request);
 
-/* The errand comes in with those two. It points into the bytes, which are aligned for doubles. */
-bool rk_errand_read(RkReader *reader, RkErrand *errand);
+/* The request comes in with those two. It points into the bytes, which are aligned for doubles. */
+bool rk_shard_request_read(RkReader *reader, RkShardRequest *request);
 
-/* The totals of a cluster, or of all rows if the errand has no model. */
+/* The totals of a cluster, or of all rows if the request has no model. */
 typedef struct RkGroup {
     int64_t size;
     double radius;
@@ -63,7 +63,7 @@ typedef struct RkGroup {
 
 typedef struct RkPartial {
     RkArena *arena;
-    const RkErrand *errand;
+    const RkShardRequest *request;
     RkSpace space; /* never magnified */
     int64_t rows;
     int group_count;
@@ -79,8 +79,8 @@ typedef struct RkPartial {
     int first_limb, end_limb; /* that the last batch needed */
 } RkPartial;
 
-/* The errand must last as long as the arena. */
-RkPartial *rk_partial_create(RkArena *arena, const RkErrand *errand, int dims);
+/* The request must last as long as the arena. */
+RkPartial *rk_partial_create(RkArena *arena, const RkShardRequest *request, int dims);
 
 /* Keeps the row, if it is usable, until the next flush. */
 RkVerdict rk_partial_add(RkPartial *partial, RkVector vector);
@@ -96,10 +96,10 @@ void rk_partial_flush(RkPartial *partial, int most_threads);
 /* Writes nothing if there are no rows. */
 void rk_partial_write(RkWriter *writer, RkPartial *partial);
 
-/* Adds what another of the same errand and dims wrote. False if the bytes are invalid. */
+/* Adds what another of the same request and dims wrote. False if the bytes are invalid. */
 bool rk_partial_merge(RkPartial *partial, RkReader *reader);
 
-/* From RK_COUNT on: the errand's model, with the counts of these rows. */
+/* From RK_COUNT on: the request's model, with the counts of these rows. */
 RkModel *rk_partial_counts(RkArena *arena, const RkPartial *partial);
 
 typedef struct RkMovement {

@@ -75,7 +75,7 @@ static bool is_in_order(const RkPicks *picks)
     return true;
 }
 
-void rk_picks_settle(RkPicks *picks)
+void rk_picks_trim(RkPicks *picks)
 {
     if (picks->count == 0 || (picks->count < picks->capacity && is_in_order(picks)))
         return;
@@ -123,7 +123,7 @@ void rk_picks_offer(RkPicks *picks, RkPicked pick)
     picks->items[picks->count++] = pick;
     *slot = picks->count;
     if (picks->count > picks->capacity + picks->capacity / 4 + LEAST_ROOM)
-        rk_picks_settle(picks);
+        rk_picks_trim(picks);
 }
 
 typedef struct Heading {
@@ -135,7 +135,7 @@ typedef struct Heading {
 
 void rk_picks_write(RkWriter *writer, RkPicks *picks)
 {
-    rk_picks_settle(picks);
+    rk_picks_trim(picks);
     RK_PUT(writer, picks->count);
     for (int i = 0; i < picks->count; i++) {
         const RkPicked *pick = &picks->items[i];

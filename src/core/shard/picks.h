@@ -39,7 +39,7 @@ static inline bool rk_picks_may_take(const RkPicks *picks, double score)
 void rk_picks_offer(RkPicks *picks, RkPicked pick);
 
 /* Leaves at most capacity items, highest first. */
-void rk_picks_settle(RkPicks *picks);
+void rk_picks_trim(RkPicks *picks);
 
 void rk_picks_write(RkWriter *writer, RkPicks *picks);
 

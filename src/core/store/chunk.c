@@ -22,7 +22,7 @@ struct RkImport {
     RkArena *arena;
     RkStore *store;
     RkStore *received; /* apart, or the store's own blocks would be cut short at every chunk */
-    RkCrew *crew;
+    RkThreadPool *pool;
 
     /* The last blocks, which are laid out but not yet copied. */
     int pending;
@@ -38,20 +38,20 @@ RkImport *rk_import_begin(RkStore *store, int threads)
     RkImport *import = RK_NEW(arena, RkImport, 1);
 
     *import = (RkImport){.arena = arena, .store = store, .received = received};
-    import->crew = rk_crew_create(arena, threads);
+    import->pool = rk_pool_create(arena, threads);
     return import;
 }
 
 /* An extent can go to the file between the laying out of its blocks and their copying. */
-static void put(RkMember *member, const RkExtent *extent, size_t at, const void *from, size_t bytes)
+static void put(RkWorker *worker, const RkExtent *extent, size_t at, const void *from, size_t bytes)
 {
     if (extent->memory)
         memcpy(extent->memory + at, from, bytes);
     else
-        rk_member_check_file(member, rk_extent_write(member->crew->host, extent, at, from, bytes));
+        rk_worker_check_file(worker, rk_extent_write(worker->pool->host, extent, at, from, bytes));
 }
 
-static void copy_block(RkMember *member, const RkBlock *block, Source source)
+static void copy_block(RkWorker *worker, const RkBlock *block, Source source)
 {
     const uint32_t slot_bytes = sizeof(uint32_t) * (block->rows + 1);
     const uint32_t start = rk_chunk_offset(source.chunk, source.first_row);
@@ -60,13 +60,13 @@ static void copy_block(RkMember *member, const RkBlock *block, Source source)
     for (int i = 0; i <= block->rows; i++)
         slots[i] = RK_CHUNK_SLOT(source.chunk, source.first_row + i) +
                    ((slot_bytes - start) << RK_SLOT_FORM_BITS);
-    put(member, block->extent, block->offset, slots, slot_bytes);
-    put(member, block->extent, block->offset + slot_bytes,
+    put(worker, block->extent, block->offset, slots, slot_bytes);
+    put(worker, block->extent, block->offset + slot_bytes,
         (const char *)source.chunk->words + start, block->bytes - slot_bytes);
 }
 
 /* A thread takes all of an extent, since two that fault on one huge page would both clear it. */
-static void copy_blocks(RkMember *member, void *job)
+static void copy_blocks(RkWorker *worker, void *job)
 {
     RkImport *import = job;
     const RkStore *received = import->received;
@@ -75,9 +75,9 @@ static void copy_blocks(RkMember *member, void *job)
     for (int first; (first = atomic_fetch_add(&import->next, 1)) < import->pending;) {
         if (first > 0 && blocks[first - 1].extent == blocks[first].extent)
             continue;
-        rk_member_poll(member);
+        rk_worker_poll(worker);
         for (int i = first; i < import->pending && blocks[i].extent == blocks[first].extent; i++)
-            copy_block(member, &blocks[i], import->sources[i]);
+            copy_block(worker, &blocks[i], import->sources[i]);
     }
 }
 
@@ -90,9 +90,9 @@ void rk_import_copy(RkImport *import)
 
     atomic_store(&import->next, 0);
     if (last[1 - import->pending].extent == last->extent)
-        copy_blocks(&import->crew->members[0], import);
+        copy_blocks(&import->pool->workers[0], import);
     else
-        rk_crew_run(import->crew, copy_blocks, import);
+        rk_pool_run(import->pool, copy_blocks, import);
     import->pending = 0;
     import->pending_bytes = 0;
 }

@@ -85,7 +85,7 @@ void *rk_column_open(RkColumn *column, RkTile *tile, RkAccess access)
     char *buffer = column->buffers + column->largest_piece * tile->thread;
 
     if (access == RK_READ)
-        rk_member_check_file(tile->member, rk_extent_read(tile->store->host, piece->extent,
+        rk_worker_check_file(tile->worker, rk_extent_read(tile->store->host, piece->extent,
                                                           piece->offset, buffer, piece->bytes));
     else /* the padding goes to the file too, and must hold nothing from elsewhere */
         memset(buffer, 0, piece->bytes);
@@ -97,7 +97,7 @@ void rk_column_save(RkColumn *column, RkTile *tile)
     const Piece *piece = &column->pieces[tile->block];
 
     if (!piece->extent->memory)
-        rk_member_check_file(tile->member,
+        rk_worker_check_file(tile->worker,
                              rk_extent_write(tile->store->host, piece->extent, piece->offset,
                                              column->buffers + column->largest_piece * tile->thread,
                                              piece->bytes));

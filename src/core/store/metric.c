@@ -67,7 +67,7 @@ static double euclidean_distance(double square)
     return sqrt(square);
 }
 
-static double euclidean_reach(double distance)
+static double euclidean_radius(double distance)
 {
     return fmin(distance, sqrt(RK_MAX_SQUARE));
 }
@@ -79,7 +79,7 @@ static double angular_distance(double square)
 }
 
 /* Any distance over 2 takes in every point. The cap keeps the square finite. */
-static double angular_reach(double distance)
+static double angular_radius(double distance)
 {
     return sqrt(2 * fmin(distance, 3));
 }
@@ -87,10 +87,10 @@ static double angular_reach(double distance)
 const RkMetricOps *rk_metric(RkMetric metric)
 {
     static const RkMetricOps table[] = {
-        [RK_EUCLIDEAN] = {NULL, euclidean_distance, euclidean_reach, .cost_per_square = 1},
-        [RK_COSINE] = {prepare_cosine, angular_distance, angular_reach, .cost_per_square = 0.5,
+        [RK_EUCLIDEAN] = {NULL, euclidean_distance, euclidean_radius, .cost_per_square = 1},
+        [RK_COSINE] = {prepare_cosine, angular_distance, angular_radius, .cost_per_square = 0.5,
                        .is_angular = true},
-        [RK_PEARSON] = {prepare_pearson, angular_distance, angular_reach, .cost_per_square = 0.5,
+        [RK_PEARSON] = {prepare_pearson, angular_distance, angular_radius, .cost_per_square = 0.5,
                         .is_angular = true, .is_centered = true}};
 
     assert(metric < sizeof table / sizeof *table);

@@ -29,7 +29,7 @@ typedef struct RkMetricOps {
     /* From the squared distance of prepared points to the distance that users see. */
     double (*distance)(double square);
     /* From such a distance to that of prepared points, not squared, but for rounding. */
-    double (*reach)(double distance);
+    double (*radius)(double distance);
     double cost_per_square;
     bool is_angular;  /* prepared rows have length 1, so that only a row's direction counts */
     bool is_centered; /* they also sum to zero */

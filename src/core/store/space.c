@@ -98,10 +98,10 @@ void rk_check_square(RkHost *host, double square)
                 "a row lies more than 1e103 standard deviations from its center");
 }
 
-double rk_threshold_reach(const RkSpace *space, double threshold)
+double rk_threshold_radius(const RkSpace *space, double threshold)
 {
-    const double reach =
-        space->metric->reach(threshold * (space->magnified ? RK_MAGNIFICATION : 1));
+    const double radius =
+        space->metric->radius(threshold * (space->magnified ? RK_MAGNIFICATION : 1));
 
-    return rk_reach_beyond(reach * reach);
+    return rk_radius_beyond(radius * radius);
 }

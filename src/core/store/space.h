@@ -63,14 +63,14 @@ static inline bool rk_is_within(const RkSpace *space, double square, double thre
            (square <= RK_MAX_SQUARE && rk_space_distance(space, square) < threshold);
 }
 
-/* A reach that takes in every point to which the judge gives this square or less. */
-static inline double rk_reach_beyond(double square)
+/* A radius that takes in every point to which the judge gives this square or less. */
+static inline double rk_radius_beyond(double square)
 {
     return sqrt(square) * (1 + 0x1p-30) + 0x1p-500;
 }
 
 /* A distance between prepared points that takes in all those within the threshold. */
-double rk_threshold_reach(const RkSpace *space, double threshold);
+double rk_threshold_radius(const RkSpace *space, double threshold);
 
 /* What a squared distance, or a sum of them, adds to a model's cost. */
 static inline double rk_space_cost(const RkSpace *space, double square)

@@ -6,12 +6,12 @@
 /* Reading this much more costs about as much as one more system call. */
 #define BYTES_PER_READ 8192
 
-void rk_tile_init(RkTile *tile, RkArena *arena, RkMember *member, const RkSpace *space)
+void rk_tile_init(RkTile *tile, RkArena *arena, RkWorker *worker, const RkSpace *space)
 {
     double *values = RK_NEW_ZERO(arena, double, 2 * space->stride);
 
-    *tile = (RkTile){.member = member,
-                     .thread = member->index,
+    *tile = (RkTile){.worker = worker,
+                     .thread = worker->index,
                      .space = space,
                      .row.values = values,
                      .dense = {.values = values + space->stride, .count = space->dims}};
@@ -53,7 +53,7 @@ static void read_range(RkTile *tile, uint32_t start, uint32_t end)
 {
     const RkBlock *block = &tile->store->blocks[tile->block];
 
-    rk_member_check_file(tile->member,
+    rk_worker_check_file(tile->worker,
                          rk_extent_read(tile->store->host, block->extent, block->offset + start,
                                         tile->buffer + start, end - start));
 }

@@ -10,8 +10,8 @@
 #include "core/store/store.h"
 
 typedef struct RkTile {
-    _Alignas(RK_ALIGNMENT) RkMember *member;
-    int thread; /* the member's index, for what each thread has of its own */
+    _Alignas(RK_ALIGNMENT) RkWorker *worker;
+    int thread; /* the worker's index, for what each thread has of its own */
     const RkSpace *space;
     const RkStore *store;
     int block;
@@ -31,7 +31,7 @@ typedef struct RkTile {
     bool dense_ready;
 } RkTile;
 
-void rk_tile_init(RkTile *tile, RkArena *arena, RkMember *member, const RkSpace *space);
+void rk_tile_init(RkTile *tile, RkArena *arena, RkWorker *worker, const RkSpace *space);
 
 /* Before a pass: makes sure that the tile can read the store's blocks, should they be spilled. */
 void rk_tile_provide(RkTile *tile, RkArena *arena, const RkStore *store);

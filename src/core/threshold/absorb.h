@@ -17,13 +17,13 @@ typedef struct RkMembers {
 } RkMembers;
 
 /* A row belongs to a center, unless that is negative. This may allocate. */
-void rk_members_note(RkMembers *members, const RkRoster *roster, int row, int center);
+void rk_members_note(RkMembers *members, const RkCenterSet *center_set, int row, int center);
 
 /*
  * Drops the small clusters whose rows all have another home, as far as it gets before the fit is to
- * finish. Returns the loners, or NULL.
+ * finish. Returns the singletons, or NULL.
  */
-const RkLoners *rk_absorb(const RkMembers *members, RkRoster *roster, const RkStore *store,
-                          const RkThresholdOptions *how);
+const RkSingletons *rk_absorb(const RkMembers *members, RkCenterSet *center_set,
+                              const RkStore *store, const RkThresholdOptions *how);
 
 #endif

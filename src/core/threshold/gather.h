@@ -11,9 +11,10 @@
 typedef struct RkGathering RkGathering;
 
 /* Centers from position first_moving on follow their rows; the others stay. */
-RkGathering *rk_gather_start(RkArena *arena, RkRoster *roster, double threshold, int first_moving);
+RkGathering *rk_gather_start(RkArena *arena, RkCenterSet *center_set, double threshold,
+                             int first_moving);
 
-/* Is told where each row went, when the roster has it there. Returns whether to go on. */
+/* Is told where each row went, when the center set has it there. Returns whether to go on. */
 typedef bool RkJoinHook(const RkPick *pick, int center, void *argument);
 
 /* Takes the order's rows until there are no more, or the hook, which may be NULL, says to stop. */

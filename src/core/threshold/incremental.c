@@ -1,8 +1,8 @@
 /*
  * incremental.c: rk_incremental: gather, absorb, settle and count.
  */
-#include "core/apply/census.h"
 #include "core/apply/centers.h"
+#include "core/apply/statistics.h"
 #include "core/index/lookup.h"
 #include "core/pass/standardize.h"
 #include "core/threshold/gather.h"
@@ -20,34 +20,34 @@ typedef struct Fit {
     const RkStore *store;
     double threshold;
     RkColumn *keys;
-    RkRoster *roster;
+    RkCenterSet *center_set;
     RkMembers members;
     int first_late; /* centers from here on were founded in settling, and are borrowed */
-    RkColumn *placings;
+    RkColumn *assignments;
     RkObserver *observer;
-    RkSurvey survey;
+    RkThresholdProgress progress;
     bool cut_short;         /* some rows were never gathered, and are to found no cluster */
     size_t room;            /* the memory that was to be had at the start */
     int64_t lasting_values; /* so far, in the centers that are too large to be absorbed */
 } Fit;
 
-static int values_of(const RkRoster *roster, int center)
+static int values_of(const RkCenterSet *center_set, int center)
 {
-    return rk_record_count(roster->entries[center].record, roster->pass->space->dims);
+    return rk_record_count(center_set->entries[center].record, center_set->pass->space->dims);
 }
 
-static int64_t all_values(const RkRoster *roster)
+static int64_t all_values(const RkCenterSet *center_set)
 {
     int64_t values = 0;
 
-    for (int c = 0; c < roster->count; c++)
-        values += values_of(roster, c);
+    for (int c = 0; c < center_set->count; c++)
+        values += values_of(center_set, c);
     return values;
 }
 
 /*
  * Fails if a model of so many values cannot be made. It holds them as doubles, so it can be far
- * larger than the roster. Only once gathering is over does that tell which limit is enough.
+ * larger than the center set. Only once gathering is over does that tell which limit is enough.
  */
 static void check_size(const Fit *fit, int64_t values, bool is_whole)
 {
@@ -55,16 +55,16 @@ static void check_size(const Fit *fit, int64_t values, bool is_whole)
 
     if (values > MOST_STORED_VALUES)
         rk_fail(fit->pass->host, RK_FAIL_LIMIT, "Raise the threshold, to get fewer clusters.",
-                "%d centers are more than a model can hold", fit->roster->count);
+                "%d centers are more than a model can hold", fit->center_set->count);
     if (bytes <= fit->room)
         return;
     if (is_whole) {
-        size_t enough = bytes + (size_t)fit->roster->count * 4 * sizeof(RkCluster);
+        size_t enough = bytes + (size_t)fit->center_set->count * 4 * sizeof(RkCluster);
 
         /* A sparse center has positions too, of which the host makes a second copy. */
-        for (int c = 0; c < fit->roster->count; c++)
-            if (fit->roster->entries[c].record.form & RK_FORM_SPARSE)
-                enough += 2 * sizeof(uint16_t) * values_of(fit->roster, c);
+        for (int c = 0; c < fit->center_set->count; c++)
+            if (fit->center_set->entries[c].record.form & RK_FORM_SPARSE)
+                enough += 2 * sizeof(uint16_t) * values_of(fit->center_set, c);
         rk_arena_expect(fit->arena, enough);
     }
     rk_arena_require(fit->arena, bytes);
@@ -74,11 +74,11 @@ static bool note_member(const RkPick *pick, int center, void *argument)
 {
     Fit *fit = argument;
 
-    rk_members_note(&fit->members, fit->roster, pick->row, center);
-    rk_survey_row(&fit->survey, center);
+    rk_members_note(&fit->members, fit->center_set, pick->row, center);
+    rk_progress_row(&fit->progress, center);
     if (center >= fit->members.first_new &&
-        fit->roster->entries[center].size == fit->members.absorb_below) {
-        fit->lasting_values += values_of(fit->roster, center);
+        fit->center_set->entries[center].size == fit->members.absorb_below) {
+        fit->lasting_values += values_of(fit->center_set, center);
         check_size(fit, fit->lasting_values, false);
     }
     return !rk_is_finishing(fit->observer);
@@ -89,56 +89,58 @@ static void gather_in_turn(Fit *fit)
     RkArena *arena = rk_arena_child(fit->arena);
 
     rk_gather(
-        rk_gather_start(arena, fit->roster, fit->threshold, fit->members.first_new),
+        rk_gather_start(arena, fit->center_set, fit->threshold, fit->members.first_new),
         rk_order_create(arena, fit->pass, fit->store, fit->keys, fit->keys ? INT32_MAX : 65536),
         note_member, fit);
     rk_arena_destroy(arena);
 }
 
-static void want_unplaced(RkTile *tile, bool *wanted, void *argument)
+static void want_unassigned(RkTile *tile, bool *wanted, void *argument)
 {
     const Fit *fit = argument;
-    const RkPlacing *placings = rk_column_open(fit->placings, tile, RK_READ);
+    const RkAssignment *assignments = rk_column_open(fit->assignments, tile, RK_READ);
 
     for (int row = 0; row < tile->rows; row++)
-        wanted[row] &= !rk_is_within(tile->space, placings[row].square, fit->threshold);
+        wanted[row] &= !rk_is_within(tile->space, assignments[row].square, fit->threshold);
     for (int row = 0; fit->cut_short && row < tile->rows; row++)
         wanted[row] &= rk_has_row(fit->members.gathered, tile->first_row + row);
 }
 
 /* A row that no gathered center reaches can only be reached by another such row. */
-static void settle(Fit *fit, const RkLoners *loners)
+static void settle(Fit *fit, const RkSingletons *singletons)
 {
-    const double reach = rk_threshold_reach(fit->pass->space, fit->threshold);
+    const double radius = rk_threshold_radius(fit->pass->space, fit->threshold);
     RkArena *arena = rk_arena_child(fit->arena);
 
     rk_enter_phase(fit->observer, RK_PHASE_SETTLING, fit->store);
 
-    RkCenters gathered = rk_open_roster(arena, fit->roster, fit->threshold);
+    RkCenters gathered = rk_open_center_set(arena, fit->center_set, fit->threshold);
 
-    gathered.loners = loners;
-    rk_centers_place(arena, &gathered, fit->store, false, fit->placings);
+    gathered.singletons = singletons;
+    rk_centers_assign(arena, &gathered, fit->store, false, fit->assignments);
     rk_arena_destroy(arena);
 
-    RkRoster *late = rk_roster_create(fit->arena, fit->pass);
+    RkCenterSet *late = rk_center_set_create(fit->arena, fit->pass);
 
     arena = rk_arena_child(fit->arena);
 
     RkOrder *order = rk_order_create(arena, fit->pass, fit->store, fit->keys, 65536);
 
-    rk_order_filter(order, want_unplaced, fit);
+    rk_order_filter(order, want_unassigned, fit);
     rk_gather(rk_gather_start(arena, late, fit->threshold, INT32_MAX), order, NULL, NULL);
     rk_enter_phase(fit->observer, RK_PHASE_COUNTING, fit->store);
     if (late->count > 0)
-        rk_index_improve(arena, rk_index_fixed(arena, late), fit->roster, fit->store, reach,
-                         fit->placings);
+        rk_index_improve(arena, rk_index_fixed(arena, late), fit->center_set, fit->store, radius,
+                         fit->assignments);
     rk_arena_destroy(arena);
-    fit->first_late = fit->roster->count;
+    fit->first_late = fit->center_set->count;
     for (int c = 0; c < late->count; c++)
-        rk_roster_borrow(fit->roster, &late->entries[c]);
+        rk_center_set_borrow(fit->center_set, &late->entries[c]);
 }
 
-/* Keeps the old clusters, and new ones that have rows. Sets numbers by position in the roster. */
+/*
+ * Keeps the old clusters, and new ones that have rows. Sets numbers by position in the center set.
+ */
 static int number_clusters(const Fit *fit, const RkModel *start, RkCluster *clusters,
                            int32_t *numbers)
 {
@@ -146,7 +148,7 @@ static int number_clusters(const Fit *fit, const RkModel *start, RkCluster *clus
     int64_t number = start ? start->clusters[old - 1].number : 0;
     int kept = 0;
 
-    for (int c = 0; c < fit->roster->count; c++) {
+    for (int c = 0; c < fit->center_set->count; c++) {
         numbers[c] = 0;
         if (c >= old && clusters[c].size == 0)
             continue;
@@ -159,25 +161,24 @@ static int number_clusters(const Fit *fit, const RkModel *start, RkCluster *clus
     return kept;
 }
 
-/* Moves the centers out of the roster, so that the two together take little more than the larger.
- */
+/* Frees each center as it is copied, so that there is little more than one copy at a time. */
 static void lay_out_centers(RkArena *arena, Fit *fit, const int32_t *numbers, RkCluster *clusters,
                             RkModel *model)
 {
-    RkRoster *roster = fit->roster;
+    RkCenterSet *center_set = fit->center_set;
     int64_t value_count = 0, index_count = 0;
     size_t freed = 0;
 
-    for (int c = 0, i = 0; c < roster->count; c++) {
+    for (int c = 0, i = 0; c < center_set->count; c++) {
         if (numbers[c] == 0)
             continue;
 
-        const RkRecord record = roster->entries[c].record;
+        const RkRecord record = center_set->entries[c].record;
 
         if (c < fit->first_late)
             freed +=
-                record.bytes + (roster->entries[c].prepared ? sizeof(double) * model->dims : 0);
-        clusters[i].stored = (uint32_t)values_of(roster, c);
+                record.bytes + (center_set->entries[c].prepared ? sizeof(double) * model->dims : 0);
+        clusters[i].stored = (uint32_t)values_of(center_set, c);
         clusters[i].first_value = (uint32_t)value_count;
         clusters[i].first_index = (uint32_t)index_count;
         value_count += clusters[i].stored;
@@ -190,19 +191,19 @@ static void lay_out_centers(RkArena *arena, Fit *fit, const int32_t *numbers, Rk
     double *values = rk_alloc_replacing(arena, sizeof *values * value_count,
                                         freed > OVERLAP_BYTES ? freed - OVERLAP_BYTES : 0);
 
-    /* The survey reads the roster, so a peek must wait for the model. */
+    /* A peek would read the center set, so it must wait for the model. */
     rk_set_in_flux(fit->observer, true);
-    for (int c = 0; c < roster->count; c++) {
+    for (int c = 0; c < center_set->count; c++) {
         if (numbers[c] == 0)
             continue;
 
-        const RkRow *mean = rk_roster_mean(roster, c);
+        const RkRow *mean = rk_center_set_mean(center_set, c);
 
         memcpy(values + clusters->first_value, mean->values, sizeof *values * mean->count);
         if (mean->indices)
             memcpy(indices + clusters->first_index, mean->indices, sizeof *indices * mean->count);
         clusters++;
-        rk_roster_release(roster, c);
+        rk_center_set_release(center_set, c);
         rk_poll(fit->pass->host);
     }
     model->disposable = true;
@@ -212,7 +213,7 @@ static void lay_out_centers(RkArena *arena, Fit *fit, const int32_t *numbers, Rk
 
 static RkModel *summarize(RkArena *arena, Fit *fit, const RkModel *start, int32_t *numbers)
 {
-    RkCluster *clusters = RK_NEW_ZERO(arena, RkCluster, fit->roster->count);
+    RkCluster *clusters = RK_NEW_ZERO(arena, RkCluster, fit->center_set->count);
     RkModel *model = RK_NEW(arena, RkModel, 1);
 
     *model = start ? *start
@@ -221,8 +222,8 @@ static RkModel *summarize(RkArena *arena, Fit *fit, const RkModel *start, int32_
                                .threshold = fit->threshold};
     if (start)
         memcpy(clusters, start->clusters, sizeof *clusters * start->cluster_count);
-    model->cost += rk_census(fit->arena, fit->pass, fit->store, fit->placings, fit->threshold,
-                             clusters, fit->roster->count);
+    model->cost += rk_cluster_statistics(fit->arena, fit->pass, fit->store, fit->assignments,
+                                         fit->threshold, clusters, fit->center_set->count);
     model->rows += fit->store->rows;
     model->skipped = 0;
     model->converged = !rk_is_finishing(fit->observer);
@@ -271,34 +272,34 @@ RkModel *rk_incremental(RkArena *arena, RkStore *store, const RkModel *start,
         deviations = rk_column_deviations(arena, fit.pass, store);
     rk_space_scale(&store->space, arena, deviations,
                    store->tiny && (!start || rk_model_is_tiny(start)));
-    fit.roster = start ? rk_roster_of_model(fit.arena, fit.pass, start)
-                       : rk_roster_create(fit.arena, fit.pass);
-    fit.lasting_values = all_values(fit.roster);
+    fit.center_set = start ? rk_center_set_of_model(fit.arena, fit.pass, start)
+                           : rk_center_set_create(fit.arena, fit.pass);
+    fit.lasting_values = all_values(fit.center_set);
     check_size(&fit, fit.lasting_values, false);
     fit.members = (RkMembers){.arena = fit.arena,
-                              .first_new = fit.roster->count,
+                              .first_new = fit.center_set->count,
                               .absorb_below = how->absorb_below,
                               .gathered = RK_NEW_ZERO(fit.arena, uint8_t, store->rows / 8 + 1)};
     if (how->row_order == RK_ORDER_SHUFFLED)
         fit.keys = rk_shuffle_keys(fit.arena, fit.pass, store, options->seed);
-    rk_survey_start(&fit.survey, fit.roster, start, deviations);
+    rk_progress_start(&fit.progress, fit.center_set, start, deviations);
     if (how->method == RK_SEQUENTIAL)
         gather_in_turn(&fit);
     else
-        rounds = rk_gather_rounds(fit.arena, fit.roster, store, fit.keys, how, options->max_iter,
-                                  &fit.members, &fit.survey);
+        rounds = rk_gather_rounds(fit.arena, fit.center_set, store, fit.keys, how,
+                                  options->max_iter, &fit.members, &fit.progress);
     fit.cut_short = rk_is_finishing(fit.observer);
     rk_enter_phase(fit.observer, RK_PHASE_ABSORBING, store);
 
-    const RkLoners *loners = rk_absorb(&fit.members, fit.roster, store, how);
+    const RkSingletons *singletons = rk_absorb(&fit.members, fit.center_set, store, how);
 
-    RK_REPORT(fit.observer, clusters, fit.roster->count);
-    check_size(&fit, all_values(fit.roster), true);
-    fit.placings =
-        rk_placings_create(labels && !fit.cut_short ? arena : fit.arena, fit.pass, store);
-    settle(&fit, loners);
+    RK_REPORT(fit.observer, clusters, fit.center_set->count);
+    check_size(&fit, all_values(fit.center_set), true);
+    fit.assignments =
+        rk_assignments_create(labels && !fit.cut_short ? arena : fit.arena, fit.pass, store);
+    settle(&fit, singletons);
 
-    int32_t *numbers = RK_NEW(arena, int32_t, fit.roster->count);
+    int32_t *numbers = RK_NEW(arena, int32_t, fit.center_set->count);
     RkModel *model = summarize(arena, &fit, start, numbers);
 
     model->options = *options;
@@ -309,10 +310,10 @@ RkModel *rk_incremental(RkArena *arena, RkStore *store, const RkModel *start,
     rk_arena_destroy(fit.arena);
     if (!labels)
         make_room_for_host(store->host, model);
-    else if (fit.cut_short) /* the placings lack the distances of rows that match no center */
+    else if (fit.cut_short) /* the assignments lack the distances of rows that match no center */
         *labels = rk_label_store(arena, store, model);
     else
-        *labels = rk_labels_create(arena, store, fit.placings,
+        *labels = rk_labels_create(arena, store, fit.assignments,
                                    (RkNaming){&store->space, numbers, how->threshold});
     return model;
 }

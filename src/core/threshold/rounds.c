@@ -11,13 +11,13 @@ typedef struct Rounds {
     RkPass *pass;
     const RkStore *store;
     const RkThresholdOptions *options;
-    RkRoster *roster;
+    RkCenterSet *center_set;
     RkScreen *screen;
-    RkColumn *placings; /* from earlier rounds; an unclustered row has center -1 */
-    RkColumn *labels;   /* in this round, or RK_NO_CLUSTER */
+    RkColumn *assignments; /* from earlier rounds; an unclustered row has center -1 */
+    RkColumn *labels;      /* in this round, or RK_NO_CLUSTER */
     RkTile *plain_readers;
 
-    RkRoster *founded;
+    RkCenterSet *founded;
     double *means, *centers; /* this round's, plain and prepared */
     RkSearch *search;
     RkTally *tally;
@@ -30,27 +30,27 @@ static void start_tile(RkTile *tile, void *argument)
 {
     Rounds *job = argument;
     int clustered = 0;
-    RkPlacing *placings =
-        rk_column_open(job->placings, tile, job->roster->count > 0 ? RK_READ : RK_OVERWRITE);
+    RkAssignment *assignments =
+        rk_column_open(job->assignments, tile, job->center_set->count > 0 ? RK_READ : RK_OVERWRITE);
 
     for (int row = 0; row < tile->rows; row++)
-        if (job->roster->count == 0 ||
-            !rk_is_within(tile->space, placings[row].square, job->options->threshold))
-            placings[row] = (RkPlacing){INFINITY, RK_NO_CLUSTER};
+        if (job->center_set->count == 0 ||
+            !rk_is_within(tile->space, assignments[row].square, job->options->threshold))
+            assignments[row] = (RkAssignment){INFINITY, RK_NO_CLUSTER};
         else
             clustered++;
     atomic_fetch_add(&job->clustered, clustered);
-    rk_column_save(job->placings, tile);
+    rk_column_save(job->assignments, tile);
     memset(rk_column_open(job->labels, tile, RK_OVERWRITE), -1, sizeof(int32_t) * tile->rows);
     rk_column_save(job->labels, tile);
 }
 
 static void want_unclustered(RkTile *tile, bool *wanted, void *column)
 {
-    const RkPlacing *placings = rk_column_open(column, tile, RK_READ);
+    const RkAssignment *assignments = rk_column_open(column, tile, RK_READ);
 
     for (int row = 0; row < tile->rows; row++)
-        wanted[row] &= placings[row].center == RK_NO_CLUSTER;
+        wanted[row] &= assignments[row].center == RK_NO_CLUSTER;
 }
 
 static bool has_room(const RkPick *pick, int center, void *argument)
@@ -79,18 +79,18 @@ static void assign_batch(const Rounds *job, RkFinder *finder, int count, const d
                          int32_t *labels)
 {
     RkTile *tile = finder->tile;
-    const double reach = rk_threshold_reach(tile->space, job->options->threshold);
-    float reaches[RK_BATCH];
+    const double radius = rk_threshold_radius(tile->space, job->options->threshold);
+    float radii[RK_BATCH];
     uint32_t open = 0;
 
     for (int lane = 0; lane < count; lane++)
-        reaches[lane] = rk_screen_at_least(job->screen, fmin(reach, sqrt(held[lane])));
+        radii[lane] = rk_screen_at_least(job->screen, fmin(radius, sqrt(held[lane])));
     rk_finder_load(finder, rk_first_lanes(count));
     rk_finder_sweep(finder);
-    rk_finder_mark_within(finder, finder->batch.wanted, reaches);
+    rk_finder_mark_within(finder, finder->batch.wanted, radii);
     for (int c = 0; c < job->search->count; c++)
         open |= finder->lanes[c];
-    rk_finder_settle(finder, open);
+    rk_finder_resolve(finder, open);
     RK_EACH_LANE (lane, open) {
         const int row = finder->rows[lane], nearest = finder->leaders.center[lane];
         const double square =
@@ -107,7 +107,7 @@ static void assign_batch(const Rounds *job, RkFinder *finder, int count, const d
 static void assign_tile(RkTile *tile, void *argument)
 {
     const Rounds *job = argument;
-    const RkPlacing *placings = rk_column_open(job->placings, tile, RK_READ);
+    const RkAssignment *assignments = rk_column_open(job->assignments, tile, RK_READ);
     int32_t *labels = rk_column_open(job->labels, tile, RK_READ);
     RkFinder *finder = rk_finder_open(job->search, tile);
     double held[RK_BATCH] = {0};
@@ -115,7 +115,7 @@ static void assign_tile(RkTile *tile, void *argument)
 
     for (int row = 0; row < tile->rows; row++) {
         finder->rows[count] = (uint16_t)row;
-        held[count] = labels[row] == RK_NO_CLUSTER ? placings[row].square
+        held[count] = labels[row] == RK_NO_CLUSTER ? assignments[row].square
                                                    : square_to(job, tile, row, labels[row]);
         count += isinf(held[count]) ||
                  rk_space_distance(tile->space, held[count]) >= job->options->sub_threshold;
@@ -141,22 +141,22 @@ static void commit_tile(RkTile *tile, void *argument)
 {
     Rounds *job = argument;
     int newcomers = 0;
-    RkPlacing *placings = rk_column_open(job->placings, tile, RK_READ);
+    RkAssignment *assignments = rk_column_open(job->assignments, tile, RK_READ);
     int32_t *labels = rk_column_open(job->labels, tile, RK_READ);
 
     for (int row = 0; row < tile->rows; row++) {
         if (labels[row] == RK_NO_CLUSTER)
             continue;
-        newcomers += placings[row].center == RK_NO_CLUSTER;
-        if (placings[row].center >= job->first_new)
-            __atomic_fetch_sub(&job->roster->entries[placings[row].center].size, 1,
+        newcomers += assignments[row].center == RK_NO_CLUSTER;
+        if (assignments[row].center >= job->first_new)
+            __atomic_fetch_sub(&job->center_set->entries[assignments[row].center].size, 1,
                                __ATOMIC_RELAXED);
-        placings[row] =
-            (RkPlacing){square_to(job, tile, row, labels[row]), job->roster->count + labels[row]};
+        assignments[row] = (RkAssignment){square_to(job, tile, row, labels[row]),
+                                          job->center_set->count + labels[row]};
         labels[row] = RK_NO_CLUSTER;
     }
     atomic_fetch_add(&job->clustered, newcomers);
-    rk_column_save(job->placings, tile);
+    rk_column_save(job->assignments, tile);
     rk_column_save(job->labels, tile);
 }
 
@@ -169,23 +169,24 @@ static void move_centers(Rounds *job)
             continue;
         rk_poll(job->pass->host);
         rk_tally_mean(job->tally, c, job->means);
-        rk_roster_set(job->founded, c, job->means);
-        memcpy(job->centers + stride * c, rk_roster_center(job->founded, c, 0),
+        rk_center_set_set(job->founded, c, job->means);
+        memcpy(job->centers + stride * c, rk_center_set_center(job->founded, c, 0),
                sizeof(double) * stride);
         rk_search_repack(job->search, c, 0);
     }
     rk_search_ready(job->search);
 }
 
-/* The round's centers join the roster, and take their rows from earlier ones. */
+/* The round's centers join the center set, and take their rows from earlier ones. */
 static void commit(Rounds *job)
 {
     rk_set_in_flux(job->pass->host->observer, true);
     rk_pass_run(job->pass, job->store, commit_tile, job);
     for (int c = 0; c < job->founded->count; c++) {
-        const int center = rk_roster_add(job->roster, rk_roster_dense_mean(job->founded, c), 0);
+        const int center =
+            rk_center_set_add(job->center_set, rk_center_set_dense_mean(job->founded, c), 0);
 
-        job->roster->entries[center].size = rk_tally_size(job->tally, c);
+        job->center_set->entries[center].size = rk_tally_size(job->tally, c);
     }
     rk_set_in_flux(job->pass->host->observer, false);
 }
@@ -197,7 +198,7 @@ static void iterate(Rounds *job, RkArena *outer, RkArena *arena, int max_iter)
 
     job->centers = RK_NEW(arena, double, stride *count);
     for (int c = 0; c < count; c++)
-        memcpy(job->centers + stride * c, rk_roster_center(job->founded, c, 0),
+        memcpy(job->centers + stride * c, rk_center_set_center(job->founded, c, 0),
                sizeof(double) * stride);
     if (!job->screen)
         job->screen =
@@ -219,31 +220,31 @@ static void iterate(Rounds *job, RkArena *outer, RkArena *arena, int max_iter)
 static void list_members(const Rounds *job, RkMembers *members)
 {
     for (int block = 0; block < job->store->block_count; block++) {
-        RkPlacing placings[RK_BLOCK_ROWS];
+        RkAssignment assignments[RK_BLOCK_ROWS];
         int row;
         RkTile *tile =
             rk_pass_seek(job->pass, job->store, job->store->blocks[block].first_row, &row);
 
-        memcpy(placings, rk_column_open(job->placings, tile, RK_READ),
-               sizeof *placings * tile->rows);
+        memcpy(assignments, rk_column_open(job->assignments, tile, RK_READ),
+               sizeof *assignments * tile->rows);
         for (; row < tile->rows; row++)
-            rk_members_note(members, job->roster, (int)tile->first_row + row,
-                            (int)placings[row].center);
+            rk_members_note(members, job->center_set, (int)tile->first_row + row,
+                            (int)assignments[row].center);
     }
 }
 
-int rk_gather_rounds(RkArena *parent, RkRoster *roster, const RkStore *store, RkColumn *keys,
+int rk_gather_rounds(RkArena *parent, RkCenterSet *center_set, const RkStore *store, RkColumn *keys,
                      const RkThresholdOptions *options, int max_iter, RkMembers *members,
-                     RkSurvey *survey)
+                     RkThresholdProgress *progress)
 {
     RkArena *outer = rk_arena_child(parent);
-    RkPass *pass = roster->pass;
+    RkPass *pass = center_set->pass;
     Rounds job = {pass,
                   store,
                   options,
-                  roster,
+                  center_set,
                   NULL,
-                  rk_placings_create(outer, pass, store),
+                  rk_assignments_create(outer, pass, store),
                   rk_column_create(outer, store, sizeof(int32_t), pass->threads),
                   RK_NEW(outer, RkTile, pass->threads),
                   .means = RK_NEW(outer, double, pass->space->stride),
@@ -252,26 +253,26 @@ int rk_gather_rounds(RkArena *parent, RkRoster *roster, const RkStore *store, Rk
     int rounds = 0;
 
     for (int i = 0; i < pass->threads; i++)
-        rk_tile_init(&job.plain_readers[i], outer, pass->tiles[i].member, &roster->plain_space);
-    if (roster->count > 0) {
+        rk_tile_init(&job.plain_readers[i], outer, pass->tiles[i].worker, &center_set->plain_space);
+    if (center_set->count > 0) {
         RkArena *arena = rk_arena_child(outer);
-        const RkCenters earlier = rk_open_roster(arena, roster, options->threshold);
+        const RkCenters earlier = rk_open_center_set(arena, center_set, options->threshold);
 
-        rk_centers_place(arena, &earlier, store, false, job.placings);
+        rk_centers_assign(arena, &earlier, store, false, job.assignments);
         rk_arena_destroy(arena);
     }
     rk_pass_run(pass, store, start_tile, &job);
-    rk_order_filter(order, want_unclustered, job.placings);
+    rk_order_filter(order, want_unclustered, job.assignments);
     for (; job.clustered == 0 || !rk_is_finishing(pass->host->observer); rounds++) {
         RkArena *arena = rk_arena_child(outer);
 
-        job.founded = rk_roster_create(arena, pass);
+        job.founded = rk_center_set_create(arena, pass);
         rk_gather(rk_gather_start(arena, job.founded, options->threshold, 0), order, has_room,
                   &job);
         if (job.founded->count == 0)
             break;
         iterate(&job, outer, arena, max_iter);
-        rk_survey_round(survey, rounds + 1, job.clustered);
+        rk_progress_round(progress, rounds + 1, job.clustered);
         rk_arena_destroy(arena);
     }
     list_members(&job, members);

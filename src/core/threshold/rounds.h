@@ -6,14 +6,14 @@
 #define RINGKM_ROUNDS_H
 
 #include "core/threshold/absorb.h"
-#include "core/threshold/survey.h"
+#include "core/threshold/progress.h"
 
 /*
- * Appends to the roster, whose centers so far count as an earlier round's. keys give the order, as
- * for rk_order_create. Returns the number of rounds, which stop early if the fit is to finish.
+ * Appends to the center set, whose centers so far count as an earlier round's. keys give the order,
+ * as for rk_order_create. Returns the number of rounds, which stop early if the fit is to finish.
  */
-int rk_gather_rounds(RkArena *parent, RkRoster *roster, const RkStore *store, RkColumn *keys,
+int rk_gather_rounds(RkArena *parent, RkCenterSet *center_set, const RkStore *store, RkColumn *keys,
                      const RkThresholdOptions *options, int max_iter, RkMembers *members,
-                     RkSurvey *survey);
+                     RkThresholdProgress *progress);
 
 #endif

@@ -77,7 +77,7 @@ static void fill(Envelope *envelope, const RkObserver *observer, const Options *
     RkSnapshot *snapshot = snapshot_in(envelope);
     DimNames names = options->dim_names;
 
-    observer->paint(observer->subject, snapshot);
+    observer->write_snapshot(observer->subject, snapshot);
     envelope->needed = snapshot->bytes + names.bytes;
     if (names.bytes > 0 && envelope->needed <= snapshot->room)
         memcpy((char *)snapshot->data + snapshot->bytes, names.text, names.bytes);
@@ -102,7 +102,7 @@ void peek_answer(Slot *slot, const RkObserver *observer, const Options *options)
 
         /* The asker may have left just now, and its handle gone to something else. */
         if (dsm_segment_map_length(segment) >= HEADER_BYTES && envelope->pid == MyProcPid &&
-            envelope->serial == slot->posting.serial) {
+            envelope->serial == slot->info.serial) {
             fill(envelope, observer, options);
             asker = &GetPGProcByNumber(envelope->asker)->procLatch;
         }
@@ -120,14 +120,13 @@ static void retract(dsm_segment *segment, Datum slot)
     take_away((Slot *)DatumGetPointer(slot), dsm_segment_handle(segment));
 }
 
-static dsm_segment *create_request(Slot *slot, const Posting *posting, size_t room)
+static dsm_segment *create_request(Slot *slot, const SlotInfo *info, size_t room)
 {
     dsm_segment *segment = dsm_create(HEADER_BYTES + room, 0);
     Envelope *envelope = dsm_segment_address(segment);
 
-    *envelope = (Envelope){.pid = posting->pid,
-                           .serial = posting->serial,
-                           .asker = (int)(MyProc - ProcGlobal->allProcs)};
+    *envelope = (Envelope){
+        .pid = info->pid, .serial = info->serial, .asker = (int)(MyProc - ProcGlobal->allProcs)};
     snapshot_in(envelope)->room = room;
     on_dsm_detach(segment, retract, PointerGetDatum(slot));
     return segment;
@@ -143,7 +142,7 @@ static Standing pursue(Slot *slot, dsm_handle handle, const Envelope *envelope)
     SpinLockAcquire(&slot->lock);
     if (slot->peek != handle && envelope->answered) {
         standing = ANSWERED;
-    } else if (slot->posting.pid != envelope->pid || slot->posting.serial != envelope->serial ||
+    } else if (slot->info.pid != envelope->pid || slot->info.serial != envelope->serial ||
                !RK_GAUGE(&slot->gauges, has_model)) {
         standing = NO_MODEL;
     } else if (slot->peek == DSM_HANDLE_INVALID) {
@@ -196,22 +195,22 @@ static size_t with_margin(size_t bytes)
     return bytes + bytes / 4 + 65536;
 }
 
-static size_t guess_room(Slot *slot, const Posting *posting)
+static size_t guess_room(Slot *slot, const SlotInfo *info)
 {
-    int clusters = strcmp(posting->method, "kmeans") == 0 ? RK_GAUGE(&slot->gauges, clusters)
-                                                          : RK_GAUGE(&slot->gauges, significant);
-    size_t each = sizeof(RkCluster) + sizeof(double) * posting->dims;
+    int clusters = strcmp(info->method, "kmeans") == 0 ? RK_GAUGE(&slot->gauges, clusters)
+                                                       : RK_GAUGE(&slot->gauges, significant);
+    size_t each = sizeof(RkCluster) + sizeof(double) * info->dims;
 
     return Min(with_margin(each * (Max(clusters, 0) + 1)), MOST_GUESSED_BYTES);
 }
 
-StoredModel *peek_ask(Slot *slot, const Posting *posting)
+StoredModel *peek_ask(Slot *slot, const SlotInfo *info)
 {
     if (!RK_GAUGE(&slot->gauges, has_model))
         return NULL;
 
-    for (size_t room = guess_room(slot, posting);;) {
-        dsm_segment *segment = create_request(slot, posting, room);
+    for (size_t room = guess_room(slot, info);;) {
+        dsm_segment *segment = create_request(slot, info, room);
         Envelope *envelope = dsm_segment_address(segment);
         bool answered = await_answer(slot, segment);
         size_t needed = answered ? envelope->needed : 0;

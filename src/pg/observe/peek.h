@@ -8,12 +8,12 @@
 #define RINGKM_PG_PEEK_H
 
 #include "pg/model/model.h"
-#include "pg/observe/board.h"
+#include "pg/observe/progress_array.h"
 
 #pragma GCC visibility push(hidden)
 
-/* Asks the query of this posting, and no other. NULL if it has no model, or ends first. */
-StoredModel *peek_ask(Slot *slot, const Posting *posting);
+/* Asks the query that info describes, and no other. NULL if it has no model, or ends first. */
+StoredModel *peek_ask(Slot *slot, const SlotInfo *info);
 
 /* In the fit's backend, for the request that waits in its slot. Raises no error. */
 void peek_answer(Slot *slot, const RkObserver *observer, const Options *options);

@@ -1,5 +1,5 @@
 /*
- * progress.c: keeps this backend's slot on the board true, however its fits end.
+ * progress.c: keeps this backend's slot in the progress array true, however its fits end.
  */
 #include "postgres.h"
 
@@ -7,18 +7,18 @@
 #include "miscadmin.h"
 #include "utils/timestamp.h"
 
+#include "pg/context_state.h"
 #include "pg/host.h"
 #include "pg/notice.h"
-#include "pg/observe/board.h"
 #include "pg/observe/peek.h"
 #include "pg/observe/progress.h"
-#include "pg/tenant.h"
+#include "pg/observe/progress_array.h"
 
 /* A query that is loading takes the slot from another, such as an idle cursor's, this often. */
 #define ROWS_BETWEEN_CLAIMS 1024
 
 typedef struct FitQuery {
-    Tenant tenant;
+    ContextState context_state;
     uint64 serial; /* 0 until it is first shown */
     Oid role;
     TimestampTz started;
@@ -40,7 +40,7 @@ typedef struct RunningFit {
     SubTransactionId subtransaction;
 } RunningFit;
 
-/* Takes the place of this backend's slot while the board cannot be had. Nobody else sees it. */
+/* Stands in for this backend's slot while there is no array. Nobody else sees it. */
 static Slot private_slot;
 
 static Slot *slot;
@@ -55,7 +55,7 @@ static void hand_over(FitQuery *query)
     if (shown != NULL)
         shown->finishing = RK_GAUGE(&slot->gauges, finishing);
     shown = query;
-    slot->posting.pid = 0;
+    slot->info.pid = 0;
     slot->peek = DSM_HANDLE_INVALID;
     RK_SET_GAUGE(&slot->gauges, asked, false);
     RK_SET_GAUGE(&slot->gauges, watched, false);
@@ -71,21 +71,21 @@ static void show(FitQuery *query, const Options *options, RkPhase phase, int dim
         query->started = GetCurrentTimestamp();
     }
 
-    Posting posting = {.pid = MyProcPid,
-                       .serial = query->serial,
-                       .role = query->role,
-                       .database = MyDatabaseId,
-                       .started = query->started,
-                       .fits_done = query->fits_done,
-                       .dims = dims,
-                       .device = "cpu"};
+    SlotInfo info = {.pid = MyProcPid,
+                     .serial = query->serial,
+                     .role = query->role,
+                     .database = MyDatabaseId,
+                     .started = query->started,
+                     .fits_done = query->fits_done,
+                     .dims = dims,
+                     .device = "cpu"};
 
-    strlcpy(posting.method, options_method_name(options), sizeof(posting.method));
+    strlcpy(info.method, options_method_name(options), sizeof(info.method));
 
     SpinLockAcquire(&slot->lock);
     if (shown != query)
         hand_over(query);
-    slot->posting = posting;
+    slot->info = info;
     rk_gauges_clear(&slot->gauges);
     RK_SET_GAUGE(&slot->gauges, phase, phase);
     RK_SET_GAUGE(slot, rows_loaded, rows);
@@ -137,7 +137,7 @@ static void tell_of_finished(FitQuery *query)
         notice_finished_early(finished);
 }
 
-static void forget_query(Tenant *query)
+static void forget_query(ContextState *query)
 {
     if (shown == (FitQuery *)query)
         withdraw();
@@ -148,17 +148,17 @@ static void forget_query(Tenant *query)
     RESUME_INTERRUPTS();
 }
 
-static Tenancy queries = {.size = sizeof(FitQuery), .before_leaving = forget_query};
+static ContextStateKind queries = {.size = sizeof(FitQuery), .before_leaving = forget_query};
 
 void progress_give_notice(MemoryContext query_memory)
 {
     if (unlikely(notices_owed > 0))
-        tell_of_finished((FitQuery *)tenant_in(&queries, query_memory));
+        tell_of_finished((FitQuery *)context_state_in(&queries, query_memory));
 }
 
 static FitQuery *query_in(MemoryContext memory)
 {
-    FitQuery *query = (FitQuery *)tenant_in(&queries, memory);
+    FitQuery *query = (FitQuery *)context_state_in(&queries, memory);
 
     if (!OidIsValid(query->role))
         query->role = GetUserId();
@@ -167,7 +167,7 @@ static FitQuery *query_in(MemoryContext memory)
 
 static void take_slot(void)
 {
-    Slot *shared = board_own_slot();
+    Slot *shared = progress_array_own_slot();
 
     if (slot == NULL) {
         SpinLockInit(&private_slot.lock);
@@ -234,7 +234,7 @@ void progress_show_device(const char *name)
     if (running.progress == NULL)
         return;
     SpinLockAcquire(&slot->lock);
-    strlcpy(slot->posting.device, name != NULL ? name : "cpu", sizeof(slot->posting.device));
+    strlcpy(slot->info.device, name != NULL ? name : "cpu", sizeof(slot->info.device));
     SpinLockRelease(&slot->lock);
 }
 
@@ -244,7 +244,7 @@ bool progress_end(Progress *progress)
 
     if (running.progress != progress)
         return false;
-    rk_attend(&running.observer);
+    rk_answer_peek(&running.observer);
     rk_offer(&running.observer, NULL, NULL);
     stop_running();
 
@@ -256,8 +256,8 @@ bool progress_end(Progress *progress)
     bool finishing = RK_GAUGE(&slot->gauges, finishing);
     int64 rows = RK_GAUGE(slot, rows_loaded);
 
-    slot->posting.fits_done = ++query->fits_done;
-    slot->posting.idle_since = idle_since;
+    slot->info.fits_done = ++query->fits_done;
+    slot->info.idle_since = idle_since;
     if (idle_since == 0)
         hand_over(NULL);
     SpinLockRelease(&slot->lock);

@@ -22,7 +22,7 @@ static const char *const phase_names[] = {
 
 /* A slot's contents, all of one query. */
 typedef struct Reading {
-    Posting posting;
+    SlotInfo info;
     RkPhase phase;
     int64 rows_loaded, rows_done;
     int threads, run, runs, iteration, clusters, significant;
@@ -36,7 +36,7 @@ static Reading read_slot(Slot *slot)
 
     SpinLockAcquire(&slot->lock);
 
-    Reading reading = {.posting = slot->posting,
+    Reading reading = {.info = slot->info,
                        .phase = RK_GAUGE(gauges, phase),
                        .rows_loaded = RK_GAUGE(slot, rows_loaded),
                        .rows_done = RK_GAUGE(gauges, rows_done),
@@ -80,7 +80,7 @@ static void put_counters(ViewRow *row, const Reading *fit, bool may_peek)
                        ? (double)fit->rows_done / (double)fit->rows_loaded
                        : fit->share;
 
-    put(row, CStringGetTextDatum(fit->posting.method), true);
+    put(row, CStringGetTextDatum(fit->info.method), true);
     put(row, CStringGetTextDatum(phase_names[fit->phase]), true);
     put(row, Int64GetDatum(fit->rows_loaded), fit->rows_loaded >= 0);
     put(row, Int64GetDatum(Max(fit->rows_done, 0)), true);
@@ -89,27 +89,27 @@ static void put_counters(ViewRow *row, const Reading *fit, bool may_peek)
     put_count(row, may_peek ? fit->significant : RK_UNKNOWN);
     put(row, Float8GetDatum(fit->cost), may_peek && fit->cost >= 0);
     put_count(row, fit->threads);
-    put(row, CStringGetTextDatum(fit->posting.device), true);
-    put(row, TimestampTzGetDatum(fit->posting.started), true);
+    put(row, CStringGetTextDatum(fit->info.device), true);
+    put(row, TimestampTzGetDatum(fit->info.started), true);
     put(row, Float8GetDatum(Min(share, 1)), share >= 0);
     put_count(row, fit->run);
     put_count(row, fit->runs);
-    put(row, Int64GetDatum(fit->posting.fits_done), true);
+    put(row, Int64GetDatum(fit->info.fits_done), true);
     put(row, BoolGetDatum(fit->finishing), true);
 }
 
 /* As in PostgreSQL's own progress views, anyone sees that there is a fit, and in which database. */
 static ViewRow view_row(Slot *slot, const Reading *fit, Oid caller)
 {
-    const char *database = get_database_name(fit->posting.database);
+    const char *database = get_database_name(fit->info.database);
     Name name = palloc0(sizeof(NameData));
     ViewRow row = {0};
 
     namestrcpy(name, database != NULL ? database : "");
-    put_count(&row, fit->posting.pid);
+    put_count(&row, fit->info.pid);
     put(&row, NameGetDatum(name), database != NULL);
-    if (rights_to_progress(&fit->posting)) {
-        bool may_peek = rights_to_values(&fit->posting, caller);
+    if (rights_to_progress(&fit->info)) {
+        bool may_peek = rights_to_values(&fit->info, caller);
 
         if (may_peek)
             RK_SET_GAUGE(&slot->gauges, watched, true);
@@ -126,13 +126,13 @@ Datum ringkm_running_fits(PG_FUNCTION_ARGS)
     const ReturnSetInfo *result = (const ReturnSetInfo *)fcinfo->resultinfo;
 
     InitMaterializedSRF(fcinfo, 0);
-    if (!board_attach(WARNING))
+    if (!progress_array_attach(WARNING))
         return (Datum)0;
-    for (int i = 0; i < board_size(); i++) {
-        Reading fit = read_slot(board_slot(i));
+    for (int i = 0; i < progress_array_size(); i++) {
+        Reading fit = read_slot(progress_array_slot(i));
 
-        if (posting_is_live(&fit.posting)) {
-            ViewRow row = view_row(board_slot(i), &fit, fcinfo->flinfo->fn_oid);
+        if (slot_info_is_live(&fit.info)) {
+            ViewRow row = view_row(progress_array_slot(i), &fit, fcinfo->flinfo->fn_oid);
 
             tuplestore_putvalues(result->setResult, result->setDesc, row.values, row.nulls);
         }
@@ -142,18 +142,18 @@ Datum ringkm_running_fits(PG_FUNCTION_ARGS)
 
 /* Peeking and finishing */
 
-/* NULL if the process is running no fit. The rights hold only for the posting's own query. */
-static Slot *find_fit(FunctionCallInfo fcinfo, const char *action, Posting *posting)
+/* NULL if the process is running no fit. The rights hold only for the query that info describes. */
+static Slot *find_fit(FunctionCallInfo fcinfo, const char *action, SlotInfo *info)
 {
     int pid = PG_GETARG_INT32(0);
 
-    if (!board_attach(WARNING))
+    if (!progress_array_attach(WARNING))
         return NULL;
-    for (int i = 0; i < board_size(); i++) {
-        *posting = read_slot(board_slot(i)).posting;
-        if (posting->pid == pid && posting_is_live(posting)) {
-            rights_check(posting, fcinfo->flinfo->fn_oid, action);
-            return board_slot(i);
+    for (int i = 0; i < progress_array_size(); i++) {
+        *info = read_slot(progress_array_slot(i)).info;
+        if (info->pid == pid && slot_info_is_live(info)) {
+            rights_check(info, fcinfo->flinfo->fn_oid, action);
+            return progress_array_slot(i);
         }
     }
     return NULL;
@@ -162,11 +162,11 @@ static Slot *find_fit(FunctionCallInfo fcinfo, const char *action, Posting *post
 PG_FUNCTION_INFO_V1(ringkm_peek);
 Datum ringkm_peek(PG_FUNCTION_ARGS)
 {
-    Posting posting;
-    Slot *slot = find_fit(fcinfo, "peek at", &posting);
+    SlotInfo info;
+    Slot *slot = find_fit(fcinfo, "peek at", &info);
 
     /* A backend cannot answer while it waits for itself. */
-    StoredModel *model = slot != NULL && posting.pid != MyProcPid ? peek_ask(slot, &posting) : NULL;
+    StoredModel *model = slot != NULL && info.pid != MyProcPid ? peek_ask(slot, &info) : NULL;
 
     if (model == NULL)
         PG_RETURN_NULL();
@@ -176,15 +176,15 @@ Datum ringkm_peek(PG_FUNCTION_ARGS)
 PG_FUNCTION_INFO_V1(ringkm_finish);
 Datum ringkm_finish(PG_FUNCTION_ARGS)
 {
-    Posting posting;
-    Slot *slot = find_fit(fcinfo, "finish", &posting);
+    SlotInfo info;
+    Slot *slot = find_fit(fcinfo, "finish", &info);
 
     if (slot == NULL)
         PG_RETURN_BOOL(false);
 
     SpinLockAcquire(&slot->lock);
 
-    bool still_there = slot->posting.pid == posting.pid && slot->posting.serial == posting.serial;
+    bool still_there = slot->info.pid == info.pid && slot->info.serial == info.serial;
 
     if (still_there)
         RK_SET_GAUGE(&slot->gauges, finishing, true);

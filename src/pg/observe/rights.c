@@ -60,17 +60,17 @@ static bool lacks_real_grant(Oid function)
     return !superuser() && may_execute(ACL_ID_PUBLIC, function) && catalog_is_version_1_0();
 }
 
-bool rights_to_progress(const Posting *posting)
+bool rights_to_progress(const SlotInfo *info)
 {
-    return has_privs_of_role(GetUserId(), posting->role) ||
+    return has_privs_of_role(GetUserId(), info->role) ||
            has_privs_of_role(GetUserId(), ROLE_PG_READ_ALL_STATS);
 }
 
-bool rights_to_values(const Posting *posting, Oid function)
+bool rights_to_values(const SlotInfo *info, Oid function)
 {
     if (superuser())
         return true;
-    if (posting->database != MyDatabaseId || !has_privs_of_role(GetUserId(), posting->role))
+    if (info->database != MyDatabaseId || !has_privs_of_role(GetUserId(), info->role))
         return false;
 
     Oid peek = GetSysCacheOid3(PROCNAMEARGSNSP, Anum_pg_proc_oid, CStringGetDatum("ringkm_peek"),
@@ -80,13 +80,13 @@ bool rights_to_values(const Posting *posting, Oid function)
     return OidIsValid(peek) && may_execute(GetUserId(), peek) && !lacks_real_grant(peek);
 }
 
-void rights_check(const Posting *posting, Oid function, const char *action)
+void rights_check(const SlotInfo *info, Oid function, const char *action)
 {
     const char *detail, *hint = NULL;
 
-    if (!has_privs_of_role(GetUserId(), posting->role)) {
+    if (!has_privs_of_role(GetUserId(), info->role)) {
         detail = "Only roles with the privileges of the role that runs a fit may do so.";
-    } else if (posting->database != MyDatabaseId) {
+    } else if (info->database != MyDatabaseId) {
         detail = "The fit runs in another database.";
         hint = "Connect to the database that ringkm_progress gives for it.";
     } else if (lacks_real_grant(function)) {
@@ -100,6 +100,6 @@ void rights_check(const Posting *posting, Oid function, const char *action)
         return;
     }
     ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
-            errmsg("permission denied to %s the fit of process %d", action, posting->pid),
+            errmsg("permission denied to %s the fit of process %d", action, info->pid),
             errdetail("%s", detail), hint != NULL ? errhint("%s", hint) : 0);
 }

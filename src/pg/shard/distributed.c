@@ -1,5 +1,5 @@
 /*
- * distributed.c: ringkm_cluster_distributed, which runs each errand of a campaign as one query.
+ * distributed.c: ringkm_cluster_distributed, which runs each request of a coordinator as one query.
  */
 #include "postgres.h"
 
@@ -9,7 +9,7 @@
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
-#include "core/shard/campaign.h"
+#include "core/shard/coordinator.h"
 #include "pg/fit/matview.h"
 #include "pg/fit/request.h"
 #include "pg/host.h"
@@ -29,7 +29,7 @@ typedef struct Fit {
     const Request *request;
     ShardQuery query;
     Job job;
-    RkCampaign *campaign;
+    RkCoordinator *coordinator;
     Progress *progress;
     RkObserver *observer;
     int passes;
@@ -62,7 +62,7 @@ static bool receive_result(TupleTableSlot *slot, DestReceiver *self)
         partial_reject();
     MemoryContextSwitchTo(executor);
     MemoryContextReset(receiver->row_memory);
-    rk_attend(fit_host.observer);
+    rk_answer_peek(fit_host.observer);
     return true;
 }
 
@@ -109,7 +109,7 @@ static void run_pass(Fit *fit, Partial *partial)
 /* The fit */
 
 /* False if there is no usable row. */
-static bool run_errand(Fit *fit, const RkErrand *errand)
+static bool run_request(Fit *fit, const RkShardRequest *request)
 {
     Options options = fit->request->options;
 
@@ -117,7 +117,8 @@ static bool run_errand(Fit *fit, const RkErrand *errand)
     if (!fit->query.has_fields)
         options.dim_names = (DimNames){0};
 
-    Partial *partial = partial_create(partial_brief(errand, &options), CurrentMemoryContext);
+    Partial *partial =
+        partial_create(partial_serialized_request(request, &options), CurrentMemoryContext);
 
     run_pass(fit, partial);
     if (partial->rules.dims > 0)
@@ -134,25 +135,25 @@ static bool run_errand(Fit *fit, const RkErrand *errand)
 
     /* A fit in a view that the pass has read will have replaced it. */
     fit_host.observer = fit->observer;
-    JOB_RUN(&fit->job, rk_campaign_advance(fit->campaign, result));
+    JOB_RUN(&fit->job, rk_coordinator_advance(fit->coordinator, result));
     return true;
 }
 
-static RkModel *run_campaign(Fit *fit)
+static RkModel *run_coordinator(Fit *fit)
 {
     MemoryContext pass_memory =
         AllocSetContextCreate(CurrentMemoryContext, "ringkm pass", ALLOCSET_DEFAULT_SIZES);
-    const RkErrand *errand;
+    const RkShardRequest *request;
     bool has_rows = true;
 
-    while (has_rows && (errand = rk_campaign_errand(fit->campaign)) != NULL) {
+    while (has_rows && (request = rk_coordinator_request(fit->coordinator)) != NULL) {
         MemoryContext caller = MemoryContextSwitchTo(pass_memory);
 
-        has_rows = run_errand(fit, errand);
+        has_rows = run_request(fit, request);
         MemoryContextSwitchTo(caller);
         MemoryContextReset(pass_memory);
     }
-    return has_rows ? rk_campaign_model(fit->campaign) : NULL;
+    return has_rows ? rk_coordinator_model(fit->coordinator) : NULL;
 }
 
 static double pass_tolerance(const Request *request)
@@ -178,8 +179,8 @@ static Fit *start_fit(FunctionCallInfo fcinfo)
     fit_host.observer = fit->observer =
         progress_begin(fit->progress, &fit->request->options, 0, RK_UNKNOWN);
     job_begin(&fit->job, &fit_host, CurrentMemoryContext);
-    fit->campaign = rk_campaign_create(fit->job.arena, &fit->request->options.core, fit->request->k,
-                                       pass_tolerance(fit->request));
+    fit->coordinator = rk_coordinator_create(fit->job.arena, &fit->request->options.core,
+                                             fit->request->k, pass_tolerance(fit->request));
     return fit;
 }
 
@@ -190,7 +191,7 @@ Datum ringkm_cluster_distributed(PG_FUNCTION_ARGS)
         AllocSetContextCreate(CurrentMemoryContext, "ringkm fit", ALLOCSET_DEFAULT_SIZES);
     MemoryContext caller = MemoryContextSwitchTo(memory);
     Fit *fit = start_fit(fcinfo);
-    RkModel *model = run_campaign(fit);
+    RkModel *model = run_coordinator(fit);
     bool was_finished = progress_end(fit->progress);
     StoredModel *stored = NULL;
 

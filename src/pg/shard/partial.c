@@ -22,18 +22,18 @@
 
 typedef struct FlatHeading {
     uint32 magic;
-    uint32 brief_size;
+    uint32 serialized_request_size;
     int32 dims;
     int32 met_no_direction;
     int64 skipped;
 } FlatHeading;
 
-/* Then come a model or only options, in binary form, and at the next multiple of 8 the errand. */
-typedef struct BriefHeading {
+/* Then come a model or only options, in binary form, and at the next multiple of 8 the request. */
+typedef struct SerializedRequestHeading {
     uint16 has_model;
     uint16 is_verbatim; /* its names are in the encoding of the database that wrote it, not UTF-8 */
     uint32 size;
-} BriefHeading;
+} SerializedRequestHeading;
 
 void partial_reject(void)
 {
@@ -42,39 +42,41 @@ void partial_reject(void)
     pg_unreachable();
 }
 
-/* The brief */
+/* The serialized request */
 
-Bytes partial_brief(const RkErrand *errand, const Options *options)
+Bytes partial_serialized_request(const RkShardRequest *request, const Options *options)
 {
     int encoding = model_portable_encoding(options);
-    BriefHeading heading = {.has_model = errand->model != NULL, .is_verbatim = encoding != PG_UTF8};
+    SerializedRequestHeading heading = {.has_model = request->model != NULL,
+                                        .is_verbatim = encoding != PG_UTF8};
     RkWriter writer = {0};
-    StringInfoData brief;
+    StringInfoData serialized_request;
 
-    initStringInfo(&brief);
-    appendStringInfoSpaces(&brief, sizeof(heading));
-    if (errand->model != NULL)
-        model_send(&brief, &(Model){.core = *errand->model, .options = *options}, encoding);
+    initStringInfo(&serialized_request);
+    appendStringInfoSpaces(&serialized_request, sizeof(heading));
+    if (request->model != NULL)
+        model_send(&serialized_request, &(Model){.core = *request->model, .options = *options},
+                   encoding);
     else
-        model_send_options(&brief, options, encoding);
-    heading.size = brief.len - sizeof(heading);
-    memcpy(brief.data, &heading, sizeof(heading));
+        model_send_options(&serialized_request, options, encoding);
+    heading.size = serialized_request.len - sizeof(heading);
+    memcpy(serialized_request.data, &heading, sizeof(heading));
 
     /* A zero byte follows, as a StringInfo must end in one. */
     do
-        appendStringInfoChar(&brief, 0);
-    while (brief.len % sizeof(double) != 0);
-    rk_errand_write(&writer, errand);
-    enlargeStringInfo(&brief, (int)writer.size);
-    writer = (RkWriter){brief.data, brief.len};
-    rk_errand_write(&writer, errand);
+        appendStringInfoChar(&serialized_request, 0);
+    while (serialized_request.len % sizeof(double) != 0);
+    rk_shard_request_write(&writer, request);
+    enlargeStringInfo(&serialized_request, (int)writer.size);
+    writer = (RkWriter){serialized_request.data, serialized_request.len};
+    rk_shard_request_write(&writer, request);
     return (Bytes){writer.data, writer.size};
 }
 
-static void read_brief(Partial *partial)
+static void read_serialized_request(Partial *partial)
 {
-    RkReader reader = {partial->brief.data, partial->brief.size};
-    BriefHeading heading;
+    RkReader reader = {partial->serialized_request.data, partial->serialized_request.size};
+    SerializedRequestHeading heading;
 
     if (!RK_GET(&reader, heading))
         partial_reject();
@@ -89,16 +91,16 @@ static void read_brief(Partial *partial)
 
     if (heading.has_model) {
         partial->model = model_open(model_receive(&message, encoding));
-        partial->errand.model = &partial->model.core;
+        partial->request.model = &partial->model.core;
     } else {
         partial->model.options = model_receive_options(&message, 0, encoding);
     }
-    partial->errand.options = &partial->model.options.core;
-    if (!rk_errand_read(&reader, &partial->errand))
+    partial->request.options = &partial->model.options.core;
+    if (!rk_shard_request_read(&reader, &partial->request))
         partial_reject();
-    partial->rules = (RowRules){.options = partial->errand.options,
+    partial->rules = (RowRules){.options = partial->request.options,
                                 .source = OPTIONS_OF_MODEL,
-                                .dims = partial->errand.dims,
+                                .dims = partial->request.dims,
                                 .dims_from_model = heading.has_model,
                                 .names = {&partial->model.options.dim_names}};
 }
@@ -118,7 +120,7 @@ static pg_noinline void wake(Partial *partial)
     options_check_dims(&partial->model.options, partial->rules.dims);
     host_begin_sharing();
     job_begin(&partial->job, &fit_host, partial->header.eoh_context);
-    partial->core = rk_partial_create(partial->job.arena, &partial->errand, partial->rules.dims);
+    partial->core = rk_partial_create(partial->job.arena, &partial->request, partial->rules.dims);
     merge_totals(partial->core, partial->resting);
     if (partial->resting.data != NULL)
         pfree(unconstify(char *, partial->resting.data));
@@ -142,7 +144,7 @@ static void rest(Partial *partial)
         return;
     flush(partial);
     rk_partial_write(&writer, partial->core);
-    if (partial->brief.size + writer.size > MAX_FLAT_BYTES)
+    if (partial->serialized_request.size + writer.size > MAX_FLAT_BYTES)
         ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
                 errmsg("the totals of a pass take more than 750 MB"),
                 errhint("Ask for fewer clusters."));
@@ -178,25 +180,26 @@ static Size flat_size(ExpandedObjectHeader *header)
     Partial *partial = (Partial *)header;
 
     rest(partial);
-    return VARHDRSZ + sizeof(FlatHeading) + partial->brief.size + partial->resting.size;
+    return VARHDRSZ + sizeof(FlatHeading) + partial->serialized_request.size +
+           partial->resting.size;
 }
 
 static void flatten_into(ExpandedObjectHeader *header, void *flat, Size size)
 {
     const Partial *partial = (const Partial *)header;
-    FlatHeading heading = {MAGIC, partial->brief.size, partial->rules.dims,
+    FlatHeading heading = {MAGIC, partial->serialized_request.size, partial->rules.dims,
                            partial->met_no_direction, partial->skipped};
     RkWriter writer = {flat, VARHDRSZ};
 
     SET_VARSIZE(flat, size);
     RK_PUT(&writer, heading);
-    rk_put(&writer, partial->brief.data, partial->brief.size);
+    rk_put(&writer, partial->serialized_request.data, partial->serialized_request.size);
     rk_put(&writer, partial->resting.data, partial->resting.size);
 }
 
 static const ExpandedObjectMethods methods = {flat_size, flatten_into};
 
-Partial *partial_create(Bytes brief, MemoryContext parent)
+Partial *partial_create(Bytes serialized_request, MemoryContext parent)
 {
     MemoryContext memory =
         AllocSetContextCreate(parent, "ringkm partial", ALLOCSET_START_SMALL_SIZES);
@@ -204,9 +207,12 @@ Partial *partial_create(Bytes brief, MemoryContext parent)
     Partial *partial = palloc0(sizeof(Partial));
 
     EOH_init_header(&partial->header, &methods, memory);
-    if (brief.size > 0) {
-        partial->brief = (Bytes){memcpy(palloc(brief.size), brief.data, brief.size), brief.size};
-        read_brief(partial);
+    if (serialized_request.size > 0) {
+        partial->serialized_request =
+            (Bytes){memcpy(palloc(serialized_request.size), serialized_request.data,
+                           serialized_request.size),
+                    serialized_request.size};
+        read_serialized_request(partial);
     }
     MemoryContextSwitchTo(caller);
     return partial;
@@ -214,7 +220,7 @@ Partial *partial_create(Bytes brief, MemoryContext parent)
 
 typedef struct FlatParts {
     FlatHeading heading;
-    Bytes brief, totals;
+    Bytes serialized_request, totals;
 } FlatParts;
 
 static FlatParts split_flat(Bytes flat)
@@ -222,18 +228,20 @@ static FlatParts split_flat(Bytes flat)
     RkReader reader = {flat.data, flat.size};
     FlatHeading heading;
 
-    if (!RK_GET(&reader, heading) || heading.magic != MAGIC || heading.brief_size > reader.left ||
-        heading.dims < 0 || heading.dims > RK_MAX_DIMS || heading.skipped < 0)
+    if (!RK_GET(&reader, heading) || heading.magic != MAGIC ||
+        heading.serialized_request_size > reader.left || heading.dims < 0 ||
+        heading.dims > RK_MAX_DIMS || heading.skipped < 0)
         partial_reject();
 
-    Bytes brief = {rk_skip(&reader, heading.brief_size), heading.brief_size};
+    Bytes serialized_request = {rk_skip(&reader, heading.serialized_request_size),
+                                heading.serialized_request_size};
 
-    return (FlatParts){heading, brief, {reader.data, reader.left}};
+    return (FlatParts){heading, serialized_request, {reader.data, reader.left}};
 }
 
 Partial *partial_expand(Bytes flat, MemoryContext parent)
 {
-    Partial *partial = partial_create(split_flat(flat).brief, parent);
+    Partial *partial = partial_create(split_flat(flat).serialized_request, parent);
 
     partial_merge(partial, flat);
     return partial;
@@ -276,7 +284,7 @@ static inline bool keep_row(Partial *partial, Datum datum)
 
 void partial_add(Partial *partial, NullableDatum vector)
 {
-    if (unlikely(partial->brief.size == 0))
+    if (unlikely(partial->serialized_request.size == 0))
         return;
     partial->rules.number++;
     if (vector.isnull || !keep_row(partial, vector.value))
@@ -299,11 +307,12 @@ bool partial_merge(Partial *partial, Bytes flat)
 {
     FlatParts other = split_flat(flat);
 
-    if (other.brief.size != partial->brief.size)
+    if (other.serialized_request.size != partial->serialized_request.size)
         return false;
-    if (other.brief.size == 0)
+    if (other.serialized_request.size == 0)
         return true;
-    if (memcmp(other.brief.data, partial->brief.data, other.brief.size) != 0)
+    if (memcmp(other.serialized_request.data, partial->serialized_request.data,
+               other.serialized_request.size) != 0)
         return false;
     if (pg_add_s64_overflow(partial->skipped, other.heading.skipped, &partial->skipped))
         partial_reject();

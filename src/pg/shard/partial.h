@@ -2,8 +2,8 @@
  * partial.h: ringkm_partial, the state of a pass over some of a table's rows.
  *
  * Citus ships no state of type internal, so this is a real type. While rows arrive it is an
- * expanded object. Its flat form is a brief, which says what the pass is to find, and then what it
- * has found.
+ * expanded object. Its flat form is a serialized request, which says what the pass is to find, and
+ * then what it has found.
  */
 #ifndef RINGKM_PG_PARTIAL_H
 #define RINGKM_PG_PARTIAL_H
@@ -19,9 +19,9 @@
 
 typedef struct Partial {
     ExpandedObjectHeader header;
-    Bytes brief; /* empty in a step from a NULL model */
-    Model model; /* only its options, unless the errand has a model */
-    RkErrand errand;
+    Bytes serialized_request; /* empty in a step from a NULL model */
+    Model model;              /* only its options, unless the request has a model */
+    RkShardRequest request;
 
     RowRules rules; /* its dims are 0 until a survey meets a row */
     int64 skipped;
@@ -39,11 +39,11 @@ typedef struct Partial {
     Oid reader_type;
 } Partial;
 
-/* In the current memory context. options are those of the errand and its model. */
-Bytes partial_brief(const RkErrand *errand, const Options *options);
+/* In the current memory context. options are those of the request and its model. */
+Bytes partial_serialized_request(const RkShardRequest *request, const Options *options);
 
 /* With no rows, in a new child of parent. */
-Partial *partial_create(Bytes brief, MemoryContext parent);
+Partial *partial_create(Bytes serialized_request, MemoryContext parent);
 
 /* From the flat form, less its varlena header. */
 Partial *partial_expand(Bytes flat, MemoryContext parent);
@@ -60,7 +60,7 @@ Partial *partial_of(Datum datum, MemoryContext parent);
 /* The vector is read with the partial's reader. May leave garbage in the current memory context. */
 void partial_add(Partial *partial, NullableDatum vector);
 
-/* False if the other has another brief. */
+/* False if the other has another serialized request. */
 bool partial_merge(Partial *partial, Bytes flat);
 
 /* Of a partial that has only merged others: its totals, or NULL if it has met no row's length. */

@@ -36,20 +36,20 @@ static void discourage_fetching(PlannerInfo *planner, RelOptInfo *table, Index p
 }
 
 /*
- * The errand stays a parameter, since postgres_fdw quotes constants in its errors and parallel
+ * The request stays a parameter, since postgres_fdw quotes constants in its errors and parallel
  * workers get them as text. But Citus cannot explain a query with one, which auto_explain asks for.
  */
-static ParamListInfo bind_errand(const ShardQuery *query, Query *tree, Datum errand)
+static ParamListInfo bind_request(const ShardQuery *query, Query *tree, Datum request)
 {
     if (query->leaves == NIL && OidIsValid(get_extension_oid("citus", true))) {
         lsecond(shard_row_call(tree)->args) =
-            makeConst(query->partial_type, -1, InvalidOid, -1, errand, false, false);
+            makeConst(query->partial_type, -1, InvalidOid, -1, request, false, false);
         return NULL;
     }
 
     ParamListInfo parameters = makeParamList(1);
 
-    parameters->params[0] = (ParamExternData){.value = errand, .ptype = query->partial_type};
+    parameters->params[0] = (ParamExternData){.value = request, .ptype = query->partial_type};
     return parameters;
 }
 
@@ -129,7 +129,7 @@ static void find_foreign_scans(ShardQuery *query, const PlannedStmt *statement, 
 }
 
 /* A branch that was made shippable in vain cannot run here, so it is planned again as it was. */
-PlannedStmt *shard_query_plan(ShardQuery *query, Datum errand, ParamListInfo *parameters)
+PlannedStmt *shard_query_plan(ShardQuery *query, Datum request, ParamListInfo *parameters)
 {
     PlannedStmt *plan;
     int known;
@@ -138,7 +138,7 @@ PlannedStmt *shard_query_plan(ShardQuery *query, Datum errand, ParamListInfo *pa
         Query *tree = shard_query_tree(query);
 
         known = list_length(query->unshipped);
-        *parameters = bind_errand(query, tree, errand);
+        *parameters = bind_request(query, tree, request);
         plan = plan_once(query, tree, *parameters);
         query->shipped = query->synchronous = 0;
         find_foreign_scans(query, plan, plan->planTree);

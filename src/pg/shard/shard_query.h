@@ -35,10 +35,10 @@ Query *shard_query_tree(const ShardQuery *query);
 FuncExpr *shard_row_call(const Query *branch);
 
 /*
- * The errand is a flat ringkm_partial. The plan is to run once, with the parameters that this sets.
- * Any new entries of unshipped are in the memory context of the query's text.
+ * The request is a flat ringkm_partial. The plan is to run once, with the parameters that this
+ * sets. Any new entries of unshipped are in the memory context of the query's text.
  */
-PlannedStmt *shard_query_plan(ShardQuery *query, Datum errand, ParamListInfo *parameters);
+PlannedStmt *shard_query_plan(ShardQuery *query, Datum request, ParamListInfo *parameters);
 
 #pragma GCC visibility pop
 

@@ -64,11 +64,11 @@ static pg_noinline Partial *start_step(FunctionCallInfo fcinfo)
 
     options_check_dims(&as_refit, model.core.dims);
 
-    RkErrand errand = {.kind = model.core.kind == RK_THRESHOLD_MODEL ? RK_COUNT : RK_STEP,
-                       .dims = model.core.dims,
-                       .model = &model.core};
-    Partial *partial =
-        partial_create(partial_brief(&errand, &model.options), aggregate_memory(fcinfo));
+    RkShardRequest request = {.kind = model.core.kind == RK_THRESHOLD_MODEL ? RK_COUNT : RK_STEP,
+                              .dims = model.core.dims,
+                              .model = &model.core};
+    Partial *partial = partial_create(partial_serialized_request(&request, &model.options),
+                                      aggregate_memory(fcinfo));
 
     partial->digest = model_digest(PointerGetDatum(stored));
     return partial;
@@ -82,7 +82,7 @@ static Partial *step_state(FunctionCallInfo fcinfo)
     Partial *partial = state_of(fcinfo);
 
     if (PG_ARGISNULL(MODEL_ARGUMENT)
-            ? partial->brief.size > 0
+            ? partial->serialized_request.size > 0
             : !model_digests_equal(remembered_digest(PG_GETARG_DATUM(MODEL_ARGUMENT)),
                                    partial->digest))
         reject_varying("the model");
@@ -112,9 +112,9 @@ Datum ringkm_step_final(PG_FUNCTION_ARGS)
     Bytes totals = partial_flatten(PG_GETARG_DATUM(STATE_ARGUMENT));
     Partial *partial = partial_expand(totals, CurrentMemoryContext);
 
-    if (partial->brief.size == 0)
+    if (partial->serialized_request.size == 0)
         PG_RETURN_NULL();
-    if (partial->errand.kind != RK_STEP && partial->errand.kind != RK_COUNT)
+    if (partial->request.kind != RK_STEP && partial->request.kind != RK_COUNT)
         partial_reject();
     partial_report(partial);
 
@@ -122,7 +122,7 @@ Datum ringkm_step_final(PG_FUNCTION_ARGS)
     RkModel *model = rk_partial_counts(core->arena, core);
 
     report_all_skipped(&partial->rules, core->rows, partial->skipped);
-    if (partial->errand.kind == RK_STEP)
+    if (partial->request.kind == RK_STEP)
         rk_partial_move(core->arena, core, model);
     model->skipped = partial->skipped;
 
@@ -134,7 +134,7 @@ Datum ringkm_step_final(PG_FUNCTION_ARGS)
 
 /* Merging */
 
-/* Returns NULL if the state has another brief. */
+/* Returns NULL if the state has another serialized request. */
 static Partial *merge_into_state(FunctionCallInfo fcinfo, Bytes flat)
 {
     if (PG_ARGISNULL(STATE_ARGUMENT))
@@ -192,8 +192,8 @@ Datum ringkm_combine_add(PG_FUNCTION_ARGS)
 
 /*
  * Citus copies all the arguments of an aggregate into a new tuple for each row, unless there is
- * only one. So the call is ringkm_pass(ringkm_pass_row(v, errand)), and this takes the errand from
- * there.
+ * only one. So the call is ringkm_pass(ringkm_pass_row(v, request)), and this takes the request
+ * from there.
  */
 static pg_noinline Partial *start_pass(FunctionCallInfo fcinfo)
 {
@@ -201,15 +201,15 @@ static pg_noinline Partial *start_pass(FunctionCallInfo fcinfo)
     const Expr *row =
         call != NULL && call->args != NIL ? llast_node(TargetEntry, call->args)->expr : NULL;
     List *arguments = row != NULL && IsA(row, FuncExpr) ? ((const FuncExpr *)row)->args : NIL;
-    Expr *errand = list_length(arguments) == 2 ? lsecond(arguments) : NULL;
+    Expr *request = list_length(arguments) == 2 ? lsecond(arguments) : NULL;
     bool is_null = true;
     Datum flat = 0;
 
-    if (errand != NULL && (IsA(errand, Const) || IsA(errand, Param)) &&
-        exprType((Node *)errand) == get_func_rettype(fcinfo->flinfo->fn_oid)) {
+    if (request != NULL && (IsA(request, Const) || IsA(request, Param)) &&
+        exprType((Node *)request) == get_func_rettype(fcinfo->flinfo->fn_oid)) {
         AggState *node = castNode(AggState, fcinfo->context);
 
-        flat = ExecEvalExpr(ExecInitExpr(errand, &node->ss.ps), node->tmpcontext, &is_null);
+        flat = ExecEvalExpr(ExecInitExpr(request, &node->ss.ps), node->tmpcontext, &is_null);
     }
     if (is_null)
         ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),

@@ -1,5 +1,5 @@
 /*
- * board.c: finds the slots without preloading, in a segment that lasts until the server stops.
+ * progress_array.c: finds the slots without preloading, in a segment that is never freed.
  */
 #include "postgres.h"
 
@@ -14,9 +14,9 @@
 #endif
 
 #include "pg/observe/attempt.h"
-#include "pg/observe/board.h"
+#include "pg/observe/progress_array.h"
 
-#define BOARD_NAME "ringkm progress"
+#define PROGRESS_ARRAY_NAME "ringkm progress"
 
 /* A query of many short fits would otherwise be missed in the gaps between them. */
 #define LINGER_MILLISECONDS 100
@@ -25,7 +25,7 @@
 
 static Slot *slots;
 
-static size_t board_bytes(void)
+static size_t progress_array_bytes(void)
 {
     return sizeof(Slot) * (MaxBackends + 1);
 }
@@ -37,7 +37,7 @@ static Slot *first_slot(void *memory)
 
 static void initialize(void *memory)
 {
-    memset(memory, 0, board_bytes());
+    memset(memory, 0, progress_array_bytes());
     for (int i = 0; i < MaxBackends; i++)
         SpinLockInit(&first_slot(memory)[i].lock);
 }
@@ -48,7 +48,7 @@ static void *attach(void)
 {
     bool found;
 
-    return GetNamedDSMSegment(BOARD_NAME, board_bytes(), initialize, &found);
+    return GetNamedDSMSegment(PROGRESS_ARRAY_NAME, progress_array_bytes(), initialize, &found);
 }
 
 #else
@@ -64,12 +64,12 @@ static void *attach(void)
 
     LWLockAcquire(AddinShmemInitLock, LW_EXCLUSIVE);
 
-    dsm_handle *handle = ShmemInitStruct(BOARD_NAME, sizeof(dsm_handle), &found);
+    dsm_handle *handle = ShmemInitStruct(PROGRESS_ARRAY_NAME, sizeof(dsm_handle), &found);
 
     if (!found)
         *handle = DSM_HANDLE_INVALID;
     if (*handle == DSM_HANDLE_INVALID) {
-        segment = dsm_create(board_bytes(), 0);
+        segment = dsm_create(progress_array_bytes(), 0);
         initialize(dsm_segment_address(segment));
         dsm_pin_segment(segment);
         *handle = dsm_segment_handle(segment);
@@ -88,7 +88,7 @@ static void attach_slots(void *unused)
     slots = first_slot(attach());
 }
 
-bool board_attach(int elevel)
+bool progress_array_attach(int elevel)
 {
     static TimestampTz failed_at;
     static int told_level;
@@ -113,30 +113,29 @@ bool board_attach(int elevel)
     return false;
 }
 
-int board_size(void)
+int progress_array_size(void)
 {
     return MaxBackends;
 }
 
-Slot *board_slot(int number)
+Slot *progress_array_slot(int number)
 {
     Assert(slots != NULL);
     return &slots[number];
 }
 
-Slot *board_own_slot(void)
+Slot *progress_array_own_slot(void)
 {
     ptrdiff_t number = MyProc - ProcGlobal->allProcs;
 
     if (number >= MaxBackends)
         elog(ERROR, "an auxiliary process cannot run a fit");
-    return board_attach(LOG) ? board_slot((int)number) : NULL;
+    return progress_array_attach(LOG) ? progress_array_slot((int)number) : NULL;
 }
 
-bool posting_is_live(const Posting *posting)
+bool slot_info_is_live(const SlotInfo *info)
 {
-    return posting->pid != 0 &&
-           (posting->idle_since == 0 ||
-            !TimestampDifferenceExceeds(posting->idle_since, GetCurrentTimestamp(),
-                                        LINGER_MILLISECONDS));
+    return info->pid != 0 && (info->idle_since == 0 ||
+                              !TimestampDifferenceExceeds(info->idle_since, GetCurrentTimestamp(),
+                                                          LINGER_MILLISECONDS));
 }

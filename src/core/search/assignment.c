@@ -1,19 +1,19 @@
 /*
- * placing.c: a single search of a whole store.
+ * assignment.c: a single search of a whole store.
  */
-#include "core/search/placing.h"
+#include "core/search/assignment.h"
 
-typedef struct Placing {
+typedef struct Assigning {
     RkSearch *search;
-    RkColumn *placings;
+    RkColumn *assignments;
     double *largest; /* by thread */
-} Placing;
+} Assigning;
 
-static void place_tile(RkTile *tile, void *argument)
+static void assign_tile(RkTile *tile, void *argument)
 {
-    const Placing *job = argument;
+    const Assigning *job = argument;
     RkFinder *finder = rk_finder_open(job->search, tile);
-    RkPlacing *placings = rk_column_open(job->placings, tile, RK_OVERWRITE);
+    RkAssignment *assignments = rk_column_open(job->assignments, tile, RK_OVERWRITE);
     double largest = job->largest[tile->thread];
 
     for (int first = 0; first < tile->rows; first += RK_BATCH) {
@@ -24,24 +24,24 @@ static void place_tile(RkTile *tile, void *argument)
             const double square = rk_judge(tile->space, rk_tile_dense(tile, row),
                                            rk_search_center(job->search, center));
 
-            placings[row] = (RkPlacing){square, center};
+            assignments[row] = (RkAssignment){square, center};
             largest = square > largest ? square : largest;
         }
     }
     job->largest[tile->thread] = largest;
-    rk_column_save(job->placings, tile);
+    rk_column_save(job->assignments, tile);
 }
 
-double rk_place_rows(RkArena *parent, RkPass *pass, const RkStore *store, const double *centers,
-                     int count, RkColumn *placings)
+double rk_assign_rows(RkArena *parent, RkPass *pass, const RkStore *store, const double *centers,
+                      int count, RkColumn *assignments)
 {
     RkArena *arena = rk_arena_child(parent);
-    RkScreen *screen = rk_choose_screen(arena, pass, store, centers, count, RK_USE_PLACING);
-    Placing job = {rk_search_create(arena, screen, centers, count), placings,
-                   RK_NEW_ZERO(arena, double, pass->threads)};
+    RkScreen *screen = rk_choose_screen(arena, pass, store, centers, count, RK_USE_ASSIGNING);
+    Assigning job = {rk_search_create(arena, screen, centers, count), assignments,
+                     RK_NEW_ZERO(arena, double, pass->threads)};
     double largest = 0;
 
-    rk_pass_run(pass, store, place_tile, &job);
+    rk_pass_run(pass, store, assign_tile, &job);
     for (int i = 0; i < pass->threads; i++)
         largest = fmax(largest, job.largest[i]);
     rk_arena_destroy(arena);

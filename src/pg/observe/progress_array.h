@@ -1,8 +1,8 @@
 /*
- * board.h: the shared memory in which every backend has a slot for the fit that it is running.
+ * progress_array.h: shared memory in which every backend has a slot for its running fit.
  */
-#ifndef RINGKM_PG_BOARD_H
-#define RINGKM_PG_BOARD_H
+#ifndef RINGKM_PG_PROGRESS_ARRAY_H
+#define RINGKM_PG_PROGRESS_ARRAY_H
 
 #include "datatype/timestamp.h"
 #include "storage/dsm.h"
@@ -14,7 +14,7 @@
 #pragma GCC visibility push(hidden)
 
 /* Whose fit it is. Only the slot's backend writes this, under the lock. */
-typedef struct Posting {
+typedef struct SlotInfo {
     int pid;       /* 0: the slot is empty */
     uint64 serial; /* differs for each query that the slot has shown */
     Oid role;
@@ -25,29 +25,28 @@ typedef struct Posting {
     int dims;
     char method[16];
     char device[NAMEDATALEN];
-} Posting;
+} SlotInfo;
 
 typedef struct Slot {
     slock_t lock;
-    Posting posting;
+    SlotInfo info;
     dsm_handle peek; /* a request that waits, or DSM_HANDLE_INVALID; under the lock */
     _Atomic int64 rows_loaded;
     RkGauges gauges;
 } pg_attribute_aligned(RK_ALIGNMENT) Slot;
 
-/* Creates the board if need be. False if it cannot be had; the first time, says so at this level.
- */
-bool board_attach(int elevel);
+/* Creates the array if need be. False if that fails, which it reports once, at this level. */
+bool progress_array_attach(int elevel);
 
-/* Of a board that is attached. */
-int board_size(void);
-Slot *board_slot(int number);
+/* Of a progress array that is attached. */
+int progress_array_size(void);
+Slot *progress_array_slot(int number);
 
-/* Attaches to the board. NULL if it cannot. */
-Slot *board_own_slot(void);
+/* Attaches to the progress array. NULL if it cannot. */
+Slot *progress_array_own_slot(void);
 
-/* Whether the posting is of a fit that is running. */
-bool posting_is_live(const Posting *posting);
+/* Whether the fit is still running. */
+bool slot_info_is_live(const SlotInfo *info);
 
 #pragma GCC visibility pop
 

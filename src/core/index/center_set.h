@@ -1,11 +1,11 @@
 /*
- * roster.h: the centers of threshold clustering, of which there may be millions.
+ * center_set.h: the centers of threshold clustering, of which there may be millions.
  *
  * Each is the plain mean of its rows, kept as a record, so a center of one sparse row is as small
  * as that row. Preparing it applies the metric alone: the rows were transformed before the mean.
  */
-#ifndef RINGKM_ROSTER_H
-#define RINGKM_ROSTER_H
+#ifndef RINGKM_CENTER_SET_H
+#define RINGKM_CENTER_SET_H
 
 #include "core/pass/pass.h"
 
@@ -16,7 +16,7 @@ typedef struct RkEntry {
     double *prepared; /* dense, or NULL: it is kept only for some */
 } RkEntry;
 
-typedef struct RkRoster {
+typedef struct RkCenterSet {
     RkArena *arena;
     RkPass *pass;
     RkSpace center_space;  /* the metric without the transforms */
@@ -32,36 +32,36 @@ typedef struct RkRoster {
     struct RkBlockOfRecords *first_block, *last_block; /* of new centers, in founding order */
     char *spare;                                       /* in the last */
     size_t spare_bytes, next_spare_bytes;
-} RkRoster;
+} RkCenterSet;
 
-RkRoster *rk_roster_create(RkArena *arena, RkPass *pass);
-RkRoster *rk_roster_of_model(RkArena *arena, RkPass *pass, const RkModel *model);
+RkCenterSet *rk_center_set_create(RkArena *arena, RkPass *pass);
+RkCenterSet *rk_center_set_of_model(RkArena *arena, RkPass *pass, const RkModel *model);
 
 /* A row's values as they count toward a mean. They last until the next such call. */
-const double *rk_roster_plain_row(RkRoster *roster, RkRecord row);
+const double *rk_center_set_plain_row(RkCenterSet *center_set, RkRecord row);
 
 /* Appends a center, and returns its position. */
-int rk_roster_add(RkRoster *roster, const double *mean, int64_t size);
-/* The same for a center of another roster, which must outlast this one's use and not change. */
-int rk_roster_borrow(RkRoster *roster, const RkEntry *entry);
+int rk_center_set_add(RkCenterSet *center_set, const double *mean, int64_t size);
+/* The same for a center of another center set, which must outlast this one's use and not change. */
+int rk_center_set_borrow(RkCenterSet *center_set, const RkEntry *entry);
 
 /*
  * Frees a center's own memory, and that of the blocks before its record. Centers are released in
  * order, and none can be read afterwards.
  */
-void rk_roster_release(RkRoster *roster, int center);
+void rk_center_set_release(RkCenterSet *center_set, int center);
 
 /* Adds a row to a center's mean. Returns how far the prepared center moved, squared. */
-double rk_roster_join(RkRoster *roster, int center, RkRecord row);
+double rk_center_set_join(RkCenterSet *center_set, int center, RkRecord row);
 
 /* Gives a center another mean, unless that has no direction. Returns how far it moved, squared. */
-double rk_roster_set(RkRoster *roster, int center, const double *mean);
+double rk_center_set_set(RkCenterSet *center_set, int center, const double *mean);
 
 /* Dense and prepared. It lasts until the thread asks for another. */
-const double *rk_roster_center(const RkRoster *roster, int center, int thread);
+const double *rk_center_set_center(const RkCenterSet *center_set, int center, int thread);
 
 /* A hint that the center will be read soon. The CPU follows a longer one by itself. */
-static inline void rk_roster_fetch(const RkEntry *entry)
+static inline void rk_center_set_fetch(const RkEntry *entry)
 {
     const char *start = entry->prepared ? (const char *)entry->prepared : entry->record.data;
 
@@ -70,10 +70,10 @@ static inline void rk_roster_fetch(const RkEntry *entry)
 }
 
 /* A hint that it will soon be both judged and joined. */
-void rk_roster_fetch_whole(const RkRoster *roster, int center);
+void rk_center_set_fetch_whole(const RkCenterSet *center_set, int center);
 
 /* The mean as it is stored, until the next such call. */
-const RkRow *rk_roster_mean(RkRoster *roster, int center);
-const double *rk_roster_dense_mean(RkRoster *roster, int center);
+const RkRow *rk_center_set_mean(RkCenterSet *center_set, int center);
+const double *rk_center_set_dense_mean(RkCenterSet *center_set, int center);
 
 #endif
