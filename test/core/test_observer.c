@@ -56,7 +56,7 @@ static void answer(RkObserver *observer)
         RkSnapshot *snapshot = malloc(sizeof *snapshot + room);
 
         snapshot->room = room;
-        observer->paint(observer->subject, snapshot);
+        observer->write_snapshot(observer->subject, snapshot);
         room = snapshot->bytes;
         if (attempt == 1)
             check_snapshot(snapshot, watcher->most_rows);

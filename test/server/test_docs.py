@@ -106,8 +106,8 @@ def test_the_example_of_a_model_is_what_the_server_writes(db):
 @each_page(PAGES)
 def test_no_example_escapes_by_its_language(page):
     languages = {marked for marked, _ in FENCE.findall(page.read_text())}
-    only_here = {"sharding.md": {"pgsql"}, "model-format.md": {"json"}}.get(page.name, set())
-    assert languages <= {"sql", "python", "sh", "console"} | only_here
+    only_here = {"sharding.md": "pgsql", "model-format.md": "json", "architecture.md": "text"}
+    assert languages <= {"sql", "python", "sh", "console", only_here.get(page.name)}
 
 
 def anchors(page):

@@ -8,6 +8,7 @@
 
 #include "core/index/index.h"
 
+/* Queries in one search: enough for an index to share its scans, in a megabyte or so. */
 #define BATCH 8192
 
 typedef struct Comparison {

@@ -3,6 +3,9 @@
  */
 #include "core/apply/centers.h"
 
+#include <assert.h>
+
+/* Centers between two looks for a cancel. Their squares lie on the stack. */
 #define JUDGED_AT_ONCE 64
 
 /* Packing the centers for a screen costs about as much as judging this many rows without one. */
@@ -257,6 +260,7 @@ static void visit_within_radius(RkLabeler *labeler, const Route *route, RkQuery 
 void rk_labeler_nearest(RkLabeler *labeler, int count, RkMatch *matches)
 {
     labeler = labeler->loaded;
+    assert(count >= 0 && count <= labeler->centers.count);
     if (count == 0)
         return;
 

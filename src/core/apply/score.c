@@ -13,6 +13,7 @@
 #include "core/pass/costs.h"
 #include "core/pass/tally.h"
 
+/* In the means of the clusters that are summed in one pass, which bounds the memory for any k. */
 #define RANGE_VALUES (1 << 19)
 
 typedef struct Scoring {

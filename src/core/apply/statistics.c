@@ -5,6 +5,7 @@
 
 #include "core/apply/summary.h"
 
+/* Over all threads, which keeps them under 20 MB. */
 #define MOST_SUMS 32768
 
 typedef struct Statistics {

@@ -3,6 +3,7 @@
  */
 #include "core/base/arena.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -142,6 +143,7 @@ static void release(RkAllocation *allocation)
     *(allocation->previous ? &allocation->previous->next : &arena->allocations) = allocation->next;
     if (allocation->next)
         allocation->next->previous = allocation->previous;
+    assert(host->ledger.held >= allocation->bytes);
     host->ledger.held -= allocation->bytes;
     host->release(host, allocation->start, allocation->bytes);
 }

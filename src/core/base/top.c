@@ -3,6 +3,9 @@
  */
 #include "core/base/top.h"
 
+#include <assert.h>
+#include <math.h>
+
 RkTop rk_top_create(RkArena *arena, int capacity)
 {
     return (RkTop){RK_NEW(arena, RkRanked, capacity), 0, capacity};
@@ -31,6 +34,7 @@ static void make_heap(RkTop *top)
 
 void rk_top_offer(RkTop *top, RkRanked item)
 {
+    assert(top->capacity > 0 && !isnan(item.score));
     if (top->count < top->capacity) {
         top->items[top->count++] = item;
         if (top->count == top->capacity)

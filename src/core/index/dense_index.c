@@ -4,6 +4,8 @@
 #include "core/index/index.h"
 #include "core/search/search.h"
 
+#include <assert.h>
+
 /* Centers are swept this many at a time, so that a near one shortens the radius for the rest. */
 #define CENTERS_AT_ONCE 128
 /* A thread takes this many batches through each run, which it then reads from memory only once. */
@@ -60,6 +62,7 @@ static void insert(RkIndex *index, int center)
 {
     DenseIndex *dense = (DenseIndex *)index;
 
+    assert(center >= 0 && center <= dense->packed.count);
     if (center == dense->capacity)
         make_room(dense);
     dense->packed.count += center == dense->packed.count;

@@ -3,6 +3,7 @@
  */
 #include "core/index/index.h"
 
+/* Enough to tell what kind of rows these are. Choosing a screen compares every pair of them. */
 #define MOST_EXAMPLES 32
 
 RkTile *rk_query_open(const RkIndex *index, const RkQuery *query, int thread)

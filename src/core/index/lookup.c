@@ -3,6 +3,7 @@
  */
 #include "core/index/lookup.h"
 
+/* Enough to keep all threads or a device busy, while the queries take under 2 MB. */
 #define BATCH_ROWS 16384
 
 static int most_queries(const RkStore *store)

@@ -8,6 +8,7 @@
  */
 #include "core/index/pivots.h"
 
+/* Queries that share a scan. With more, their own probes would crowd a block out of the cache. */
 #define MOST_TOGETHER 512
 /* With fewer centers than this, a scan costs no more than a list. */
 #define CENTERS_FOR_LISTS 2048

@@ -14,6 +14,7 @@
 /* Unrelated centers seldom score this much, so a floor above it lets few through. */
 #define USEFUL_PRODUCT 0.42
 
+/* Odd, to have a middle. Most values are the baseline, so a few find it. */
 #define BASELINE_SAMPLE 11
 
 /* A summary's weights and rests are in these parts of 1. */

@@ -39,6 +39,7 @@ RkPeakTest rk_peaks_test(const RkPeaks *peaks, double radius);
 /* With this many, or as near to that as there are. */
 RkPeakTest rk_peaks_test_with(const RkPeaks *peaks, int count, double radius);
 
+/* As many columns and weights as fill 64 bytes, with the rest of the line. */
 #define RK_LINE_PEAKS 14
 
 /* A center's largest values, a cache line at a time. */
@@ -64,6 +65,10 @@ double rk_summary_product(const RkPeakSummary *summary, const double *row, doubl
  */
 double rk_sparse_product(const RkSpace *space, const RkRow *mean, const double *row);
 
+/*
+ * The least product of unit vectors within a radius. The 1e-7 is for the 1e-9 by which a center's
+ * length and sum, or a sparse product, may be off.
+ */
 static inline double rk_least_product(double radius)
 {
     return 1 - radius * radius / 2 - 1e-7;

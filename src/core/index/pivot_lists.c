@@ -5,6 +5,7 @@
 
 #include "core/index/pivots.h"
 
+/* Once so many lists have been asked for, one whole scan's worth is made ahead of demand. */
 #define LISTS_BEFORE_BULK 64
 #define BULK 512
 
@@ -34,6 +35,7 @@ static const struct {
 
 static void enter(RkList *list, int center, double square)
 {
+    /* Rounded down, for two roundings of 2^-24 and the judge's own. */
     const Neighbour next = {center, (float)sqrt(square) * (1 - 0x1p-20F)};
     int low = 0, high = list->count;
 
@@ -94,7 +96,11 @@ void rk_pivots_list(RkPivots *pivots, RkProber *prober, int center)
     }
 }
 
-/* The farthest that two steps of these lengths can go on the unit sphere. */
+/*
+ * The farthest that two steps of these lengths can go on the unit sphere: a chord is twice the sine
+ * of half its angle, and the angles add. Near a length of 2, the roots turn a rounding of 2^-52
+ * into 1.5e-8 each, which the 1e-7 covers.
+ */
 static double across(double a, double b)
 {
     return a * a + b * b < 4 ? a * sqrt(1 - b * b / 4) + b * sqrt(1 - a * a / 4) + 1e-7 : 2;

@@ -10,6 +10,7 @@
 
 #include "core/index/probe.h"
 
+/* A cluster of this many rows is likely to get more. Most clusters never do. */
 #define RK_PIVOT_SIZE 8
 
 /* A short list is cheap, and serves most rows. A busy pivot's is replaced with a long one. */

@@ -3,6 +3,7 @@
  */
 #include "core/index/probe.h"
 
+/* Centers that are on their way from memory while one is evaluated. */
 #define FETCH_AHEAD 3
 
 /* After this many slots a probe takes more peaks or fewer, to have about so many hits. */
@@ -86,6 +87,7 @@ static bool passes_product(RkProber *prober, RkQuery *query, int center, const d
 
     const double product = rk_sparse_product(&center_set->center_space, &mean, row);
 
+    /* The product is good to 1e-9, so taking off 1e-8 leaves a square that is not too high. */
     if (query->is_rough && !isnan(product)) {
         query->visit(query, center, fmax(2 - 2 * product - 1e-8, 0));
         return false;

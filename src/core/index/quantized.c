@@ -3,6 +3,8 @@
  */
 #include "core/index/quantized.h"
 
+#include <assert.h>
+
 /* Level i is above edges[i] and up to edges[i + 1], in hundredths. Few peaks are negative. */
 static const int edges[17] = {-101, -30, -10, 0, 4, 8, 13, 18, 24, 30, 37, 45, 53, 62, 72, 85, 101};
 /* A level is stored XORed with that of 0, so that a sparse center has few bits to set. */
@@ -58,6 +60,7 @@ static void add_slab(RkQuantizedColumns *quantized)
 
 void rk_quantized_put(RkQuantizedColumns *quantized, int slot, const double *center)
 {
+    assert(slot >= 0 && slot <= quantized->slots);
     if (slot == quantized->block_count * quantized->width)
         add_slab(quantized);
 
@@ -71,6 +74,7 @@ void rk_quantized_put(RkQuantizedColumns *quantized, int slot, const double *cen
     if (is_blank && !center)
         return;
     for (int j = 0, dims = quantized->space->dims; j < dims; j++, bytes += block.pitch) {
+        /* Rounded up, but for 1e-6 that keeps 0 and 1 in their grades: see rk_peaks_test_with. */
         const int level =
             center ? of_grade[(int)(center[j] * RK_GRADES + (RK_GRADES + 1 - 1e-6))] : 0;
 

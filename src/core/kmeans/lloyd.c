@@ -6,6 +6,7 @@
  */
 #include "core/kmeans/lloyd.h"
 
+/* Rows that are on their way from memory while one is moved. */
 #define PREFETCH_AHEAD 8
 /* The falls' rounding is a share of the last measured cost, so measure again well above that. */
 #define REMEASURE_BELOW 0x1p-12

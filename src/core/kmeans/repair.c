@@ -5,6 +5,7 @@
 #include "core/kmeans/lloyd.h"
 #include "core/pass/keys.h"
 
+/* The list of far rows stops growing here, which bounds its memory. */
 #define MOST_AT_ONCE 65536
 
 typedef struct Gathering {
@@ -40,7 +41,10 @@ static void gather_tile(RkTile *tile, void *argument)
     }
 }
 
-/* Rows come farthest first, and two that are not distinct are about equally far. */
+/*
+ * Rows come farthest first, and two that are not distinct are about equally far. The 2^-30 is for
+ * the judge's rounding, as in rk_radius_beyond.
+ */
 static bool is_distinct(const RkSpace *space, const Taken *taken, const double *row,
                         double distance)
 {

@@ -1,13 +1,18 @@
 /*
  * seed.c: adds centers one at a time, keeping each row's distance to the nearest so far.
  *
+ * Seeding by cost is the greedy form of Arthur and Vassilvitskii's "k-means++: The Advantages of
+ * Careful Seeding".
+ *
  * A sample's order is canonical, so plain sums in that order are repeatable.
  */
 #include "core/kmeans/seed.h"
 
 #include "core/search/search.h"
 
+/* Rows that are tried for each center. Each has one bit of a row's byte. */
 #define MOST_TRIALS 8
+/* Costs are summed for so many rows at a time, so that a draw skips whole chunks. */
 #define CHUNK 64
 
 typedef struct Seeding {

@@ -1,10 +1,11 @@
 /*
- * transfer.c: Hartigan's method, with running means.
+ * transfer.c: Hartigan's method ("Clustering Algorithms", 1975), with running means.
  *
  * A sample's order is canonical, so plain sums in that order are repeatable.
  */
 #include "core/kmeans/transfer.h"
 
+/* Bounds the time. Later sweeps move few rows. */
 #define MOST_SWEEPS 16
 
 static void copy_tile(RkTile *tile, void *argument)

@@ -3,6 +3,8 @@
  */
 #include "core/pass/exact.h"
 
+#include <assert.h>
+
 static void extend(RkExact *sum, int first, int end)
 {
     if (sum->first == sum->end)
@@ -17,6 +19,7 @@ void rk_exact_add(RkExact *sum, double term)
 {
     uint64_t bits;
 
+    assert(isfinite(term));
     if (term == 0)
         return;
     memcpy(&bits, &term, sizeof bits);
@@ -40,6 +43,8 @@ void rk_limbs_merge(RkLimbs target, RkLimbs source)
     const int64_t *restrict theirs = source.sums;
     int64_t *restrict ours = target.sums + (ptrdiff_t)(source.first - target.first) * target.stride;
 
+    assert(source.count == 0 || (source.stride == target.stride && source.first >= target.first &&
+                                 source.first + source.count <= target.first + target.count));
     for (size_t i = 0; i < values; i++)
         ours[i] += theirs[i];
 }

@@ -5,6 +5,7 @@
 
 #include <math.h>
 
+/* Runs of rows in memory are kept short, to save memory, but each takes a scan of all the keys. */
 #define SHORT_RUN_BYTES 0x1p23
 #define MOST_SHORT_RUNS 8
 

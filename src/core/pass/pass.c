@@ -6,6 +6,7 @@
  */
 #include "core/pass/pass.h"
 
+#include <assert.h>
 #include <math.h>
 
 /* The least work, in cycles, that repays handing it to one more thread. */
@@ -124,6 +125,8 @@ void rk_pass_reduce(RkPass *pass, const RkStore *store, RkTileTask *task, void *
     TileJob tiles = {pass, store, task, job, reduction};
     int start = 0;
 
+    assert(reduction.threads >= 1 && reduction.threads <= pass->threads);
+    assert(store->filling == NULL);
     for (int i = 0; i < reduction.threads; i++) {
         int end_row = rk_slice_start((int)store->rows, reduction.threads, i + 1);
 
@@ -162,6 +165,7 @@ RkTile *rk_pass_seek(RkPass *pass, const RkStore *store, int64_t row, int *row_i
 {
     RkTile *tile = &pass->tiles[0];
 
+    assert(row >= 0 && row < store->rows);
     rk_worker_poll(tile->worker);
     rk_tile_provide(tile, pass->arena, store);
     rk_tile_open(tile, store, rk_store_find_block(store, row));

@@ -5,6 +5,7 @@
  * that slice sets out round the ring, and starts the rest from nothing. Large sums skip the ring:
  * see tally_shared.c.
  */
+#include <assert.h>
 #include <math.h>
 
 #include "core/pass/tally_parts.h"
@@ -99,6 +100,7 @@ void rk_tally_move(RkTally *tally, RkTile *tile, const RkRow *row, double weight
 {
     Part *own = &tally->parts[tile->thread], *totals = tally->shared ? tally->parts : own;
 
+    assert(from >= RK_NO_CLUSTER && from < tally->clusters && to >= 0 && to < tally->clusters);
     if (tally->shared)
         rk_shared_lock(tally->shared, from, to);
     move_sums(tally, own, row, weight,
@@ -334,5 +336,6 @@ RkLimbs rk_tally_sums(const RkTally *tally, int cluster)
 
 void rk_tally_mean(const RkTally *tally, int cluster, double *mean)
 {
+    assert(rk_tally_size(tally, cluster) > 0);
     tally->kernels->divide(rk_tally_sums(tally, cluster), wide_weight(tally, cluster), mean);
 }

@@ -3,6 +3,8 @@
  */
 #include "core/search/offload.h"
 
+#include <assert.h>
+
 RkFinder *rk_finder_open(RkSearch *search, RkTile *tile)
 {
     RkFinder *finder = &search->finders[tile->thread];
@@ -93,6 +95,7 @@ void rk_finder_load(RkFinder *finder, uint32_t wanted)
 {
     const RkScreen *screen = finder->search->screen;
 
+    assert(wanted != 0);
     finder->batch.wanted = wanted;
     finder->batch.ahead_end = finder->batch.ahead;
     if (finder->answers) {

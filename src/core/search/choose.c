@@ -4,6 +4,7 @@
 #include "core/device/devices.h"
 #include "core/search/offload.h"
 
+/* Two batches: a trial of each screen costs no more than searching these. */
 #define MOST_EXAMPLES 64
 /* Setting up any other screen costs about this many cycles. */
 #define SETUP_CYCLES 8000

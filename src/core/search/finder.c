@@ -3,6 +3,8 @@
  */
 #include "core/search/answers.h"
 
+#include <assert.h>
+
 /* The judge's best so far for one row. */
 typedef struct Best {
     int center;
@@ -194,6 +196,7 @@ void rk_finder_nearest(RkFinder *finder)
 
 void rk_finder_bound_pairs(RkFinder *finder, int first, int end)
 {
+    assert(first <= end && end <= finder->search->most_pairs);
     finder->search->space->kernels->pairs(
         &finder->search->packed, &finder->batch, finder->pairs + first, end - first,
         finder->pair_lower_bounds + first, finder->pair_upper_bounds + first);
@@ -238,6 +241,7 @@ void rk_finder_nearest_pair(RkFinder *finder, uint32_t lanes, int count)
         twice |= once & lane;
         once |= lane;
     }
+    /* The root, this product and a later squaring each round by at most 2^-24. */
     RK_EACH_LANE (lane, lanes)
         finder->leaders.upper[lane] = sqrtf(least_upper_bounds[lane]) * (1 + 0x1p-21F);
     resolve(finder, twice, true);
@@ -282,6 +286,7 @@ static inline int assign(RkFinder *finder, uint16_t *rows, int count, bool resol
             rk_finder_nearest(finder);
         else
             sweep(finder, NULL);
+        /* Rounded down: the difference and the product each round by at most 2^-24. */
         for (int lane = 0; lane < RK_BATCH; lane++)
             leads[lane] = (leaders->lower[lane] - leaders->upper[lane]) * (1 - 0x1p-22F);
 

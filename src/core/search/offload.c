@@ -6,6 +6,7 @@
 #include "core/device/reply.h"
 #include "core/search/session.h"
 
+/* Of a shortlist. It makes an answer 12 bytes; a row with more candidates is swept on the CPU. */
 #define WIDTH 2
 #define SET_WORDS (RK_BLOCK_ROWS / 64)
 /* Of a device's free memory; the rest is for tiles, and for other searches' centers. */
@@ -247,6 +248,7 @@ static void read_block(int item, int thread, void *argument)
         }
         sound &= rk_read_answer(rk_call_answer(call, position++), WIDTH, centers, true,
                                 &answer->low, answer->shortlist);
+        /* Rounded down, for three roundings of 2^-24. The cap keeps the float finite. */
         answer->low =
             (float)fmin(sqrtf(answer->low) * offload->to_search_units, 0x1p60) * (1 - 0x1p-20F);
         declined += answer->shortlist[0] == RK_TOO_MANY;

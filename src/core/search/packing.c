@@ -54,7 +54,10 @@ float rk_pack_center(const RkScreen *screen, const double *values, float *scratc
 
     const float per_length = head.length > 0 ? 1 / head.length : 0;
 
-    /* A center too long to pack comes with an infinite error, and gets no upper bound. */
+    /*
+     * kernels/pack.h derives the margins of the upper bound. A center too long to pack comes with
+     * an infinite error, and gets no upper bound.
+     */
     packed->heads[center] = (RkCenterHead){
         head.square, head.step * per_length,
         isinf(head.error) ? INFINITY : head.length * head.length * 0x1p-17F + 0x1p-58F,
@@ -72,6 +75,7 @@ float rk_pack_center(const RkScreen *screen, const double *values, float *scratc
         return 0;
     }
 
+    /* The first is pack.h's bound for a float32 product. The 2^-20 is for the roundings here. */
     const float product_rounding =
         packed->precision == RK_FLOAT32 ? 1.01F * 0x1p-24F * (float)(packed->words + 2) : 0;
 

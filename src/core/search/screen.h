@@ -55,7 +55,11 @@ void rk_screen_keep_packed(RkScreen *screen, RkArena *arena, const RkStore *stor
 /* The tile's part of that column. Scratch as for pack. */
 const uint32_t *rk_screen_packed_tile(const RkScreen *screen, RkTile *tile, float *scratch);
 
-/* A float that is at least this distance, in the screen's units. */
+/*
+ * A float that is at least this distance, in the screen's units, and whose square is at least the
+ * distance's. A float rounds by at most 2^-24. Three roundings here and a caller's in squaring come
+ * to a quarter of the 2^-20. The square of 2^-30 is the screens' absolute margin, for underflow.
+ */
 static inline float rk_screen_at_least(const RkScreen *screen, double distance)
 {
     return (float)(distance * screen->scale) * (1 + 0x1p-20F) + 0x1p-30F;

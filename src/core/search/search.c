@@ -3,8 +3,11 @@
  */
 #include "core/search/offload.h"
 
+#include <assert.h>
+
 void rk_search_repack(RkSearch *search, int center, int thread)
 {
+    assert(center >= 0 && center < search->count);
     if (search->screen->kind != RK_SCREEN_ORACLE)
         search->relative_errors[center] =
             rk_pack_center(search->screen, rk_search_center(search, center),

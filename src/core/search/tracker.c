@@ -2,9 +2,9 @@
  * tracker.c: two kinds of bounds between passes.
  *
  * Where a pair is cheap, a row's bound is its lead: how much farther than its own every other
- * center is, at least (after Hamerly). Otherwise it is an upper bound on the distance to its own,
- * and the row has a lower bound for each center (Elkan's), in a byte, so that 32 rows are tested at
- * once.
+ * center is, at least (Hamerly, "Making k-means even faster"). Otherwise it is an upper bound on
+ * the distance to its own, and the row has a lower bound for each center (Elkan, "Using the
+ * Triangle Inequality to Accelerate k-Means"), in a byte, so that 32 rows are tested at once.
  *
  * A byte is set to floor(bound / unit). Each pass takes off it the growth of floor(T / unit), where
  * T is the center's total drift. Over any number of passes that is less than one unit short of the
@@ -14,6 +14,7 @@
 
 #include "core/search/offload.h"
 
+/* Four times a float's rounding: for that of one sum or root, and of the product with this. */
 #define ROUND_UP (1 + 0x1p-22F)
 
 struct RkTracker {
@@ -107,6 +108,11 @@ static void update_by_one_bound(const RkTracker *tracker, RkFinder *finder, RkRo
     rk_finder_assign(finder, open, count, states);
 }
 
+/*
+ * A center whose byte is above this is farther than upper. The 2^-20 is for four roundings of
+ * 2^-24: two here, and two in making the byte. The 1 is the unit that the byte may lag behind its
+ * drift.
+ */
 static uint8_t byte_cutoff(const RkTracker *tracker, float upper)
 {
     const float units = upper * tracker->per_unit * (1 + 0x1p-20F);

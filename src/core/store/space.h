@@ -63,7 +63,11 @@ static inline bool rk_is_within(const RkSpace *space, double square, double thre
            (square <= RK_MAX_SQUARE && rk_space_distance(space, square) < threshold);
 }
 
-/* A radius that takes in every point to which the judge gives this square or less. */
+/*
+ * A radius that takes in every point to which the judge gives this square or less. The judge is off
+ * by under 2^-40, so 2^-30 also allows for a few steps of the triangle inequality. Terms that
+ * underflow lose under 2^-1058 in all, whose root is below 2^-500.
+ */
 static inline double rk_radius_beyond(double square)
 {
     return sqrt(square) * (1 + 0x1p-30) + 0x1p-500;

@@ -8,7 +8,9 @@
 
 #include "core/store/chunk.h"
 
+/* With its header it fits 2 kB, which is all that a group of a few rows takes. */
 #define SMALLEST_EXTENT 1920
+/* A block of long rows has fewer of them, so that a tile stays in a core's cache. */
 #define LARGEST_BLOCK_VALUES (1 << 17)
 
 RkStore *rk_store_in_space(RkArena *arena, const RkSpace *space, bool weighted)

@@ -3,6 +3,8 @@
  */
 #include "core/store/tile.h"
 
+#include <assert.h>
+
 /* Reading this much more costs about as much as one more system call. */
 #define BYTES_PER_READ 8192
 
@@ -31,6 +33,7 @@ void rk_tile_open(RkTile *tile, const RkStore *store, int position)
 {
     const RkBlock *block = &store->blocks[position];
 
+    assert(position >= 0 && position < store->block_count);
     tile->store = store;
     tile->block = position;
     tile->rows = block->rows;
@@ -80,6 +83,7 @@ static void fetch(RkTile *tile, int row)
 /* With the weight, if there is one. */
 static inline RkRecord whole_record(RkTile *tile, int row)
 {
+    assert(row >= 0 && row < tile->rows);
     if (tile->partial)
         fetch(tile, row);
 

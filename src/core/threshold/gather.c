@@ -9,6 +9,7 @@
  */
 #include "core/threshold/gather.h"
 
+/* A row with more is searched afresh when its turn comes. */
 #define MOST_RUNNERS_UP 10
 /* As a share of the threshold. More means fewer centers to insert again, and more runners-up. */
 #define DRIFT_SHARE 0.025
@@ -148,6 +149,7 @@ static void search_batch(RkGathering *job, const RkPick *picks, int count)
         job->runners_up = (RunnersUp *)(job->queries + job->batch_capacity);
     }
     for (int i = 0; i < count; i++) {
+        /* The 2^-30 is for the judge's rounding, as in rk_radius_beyond. */
         job->runners_up[i].margin = 2 * job->index->drift + job->radius * 0x1p-30;
         job->runners_up[i].count = 0;
         job->queries[i] = rk_nearest_query(picks[i].record, job->radius);
