@@ -39,7 +39,7 @@ $(OBJS): override CFLAGS += -MMD -MP
 $(OBJS): flags.mk
 -include $(OBJS:.o=.d)
 
-# The programs that come with the extension, and generated files.
+# The programs that come with the extension.
 -include $(wildcard src/*/*.mk)
 
 DIST = ringkm-$(shell sed -n 's/^  "version": "\(.*\)",$$/\1/p' META.json)
@@ -53,6 +53,6 @@ $(OBJS) build/ringkm-watch build/ringkm-opencl: | requirements
 requirements:
 	@command -v $(firstword $(CC)) >/dev/null || { \
 		echo "ringkm needs a C compiler, and $(firstword $(CC)) is missing:" \
-			"install GCC or Clang, or pass CC=/path/to/compiler" >&2; \
+			"install GCC 16 or Clang 22, or pass CC=/path/to/compiler" >&2; \
 		exit 1; }
 	@$(CC) $(CPPFLAGS) -I$(includedir) -E src/requirements.h >/dev/null

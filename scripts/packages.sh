@@ -93,10 +93,10 @@ need_test_packages() {
     for suite; do
         case $suite in
         core) need_packages libsimde-dev ;;
-        opencl) need_packages "${opencl[@]}" oclgrind clang libclang-rt-dev ;;
+        opencl) need_packages "${opencl[@]}" oclgrind clang-22 libclang-rt-22-dev ;;
         server)
             need_packages "${opencl[@]}" python3-{numpy,psycopg,pytest,scipy,selenium,sklearn} \
-                chromium chromium-driver fonts-liberation clang libclang-rt-dev
+                chromium chromium-driver fonts-liberation clang-22 libclang-rt-22-dev
             ;;
         esac
     done

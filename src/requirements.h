@@ -1,6 +1,10 @@
 /*
  * requirements.h: what the build needs. make preprocesses this first, to name what is missing.
  */
+#if defined(__clang__) ? __clang_major__ < 22 : __GNUC__ < 16
+#error "ringkm is written in C23, and needs GCC 16 or Clang 22 or later: pass CC=/path/to/compiler"
+#endif
+
 #include "core/base/xxh.h"
 
 #if __has_include("postgres.h")

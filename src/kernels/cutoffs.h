@@ -4,7 +4,7 @@
 
 INLINE Floats gather(const float *values, const int32_t *at)
 {
-    Floats gathered = {0};
+    Floats gathered = {};
 
     _Pragma("GCC unroll 16") for (int lane = 0; lane < LANES; lane++) gathered[lane] =
         values[at[lane]];
@@ -77,7 +77,7 @@ static void bytes_within(uint8_t *bytes, int count, const uint8_t *drift, const 
         Bytes bound = AT(Bytes, bytes);
 
         if (drift && drift[center]) {
-            bound = subtract_to_zero(bound, drift[center] + (Bytes){0});
+            bound = subtract_to_zero(bound, drift[center] + (Bytes){});
             AT(Bytes, bytes) = bound;
         }
         lanes[center] = zero_bytes(subtract_to_zero(bound, cutoff));

@@ -15,7 +15,7 @@ INLINE Doubles squared_difference(const double *a, const double *b, const double
 
 INLINE double judge_scaled(const double *a, const double *b, const double *scale, int stride)
 {
-    Doubles sums[4] = {{0}};
+    Doubles sums[4] = {};
     int i = 0;
 
     for (; i + 4 * RK_DOUBLE_LANES <= stride; i += 4 * RK_DOUBLE_LANES)
@@ -52,7 +52,7 @@ INLINE void add_in_turn(Doubles *sums, Doubles term)
 INLINE double sum_of_powers(const double *values, int count, double shift, bool squared,
                             double *out)
 {
-    Doubles sums[2] = {{0}};
+    Doubles sums[2] = {};
     int i = 0;
 
     _Pragma("GCC unroll 2") for (; i + RK_DOUBLE_LANES <= count; i += RK_DOUBLE_LANES)
@@ -106,7 +106,7 @@ INLINE double greatest_lane(Doubles values)
 
 static inline double largest(const double *values, int stride)
 {
-    Doubles most = {0};
+    Doubles most = {};
 
     for (int i = 0; i < stride; i += RK_DOUBLE_LANES)
         most = double_greatest(most, double_magnitude(AT(Doubles, values + i)));
@@ -115,7 +115,7 @@ static inline double largest(const double *values, int stride)
 
 static double smallest(const double *values, int stride)
 {
-    const Doubles none = -INFINITY - (Doubles){0};
+    const Doubles none = -INFINITY - (Doubles){};
     Doubles negated = none;
 
     for (int i = 0; i < stride; i += RK_DOUBLE_LANES) {

@@ -7,7 +7,6 @@
 #ifndef RINGKM_KERNELS_H
 #define RINGKM_KERNELS_H
 
-#include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 

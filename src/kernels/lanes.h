@@ -54,12 +54,12 @@ INLINE const char *fetch_ahead(const char *at, const char *end, int lines)
 
 INLINE Floats spread(float value)
 {
-    return value - (Floats){0};
+    return value - (Floats){};
 }
 
 INLINE Words spread_word(uint32_t value)
 {
-    return value + (Words){0};
+    return value + (Words){};
 }
 
 INLINE Floats magnitude(Floats values)

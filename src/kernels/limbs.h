@@ -35,7 +35,7 @@ static void multiply_exactly(const double *values, int stride, double factor, do
                              double *low)
 {
     for (int i = 0; i < stride; i += RK_DOUBLE_LANES)
-        store_product(AT(Doubles, values + i), factor - (Doubles){0}, high + i, low + i);
+        store_product(AT(Doubles, values + i), factor - (Doubles){}, high + i, low + i);
 }
 
 static void square_exactly(const double *values, int stride, double *high, double *low)
@@ -51,7 +51,7 @@ static void square_exactly(const double *values, int stride, double *high, doubl
 INLINE Longs take_units(Doubles *value, int limb)
 {
     const int64_t bits = (int64_t)(RK_LIMB_BITS * limb + 1) << 52 | (int64_t)1 << 51;
-    const Doubles rounder = (Doubles)(bits + (Longs){0}), rounded = *value + rounder;
+    const Doubles rounder = (Doubles)(bits + (Longs){}), rounded = *value + rounder;
 
     *value -= rounded - rounder;
     return (Longs)rounded - (Longs)rounder;
@@ -75,7 +75,7 @@ INLINE bool move_limbs(const RkLimbs *limbs, int64_t *from, int limb, int depth,
 {
     const ptrdiff_t stride = limbs->stride, top = (limb - limbs->first) * stride;
     int64_t *to = limbs->sums;
-    Longs left = {0};
+    Longs left = {};
 
     for (int i = 0; i < count; i += RK_DOUBLE_LANES) {
         Doubles value = AT(Doubles, values + i);
@@ -128,7 +128,7 @@ INLINE Doubles limb_unit(int limb)
     const int64_t exponent = RK_LIMB_BITS * limb - 51;
 
     return (Doubles)((exponent > 0 ? exponent << 52 : (int64_t)1 << RK_LIMB_BITS * limb) +
-                     (Longs){0});
+                     (Longs){});
 }
 
 /*
@@ -139,10 +139,10 @@ INLINE void add_up_limbs(RkLimbs limbs, int column, Doubles *high, Doubles *low)
 {
     typedef uint64_t Unsigned VECTOR(8 * RK_DOUBLE_LANES);
     const int64_t half = (int64_t)1 << (RK_LIMB_BITS - 1);
-    const Doubles rounder = 0x1.8p52 - (Doubles){0};
-    Longs carry = {0};
+    const Doubles rounder = 0x1.8p52 - (Doubles){};
+    Longs carry = {};
 
-    *high = *low = (Doubles){0};
+    *high = *low = (Doubles){};
     for (int i = 0; i <= limbs.count && limbs.first + i <= RK_HIGHEST_LIMB; i++) {
         Longs raised = carry + half;
 
@@ -181,7 +181,7 @@ static void divide(RkLimbs limbs, RkWide divisor, double *out)
 
         Doubles guess = sum_high / divisor.high;
 
-        exact_product(guess, divisor.high - (Doubles){0}, &product_high, &product_low);
+        exact_product(guess, divisor.high - (Doubles){}, &product_high, &product_low);
 
         Doubles rest = ((sum_high - product_high) - product_low) + (sum_low - guess * divisor.low);
 

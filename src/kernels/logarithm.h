@@ -47,7 +47,7 @@ INLINE Doubles log_of_one_plus(Doubles x)
         ((DoubleBits)u + (BITS_OF_ONE - BITS_OF_ROOT_HALF)) >> FRACTION_BITS;
     const Doubles reduced = (Doubles)((DoubleBits)u + BITS_OF_ONE - (exponent << FRACTION_BITS));
     const Doubles k =
-        (Doubles)(exponent | (DoubleBits)(0x1p52 + (Doubles){0})) - (0x1p52 + EXPONENT_BIAS);
+        (Doubles)(exponent | (DoubleBits)(0x1p52 + (Doubles){})) - (0x1p52 + EXPONENT_BIAS);
 
     /* Where k is 0, x itself serves as f, and nothing is lost. */
     const DoubleBits is_near_zero = -(((exponent ^ EXPONENT_BIAS) - 1) >> 63);

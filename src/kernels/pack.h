@@ -53,7 +53,7 @@ INLINE void quantize(float *values, int count, RkPrecision precision, int bias, 
 {
     char *out = (char *)values;
     const float step = head->step, per_step = 1 / step;
-    Floats residue = {0};
+    Floats residue = {};
 
     for (int i = 0; i < count; i += LANES) {
         Floats value = AT(Floats, values + i);
@@ -77,7 +77,7 @@ INLINE void quantize(float *values, int count, RkPrecision precision, int bias, 
 
 static float largest_float(const float *values, int count)
 {
-    Floats most = {0};
+    Floats most = {};
     float result = 0;
 
     for (int i = 0; i < count; i += LANES)
@@ -95,7 +95,7 @@ static float byte_step(const float *values, int count, bool is_center)
     float longest = 0;
 
     for (int first = 0; first < count; first += 4 * RK_STRETCH) {
-        Floats squares = {0};
+        Floats squares = {};
 
         for (int i = first; i < first + 4 * RK_STRETCH && i < count; i += LANES)
             squares = multiply_add(AT(Floats, values + i), AT(Floats, values + i), squares);
@@ -119,7 +119,7 @@ INLINE Floats enter_vector(const double *row, const RkFrame *frame, int first, b
     UNROLLED for (int quad = 0; quad < LANES / 4; quad++)
     {
         const int i = first + 4 * quad;
-        Doubles value = {0};
+        Doubles value = {};
 
         if (!may_end || i < frame->stride)
             value = (AT(Doubles, row + i) - AT(Doubles, frame->origin + i)) *
@@ -137,7 +137,7 @@ INLINE Floats enter_vector(const double *row, const RkFrame *frame, int first, b
 INLINE double enter_frame(const double *row, const RkFrame *frame, int count, float *out)
 {
     const RkFrame local = *frame;
-    Doubles squares[2] = {{0}};
+    Doubles squares[2] = {};
     int first = 0;
 
     for (; first + LANES <= local.stride; first += LANES)
@@ -164,7 +164,7 @@ INLINE void pack_as(RkPrecision precision, const double *row, const RkFrame *fra
     }
     UNROLLED for (size_t at = 0; at < sizeof(uint32_t) * words; at += sizeof(WordQuad))
         AT(WordQuad, (char *)values + at) =
-            at < written ? AT(WordQuad, (char *)scratch + at) : (WordQuad){0};
+            at < written ? AT(WordQuad, (char *)scratch + at) : (WordQuad){};
     *result = head;
 }
 
@@ -191,11 +191,11 @@ static void pack_sparse(const double *values, const uint16_t *indices, int count
                         int dims, const double *scale, double uniform_scale, float *out,
                         RkRowHead *head)
 {
-    Doubles squares = {0}, sums = {0};
+    Doubles squares = {}, sums = {};
     int i = 0;
 
     for (; i < count; i += RK_DOUBLE_LANES) {
-        Doubles value = AT(Doubles, values + i) - fill, factor = uniform_scale - (Doubles){0};
+        Doubles value = AT(Doubles, values + i) - fill, factor = uniform_scale - (Doubles){};
 
         for (int lane = 0; scale && lane < RK_DOUBLE_LANES; lane++)
             factor[lane] = scale[indices[i + lane < count ? i + lane : i]];
@@ -204,7 +204,7 @@ static void pack_sparse(const double *values, const uint16_t *indices, int count
         sums += value;
         AT(FloatQuad, out + i) = __builtin_convertvector(value, FloatQuad);
     }
-    AT(Floats, out + count) = (Floats){0};
+    AT(Floats, out + count) = (Floats){};
 
     double square = double_total(squares), shift = fill * uniform_scale;
 

@@ -12,7 +12,7 @@ INLINE void dense_quartet(RkPrecision precision, const RkPackedCenters *centers,
                           WordQuad *parts)
 {
     const uint32_t *row[4], *center[4];
-    Words totals[4] = {{0}};
+    Words totals[4] = {};
     size_t word = first_word;
 
     UNROLLED for (int i = 0; i < 4; i++)

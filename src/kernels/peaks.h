@@ -8,11 +8,11 @@
 static int peak_hits(const uint8_t *block, int pitch, int slots, const RkPeak *peaks,
                      int peak_count, const RkPeakTable *tables, int floor, RkPeakHit *hits)
 {
-    const Bytes floors = (uint8_t)floor + (Bytes){0};
+    const Bytes floors = (uint8_t)floor + (Bytes){};
     int count = 0;
 
     for (int first = 0; first < slots; first += RK_PEAK_RUN) {
-        Bytes scores[2 * PEAK_VECTORS] = {{0}}, short_by = floors;
+        Bytes scores[2 * PEAK_VECTORS] = {}, short_by = floors;
 
         for (int i = 0; i < peak_count; i++) {
             const uint8_t *column = block + (size_t)peaks[i].column * pitch + first / 2;

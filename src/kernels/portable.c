@@ -75,7 +75,7 @@ INLINE Bytes add_to_limit(Bytes a, Bytes b)
 
 INLINE Bytes spread_table(const uint8_t *table)
 {
-    Bytes spread = {0};
+    Bytes spread = {};
 
     memcpy(&spread, table, sizeof(RkPeakTable));
     return spread;

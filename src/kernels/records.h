@@ -7,7 +7,7 @@ INLINE Floats last_floats(const char *values, int start, int dims)
 {
     static const int32_t order[RK_MAX_LANES] = {0, 1, 2,  3,  4,  5,  6,  7,
                                                 8, 9, 10, 11, 12, 13, 14, 15};
-    Floats last = {0};
+    Floats last = {};
 
     if (start > 0)
         return (Floats)(AT(Ints, values + sizeof(float) * (dims - LANES)) &
@@ -22,7 +22,7 @@ static RkInspection inspect_floats(const char *values, int dims, double lowest)
 {
     /* Rounded up, since log1p's limit lies between two floats. */
     float floor = lowest < -1 ? -FLT_MAX : lowest < 0 ? -1 + FLT_EPSILON / 2 : 0;
-    Ints valid = ~(Ints){0}, whole = valid;
+    Ints valid = ~(Ints){}, whole = valid;
 
     for (int i = 0; i < dims; i += LANES) {
         Floats x = i + LANES <= dims ? AT(Floats, values + sizeof(float) * i)
@@ -38,7 +38,7 @@ static RkInspection inspect_floats(const char *values, int dims, double lowest)
 
 static RkInspection inspect_doubles(const char *values, int dims, double lowest)
 {
-    Longs invalid = {0}, wide = {0}, fractional = {0};
+    Longs invalid = {}, wide = {}, fractional = {};
 
     for (int i = 0; i < dims; i += RK_DOUBLE_LANES) {
         const char *at = values + sizeof(double) * i;

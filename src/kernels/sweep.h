@@ -73,7 +73,7 @@ INLINE void enter(TopTwo *top_two, RkPrecision precision, const RkPackedCenters 
                   int center, Words products, const RowTerms *row, float *lower_bounds)
 {
     const RkCenterHead *head = &centers->heads[center];
-    CenterTerms terms = {spread(head->square), spread(head->ratio), {0}, spread(head->length)};
+    CenterTerms terms = {spread(head->square), spread(head->ratio), {}, spread(head->length)};
     Floats value = score(precision, products, row, &terms);
 
     top_two->leader = where_less(value, top_two->first, (Ints)spread_word(center), top_two->leader);
@@ -85,7 +85,7 @@ INLINE void enter(TopTwo *top_two, RkPrecision precision, const RkPackedCenters 
 
 INLINE TopTwo start_top_two(void)
 {
-    return (TopTwo){spread(INFINITY), spread(INFINITY), {0}};
+    return (TopTwo){spread(INFINITY), spread(INFINITY), {}};
 }
 
 INLINE void finish_top_two(const TopTwo *top_two, const RkPackedCenters *centers,
@@ -148,7 +148,7 @@ INLINE void multiply_panel(RkPrecision precision, const RkPackedCenters *centers
 
 #ifdef NARROW_SUMS
     if (precision == RK_INT8) {
-        UNROLLED for (int i = 0; i < CENTER_STEP; i++) totals[i][0] = totals[i][1] = (Words){0};
+        UNROLLED for (int i = 0; i < CENTER_STEP; i++) totals[i][0] = totals[i][1] = (Words){};
         for (size_t word = 0; word < words; word += RK_STRETCH) {
             Words halves[CENTER_STEP][2];
 
@@ -239,7 +239,7 @@ INLINE void sparse_strip(const RkBatch *batch, const int16_t *columns, size_t st
 
     for (uint32_t left = batch->wanted; left; left &= left - 1) {
         const RkSparseRow row = batch->sparse[__builtin_ctz(left)];
-        Words totals[STRIP_WIDTH] = {{0}};
+        Words totals[STRIP_WIDTH] = {};
         int i = 0;
 
         ahead = fetch_ahead(ahead, batch->ahead_end, 2 + row.count / 16);

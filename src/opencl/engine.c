@@ -58,7 +58,7 @@ void free_table(Table *table)
     clReleaseMemObject(table->vectors);
     clReleaseMemObject(table->bytes);
     clReleaseMemObject(table->byte_terms);
-    *table = (Table){0};
+    *table = (Table){};
 }
 
 static const Table *open_table(Engine *engine, const RkRequest *request)

@@ -37,7 +37,7 @@ typedef struct Engine {
 } Engine;
 
 /* main.c */
-_Noreturn void give_up(RkReplyStatus status, const char *format, ...)
+[[noreturn]] void give_up(RkReplyStatus status, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 void check(cl_int error, const char *doing);
 
@@ -64,7 +64,7 @@ typedef struct Trace {
 
 bool self_test(Engine *engine, Trace *trace);
 
-/* Generated: the kernels' source. */
+/* kernel_source.c */
 extern const char kernel_source[];
 
 #endif

@@ -120,14 +120,14 @@ static void serve(Engine *engine, const RkRequest *request, char *window)
     } else {
         check(run_request(engine, request, window + RK_BUFFER_BYTES * request->buffer),
               "searching");
-        reply((RkReply){0});
+        reply((RkReply){});
     }
 }
 
 int main(int argc, char **argv)
 {
     static Engine engine;
-    RkRequest request = {0};
+    RkRequest request = {};
     char *window = mmap(NULL, RK_BUFFERS * RK_BUFFER_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED,
                         RK_HELPER_WINDOW, 0);
 

@@ -16,10 +16,8 @@ endif
 uninstall: uninstall-opencl
 clean: clean-opencl
 
-build/opencl_kernels.c: $(KERNEL_SOURCES)
-	mkdir -p build && { $(call embed,kernel_source,$^); } >$@
-
-build/ringkm-opencl: $(HELPER_SOURCES) build/opencl_kernels.c $(HELPER_HEADERS)
+build/ringkm-opencl: $(HELPER_SOURCES) $(HELPER_HEADERS) $(KERNEL_SOURCES) flags.mk
+	$(MKDIR_P) build
 	$(CC) $(CFLAGS) $(CPPFLAGS) -o $@ $(filter %.c,$^) $(OPENCL_LIBS) -lm
 
 .PHONY: install-opencl uninstall-opencl clean-opencl
@@ -30,4 +28,4 @@ uninstall-opencl:
 	rm -f '$(DESTDIR)$(pkglibdir)/ringkm-opencl'
 
 clean-opencl:
-	rm -f build/ringkm-opencl build/opencl_kernels.c
+	rm -f build/ringkm-opencl

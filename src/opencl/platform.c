@@ -34,7 +34,7 @@ static void ask(cl_device_id device, cl_device_info what, size_t size, void *val
 
 RkDeviceInfo describe_device(cl_device_id device)
 {
-    RkDeviceInfo info = {0};
+    RkDeviceInfo info = {};
     char name[LONGEST_NAME];
     cl_platform_id platform;
     cl_device_type type;

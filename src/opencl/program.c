@@ -85,7 +85,7 @@ static cl_int build(Engine *engine, RkKernelKind kind)
 static bool adopt(Engine *engine, RkKernelKind kind, const Trace *expected)
 {
     const Kernels portable = engine->kernels;
-    Trace trace = {0};
+    Trace trace = {};
     const bool built = build(engine, kind) == CL_SUCCESS;
     const bool agrees = built && self_test(engine, &trace) &&
                         memcmp(trace.top_lists, expected->top_lists, expected->bytes) == 0;
@@ -103,7 +103,7 @@ static bool adopt(Engine *engine, RkKernelKind kind, const Trace *expected)
 RkKernelKind open_engine(Engine *engine, cl_device_id device)
 {
     RkKernelKind kind = RK_KERNEL_KINDS - 1;
-    Trace expected = {0};
+    Trace expected = {};
     cl_int error;
 
     engine->device = device;

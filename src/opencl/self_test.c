@@ -76,7 +76,7 @@ bool self_test(Engine *engine, Trace *trace)
         make_vector(&rows[row], planted_center(row), row);
     /* So that a sweep that writes nothing cannot pass on what the last one left. */
     if (engine->top_lists.memory)
-        check(clEnqueueFillBuffer(engine->queue, engine->top_lists.memory, &(cl_uint){0},
+        check(clEnqueueFillBuffer(engine->queue, engine->top_lists.memory, &(cl_uint){},
                                   sizeof(cl_uint), 0, engine->top_lists.bytes, 0, NULL, NULL),
               "testing the kernels");
 

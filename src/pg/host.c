@@ -308,6 +308,6 @@ void host_release_if_idle(void)
     /* The core knows nothing of a file whose first growth failed. */
     if (file >= 0) {
         close_file(&fit_host);
-        fit_host.ledger = (RkLedger){0};
+        fit_host.ledger = (RkLedger){};
     }
 }

@@ -8,13 +8,13 @@
 
 #include "access/xact.h"
 #include "executor/nodeAgg.h"
-#include "nodes/nodeFuncs.h"
 #include "postmaster/bgworker_internals.h"
 #include "storage/proc.h"
 #include "utils/guc.h"
 
 #include "pg/fit/load_node.h"
 #include "pg/parallel.h"
+#include "pg/walkers.h"
 
 /* The transition functions of shard/step.c that take rows. */
 extern PGDLLEXPORT Datum ringkm_step_add(PG_FUNCTION_ARGS);

@@ -128,8 +128,7 @@ static void name_axes(StringInfo svg, const Sheet *sheet)
     }
     svg_text(svg, SHEET_WIDTH / 2.0 + 30, sheet->height - 12, "text-anchor='middle'",
              element_title(sheet->scene));
-    svg_y_axis(svg, (Box){.top = HEADING_HEIGHT, .bottom = sheet->height - 24}, &(Ticks){0},
-               values);
+    svg_y_axis(svg, (Box){.top = HEADING_HEIGHT, .bottom = sheet->height - 24}, &(Ticks){}, values);
 }
 
 void draw_centers(StringInfo svg, Scene *scene)

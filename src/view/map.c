@@ -180,7 +180,7 @@ static void label_dot(StringInfo svg, const Map *map, Crowd *crowd, int rank)
 static void label_largest(StringInfo svg, const Map *map)
 {
     int count = map->scene->drawn.count;
-    Crowd crowd = {0};
+    Crowd crowd = {};
 
     for (; crowd.count < Min(count, FEW_DOTS); crowd.count++)
         crowd.boxes[crowd.count] = dot_box(map, crowd.count);

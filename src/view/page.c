@@ -4,11 +4,28 @@
 #include "postgres.h"
 
 #include "core/model/unlabelled.h"
-#include "view/assets.h"
 #include "view/spectrum.h"
 
 #define MAX_TITLE_CHARACTERS 1000
 #define MAX_NAME_CHARACTERS 60
+
+/* These files are ASCII, and so valid in every encoding. */
+static const char page_template[] = {
+#embed "page.html" suffix(, )
+    0};
+
+static const char page_style[] = {
+#embed "page.css" suffix(, )
+    0};
+
+static const char page_script[] = {
+#embed "draw.js" suffix(, )
+#embed "clusters.js" suffix(, )
+#embed "zoom.js" suffix(, )
+#embed "pictures.js" suffix(, )
+#embed "spectrum.js" suffix(, )
+#embed "page.js" suffix(, )
+    0};
 
 static void write_tile(StringInfo page, const char *number, const char *meaning)
 {

@@ -16,7 +16,7 @@ Shades shades_for(const int64 *sizes, int count)
     static const double few[MAX_KNOTS] = {1, 0.75, 0.5, 0.25, 0};
     static const double many[MAX_KNOTS] = {1, 0.5, 0.15, 0.02, 0};
     const double *share_above = count < 100 ? few : many;
-    Shades shades = {0};
+    Shades shades = {};
 
     for (int i = 0; i < MAX_KNOTS && count > 0; i++) {
         int64 size = sizes[lround(share_above[i] * (count - 1))];

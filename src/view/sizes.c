@@ -110,7 +110,7 @@ static Chart plan_chart(const Scene *scene)
 static Ticks count_ticks(const Chart *chart)
 {
     const Scale *y = &chart->y;
-    Ticks ticks = {0};
+    Ticks ticks = {};
 
     if (!chart->logarithmic)
         return round_ticks(y, fmax(32, 0.9 * (y->from - y->to) / y->high)); /* whole numbers */

@@ -41,8 +41,8 @@ static long tick_number(const Scene *scene, int element)
 static Ticks ticks_every(const Scene *scene, const Scale *x, long step, bool *crowded)
 {
     double room = (scale_at(x, (double)step) - scale_at(x, 0)) / (0.6 * FONT_SIZE);
-    Ticks ticks = {0};
-    Crowd crowd = {0};
+    Ticks ticks = {};
+    Crowd crowd = {};
 
     *crowded = false;
     for (int i = 0; i < scene->model->core.dims && i < x->high; i++) {
@@ -65,7 +65,7 @@ static Ticks ticks_every(const Scene *scene, const Scale *x, long step, bool *cr
 static Ticks element_ticks(const Scene *scene, const Scale *x)
 {
     bool crowded = true;
-    Ticks ticks = {0};
+    Ticks ticks = {};
 
     if (scene->model->core.dims <= MAX_TICKS)
         ticks = ticks_every(scene, x, 1, &crowded);
@@ -241,7 +241,7 @@ void draw_spectrum_frame(StringInfo svg, Scene *scene)
     for (int part = 0; part < 2; part++)
         appendStringInfo(svg, "<path class='sticks' stroke='%s'/>\n", part_colors[part]);
     svg_x_axis(svg, frame, &ticks, element_title(scene));
-    svg_y_axis(svg, frame, &(Ticks){0}, scene_value_name(scene));
+    svg_y_axis(svg, frame, &(Ticks){}, scene_value_name(scene));
     appendStringInfo(svg, "<g class='peaks' data-x='%.9g %.9g' text-anchor='middle'></g>\n", x.low,
                      x.high);
     svg_close(svg);

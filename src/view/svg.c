@@ -22,7 +22,7 @@ Ticks round_ticks(const Scale *scale, double spacing)
     double largest = fmax(fmax(fabs(scale->low), fabs(scale->high)), step);
     int digits = (int)fmin(fmax(log10(largest / step) + 2, 6), 15);
     double first = ceil(scale->low / step);
-    Ticks ticks = {0};
+    Ticks ticks = {};
 
     while (ticks.count < MAX_TICKS && (first + ticks.count) * step <= scale->high) {
         double value = (first + ticks.count) * step;

@@ -244,7 +244,7 @@ static void label_leaves(StringInfo svg, const Tree *tree)
 {
     bool few = tree->count <= FEW_LEAVES;
     double radius = RIM + (few ? 11 : MARK_LENGTH + 3);
-    Crowd crowd = {0};
+    Crowd crowd = {};
 
     appendStringInfoString(svg, "<g class='labels' font-size='11'>\n");
     for (int rank = 0; rank < (few ? tree->count : 24); rank++) {
@@ -281,7 +281,7 @@ void draw_tree(StringInfo svg, Scene *scene)
     svg_heading(svg, "Tree of clusters", subheading(scene));
     if (!scene_excuse(svg, scene, TREE_HEIGHT / 2.0)) {
         Tree tree = grow_tree(scene);
-        Ticks ticks = tree.count > 1 ? round_ticks(&tree.radius, 26) : (Ticks){0};
+        Ticks ticks = tree.count > 1 ? round_ticks(&tree.radius, 26) : (Ticks){};
 
         appendStringInfoString(svg, "<g class='drawing'>\n");
         draw_rings(svg, &ticks);

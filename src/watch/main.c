@@ -60,7 +60,7 @@ static bool has_command(const Watch *watch)
     return watch->arguments.command != NULL;
 }
 
-static _Noreturn void leave(Watch *watch, int status)
+[[noreturn]] static void leave(Watch *watch, int status)
 {
     if (watch->painter.busy)
         server_cancel(watch->painter.session.connection);

@@ -17,7 +17,13 @@
 #define SECONDS_BETWEEN_STATUSES 0.25
 #define BODY "<body>"
 
-extern const char banner_markup[], banner_script[];
+static const char banner_markup[] = {
+#embed "banner.html" suffix(, )
+    0};
+
+static const char banner_script[] = {
+#embed "live.js" suffix(, )
+    0};
 
 #define PAGE_THAT_SAYS(text)                                                                       \
     "<!DOCTYPE html>\n<html lang=\"en\">\n<head><meta charset=\"utf-8\"><title>" PROGRAM           \

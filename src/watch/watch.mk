@@ -7,12 +7,8 @@ install: install-watch
 uninstall: uninstall-watch
 clean: clean-watch
 
-build/watch_assets.c: src/watch/banner.html src/watch/live.js src/watch/watch.mk
-	mkdir -p build
-	{ $(call embed,banner_markup,src/watch/banner.html) && \
-		$(call embed,banner_script,src/watch/live.js); } >$@
-
-build/ringkm-watch: $(WATCH_SOURCES) build/watch_assets.c $(wildcard src/watch/*.h)
+build/ringkm-watch: $(WATCH_SOURCES) $(wildcard $(addprefix src/watch/*.,h html js)) flags.mk
+	$(MKDIR_P) build
 	$(CC) $(CFLAGS) -Isrc -I$(includedir) -o $@ $(filter %.c,$^) $(LDFLAGS) $(LDFLAGS_EX) $(libpq)
 
 .PHONY: install-watch uninstall-watch clean-watch
@@ -24,4 +20,4 @@ uninstall-watch:
 	rm -f '$(DESTDIR)$(bindir)/ringkm-watch'
 
 clean-watch:
-	rm -f build/ringkm-watch build/watch_assets.c
+	rm -f build/ringkm-watch

@@ -32,10 +32,12 @@ check: program
 time: program
 	$(BUILD)/tests time
 
+ARM_CC ?= clang-22 --target=aarch64-linux-gnu
+ARM_BUILD = $(TOP)/build/core-arm-$(notdir $(firstword $(ARM_CC)))
 check-neon:
-	$(MAKE) program CC=aarch64-linux-gnu-gcc LDFLAGS=-static
+	$(MAKE) program CC='$(ARM_CC)' BUILD=$(ARM_BUILD) LDFLAGS=-static
 	for cpu in cortex-a53 max; do \
-		qemu-aarch64 -cpu $$cpu $(TOP)/build/core-aarch64-linux-gnu-gcc/tests check 'screens|sums are|spectra|logarithm' || exit; \
+		qemu-aarch64 -cpu $$cpu $(ARM_BUILD)/tests check 'screens|sums are|spectra|logarithm' || exit; \
 	done
 
 program: $(BUILD)/tests
@@ -43,11 +45,11 @@ program: $(BUILD)/tests
 $(BUILD)/tests: $(OBJECTS)
 	$(CC) $(FLAGS) $(LDFLAGS) -o $@ $^ -lm
 
-$(BUILD)/%.o: %.c
+$(BUILD)/%.o: %.c $(TOP)/flags.mk
 	@mkdir -p $(BUILD)
 	$(CC) $(FLAGS) -idirafter /usr/include -c -o $@ $<
 
-$(BUILD)/emulated_%.o: %.c
+$(BUILD)/emulated_%.o: %.c $(TOP)/flags.mk
 	$(CC) $(FLAGS) -O1 -w -Iemulated -DRINGKM_EMULATED_INTRINSICS -Drk_$*=rk_emulated_$* -c -o $@ $<
 
 -include $(OBJECTS:.o=.d)

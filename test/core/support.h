@@ -16,7 +16,7 @@
 extern char check_context[256];
 extern uint64_t test_seed;
 
-_Noreturn void check_failed(const char *file, int line, const char *condition);
+[[noreturn]] void check_failed(const char *file, int line, const char *condition);
 #define CHECK(condition) ((condition) ? (void)0 : check_failed(__FILE__, __LINE__, #condition))
 #define COUNT(array) ((int)(sizeof(array) / sizeof *(array)))
 

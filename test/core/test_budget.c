@@ -32,7 +32,7 @@ void test_budget(void)
     Table table = {1850, 4000, malloc(sizeof(double) * 1850 * 4000), NULL, {.restarts = 1}};
     RkThresholdOptions how = {.threshold = 1, .method = RK_SEQUENTIAL, .absorb_below = 2};
     RkRandom random = {test_seed, 0};
-    RkGauges gauges = {0};
+    RkGauges gauges = {};
 
     /* The center set keeps these in two bytes each, and the model in eight. */
     for (int i = 0; i < table.rows * table.dims; i++)

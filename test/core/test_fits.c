@@ -162,7 +162,7 @@ void check_labels(RkArena *arena, const Table *table, const RkModel *model, RkLa
         if (rk_labeler_load(labeler, table_row(table, row)).status != RK_ROW_USABLE)
             continue;
 
-        RkMatch ways[] = {{0},
+        RkMatch ways[] = {{},
                           rk_labeler_match(labeler),
                           rk_labels_get(fitted, kept),
                           rk_labels_get(stored, kept)};
@@ -248,8 +248,8 @@ static void check_wide_sums(void)
 
 void test_awkward_fits(void)
 {
-    CHECK(count_groups(1e-170, 0, (RkOptions){0}, 3) == 3);
-    CHECK(count_groups(1e-305, 0, (RkOptions){0}, 3) == 3);
+    CHECK(count_groups(1e-170, 0, (RkOptions){}, 3) == 3);
+    CHECK(count_groups(1e-305, 0, (RkOptions){}, 3) == 3);
     CHECK(count_groups(1, 1e-13, (RkOptions){.unit_length = true, .standardize = true}, 3) == 3);
     CHECK(count_groups(1, 0, (RkOptions){.max_k = 10}, 2) == 3);
     check_wide_sums();

@@ -5,7 +5,7 @@
 
 #include "support.h"
 
-static _Noreturn void escape(TestHost *test, int failure)
+[[noreturn]] static void escape(TestHost *test, int failure)
 {
     test->failure = failure;
     CHECK(test->escape);
@@ -17,12 +17,11 @@ static bool is_due(TestHost *test, Fault fault)
     return ++test->calls[fault] == test->fail_at[fault];
 }
 
-static void *allocate(RkHost *host, void *owner, size_t bytes)
+static void *allocate(RkHost *host, void *, size_t bytes)
 {
     TestHost *test = (TestHost *)host;
     void *memory;
 
-    (void)owner;
     if (is_due(test, FAULT_ALLOCATION))
         escape(test, -1);
     CHECK(posix_memalign(&memory, bytes >= RK_HUGE_PAGE ? RK_ALIGNMENT : 8, bytes) == 0);
@@ -34,9 +33,8 @@ static void *allocate(RkHost *host, void *owner, size_t bytes)
     return memory;
 }
 
-static void release(RkHost *host, void *memory, size_t bytes)
+static void release(RkHost *host, void *memory, size_t)
 {
-    (void)bytes;
     ((TestHost *)host)->allocations--;
     free(memory);
 }
@@ -70,9 +68,8 @@ static void poll_for_stop(RkHost *host, void (*before_leaving)(void *), void *ar
     escape((TestHost *)host, -1);
 }
 
-static void fail(RkHost *host, RkFailure failure, const char *message, const char *hint)
+static void fail(RkHost *host, RkFailure failure, const char *message, const char *)
 {
-    (void)hint;
     if (!((TestHost *)host)->escape)
         printf("unexpected failure: %s\n", message);
     escape((TestHost *)host, (int)failure);

@@ -58,7 +58,7 @@ void test_merging(void)
 {
     TestHost test = test_host(2, (size_t)1 << 30);
     RkArena *arena = rk_arena_create(&test.host, NULL);
-    const RkSpace space = rk_space(rk_kernels(RK_SIMD_AUTO), &(RkOptions){0}, DIMS);
+    const RkSpace space = rk_space(rk_kernels(RK_SIMD_AUTO), &(RkOptions){}, DIMS);
     RkPass *pass = rk_pass_create(arena, &space, 2);
     RkRandom random = {test_seed, 0};
 

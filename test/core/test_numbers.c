@@ -11,11 +11,11 @@
 static void check_sum(const RkKernels *kernels, RkRandom *random)
 {
     const int exponent = random_below(random, 1500) - 1074, divisor = 1 << random_below(random, 20);
-    int64_t sums[RK_ALL_LIMBS][RK_DOUBLE_LANES] = {{0}};
+    int64_t sums[RK_ALL_LIMBS][RK_DOUBLE_LANES] = {};
     const RkLimbs limbs = {sums[0], 0, RK_ALL_LIMBS - 2, RK_DOUBLE_LANES};
-    int64_t others[RK_ALL_LIMBS][RK_DOUBLE_LANES] = {{0}};
+    int64_t others[RK_ALL_LIMBS][RK_DOUBLE_LANES] = {};
     const RkLimbs elsewhere = {others[0], 0, limbs.count, RK_DOUBLE_LANES};
-    RkExact parts[2] = {{0}};
+    RkExact parts[2] = {};
     double rest[RK_DOUBLE_LANES], mean[RK_DOUBLE_LANES];
     __int128 total = 0;
 
@@ -45,10 +45,10 @@ static void check_sum(const RkKernels *kernels, RkRandom *random)
 static void check_mean(const RkKernels *kernels, RkRandom *random)
 {
     const double row[RK_DOUBLE_LANES] = {0.1, random_normal(random), 1e100, -1e-200 / 3};
-    int64_t sums[RK_ALL_LIMBS][RK_DOUBLE_LANES] = {{0}};
+    int64_t sums[RK_ALL_LIMBS][RK_DOUBLE_LANES] = {};
     const RkLimbs limbs = {sums[0], 0, RK_ALL_LIMBS - 2, RK_DOUBLE_LANES};
     double high[RK_DOUBLE_LANES], low[RK_DOUBLE_LANES], rest[RK_DOUBLE_LANES];
-    RkExact weights = {0};
+    RkExact weights = {};
 
     for (int i = random_below(random, 9); i >= 0; i--) {
         const double weight = exp(5 * random_normal(random));
@@ -129,7 +129,7 @@ static void check_record(const RkKernels *kernels, RkRandom *random)
                                            RK_ROW_OUTSIDE_DOMAIN};
     const int dims = 1 + random_below(random, 100), widest = 1 + random_below(random, COUNT(kinds));
     const int sparseness = 1 + random_below(random, 6), fault = random_below(random, COUNT(faults));
-    RkSpace space = rk_space(kernels, &(RkOptions){0}, dims);
+    RkSpace space = rk_space(kernels, &(RkOptions){}, dims);
     double *doubles = malloc(sizeof(double) * dims);
     float *floats = malloc(sizeof(float) * dims);
     const RkVector both[] = {{doubles, dims, true}, {floats, dims, false}};

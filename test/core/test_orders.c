@@ -75,7 +75,7 @@ static uint64_t take_rows(const Table *table, bool shuffled, int threads, size_t
 /* The rows take more than a run, however much memory there is. */
 void test_order(void)
 {
-    Table table = {40000, 50, calloc((size_t)40000 * 50, sizeof(double)), NULL, {0}};
+    Table table = {40000, 50, calloc((size_t)40000 * 50, sizeof(double)), NULL, {}};
     RkRandom random = {test_seed, 0};
 
     for (int i = 0; i < table.rows * table.dims; i++)

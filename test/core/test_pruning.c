@@ -134,7 +134,7 @@ static void check_all(const Table *table, const RkKernels *kernels)
     const size_t stride = subject.store->space.stride;
 
     subject.pass = rk_pass_create(subject.arena, &subject.store->space, 1);
-    subject.centers = RK_NEW(subject.arena, double, stride *CENTERS);
+    subject.centers = RK_NEW(subject.arena, double, stride * CENTERS);
     for (int c = 0, row; c < CENTERS; c++) {
         RkTile *tile = rk_pass_seek(subject.pass, subject.store, c, &row);
 

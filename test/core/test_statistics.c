@@ -82,7 +82,7 @@ void test_statistics(void)
         weights[row] = random_below(&random, 1000);
     for (int number = 0; number < 4 * COUNT(counts); number++) {
         (void)snprintf(check_context, sizeof check_context, "case %d", number);
-        check_statistics(&(Table){ROWS, 1, values, number & 1 ? weights : NULL, {0}},
+        check_statistics(&(Table){ROWS, 1, values, number & 1 ? weights : NULL, {}},
                          counts[number / 4], number & 2 ? 10 : 0,
                          test_host(number % 5 ? 7 : 1, number % 3 ? (size_t)1 << 30 : 65536),
                          &random);

@@ -37,7 +37,7 @@ static void recount_tile(RkTile *tile, void *argument)
 static Table whole_table(RkRandom *random, int dims, bool weighted)
 {
     Table table = {ROWS, dims, calloc((size_t)ROWS * dims, sizeof(double)),
-                   weighted ? calloc(ROWS, sizeof(double)) : NULL, .options = {0}};
+                   weighted ? calloc(ROWS, sizeof(double)) : NULL, .options = {}};
 
     for (int row = 0; row < ROWS; row++) {
         for (int j = 0; j < dims; j += row % 3 ? 1 : 7)

@@ -221,7 +221,7 @@ static void check_against_plain(const Table *table, RkThresholdOptions how, RkRa
 /* Mixtures of a few sparse patterns, and some that are mostly stray peaks. */
 static Table random_spectra(RkRandom *random, int rows, int dims, int patterns, int stray_odds)
 {
-    Table table = {rows, dims, calloc((size_t)rows * dims, sizeof(double)), NULL, {0}};
+    Table table = {rows, dims, calloc((size_t)rows * dims, sizeof(double)), NULL, {}};
     const bool negatives = random_below(random, 3) == 0;
 
     table.options.metric = random_below(random, 3) ? RK_PEARSON : RK_COSINE;
@@ -264,7 +264,7 @@ static Table unweighted_table(RkRandom *random, int most_rows, int most_dims)
 /* Dense and spread out, which suits a screen of bytes. */
 static Table random_embeddings(RkRandom *random, int rows, int dims)
 {
-    Table table = {rows, dims, calloc((size_t)rows * dims, sizeof(double)), NULL, {0}};
+    Table table = {rows, dims, calloc((size_t)rows * dims, sizeof(double)), NULL, {}};
 
     table.options.metric = RK_COSINE;
     for (int row = 0; row < rows; row++) {
@@ -288,7 +288,7 @@ static Table plain_case(int number, RkRandom *random, double *threshold)
 
 void test_threshold_plain(void)
 {
-    int routes[2] = {0};
+    int routes[2] = {};
 
     for (int number = 0; number < 80; number++) {
         RkRandom random = {rk_hash_pair(test_seed, (uint64_t)number), 0};
@@ -310,7 +310,8 @@ static void check_extension(RkArena *arena, const Table *more, const RkModel *st
                                           start, &more->options, how, NULL);
     RkLabeler *labeler = rk_labeler_create(arena, model);
     int64_t *sizes = RK_NEW_ZERO(arena, int64_t, model->cluster_count);
-    double *before = RK_NEW(arena, double, more->dims), *after = RK_NEW(arena, double, more->dims);
+    double *before = RK_NEW(arena, double, more->dims),
+           *after = RK_NEW(arena, double, more->dims);
 
     for (int c = 0; c < start->cluster_count; c++) {
         rk_model_center(start, c, before);

@@ -58,11 +58,13 @@ check-oclgrind: program $(BUILD)/ringkm-opencl-emulated
 		! grep . $(BUILD)/oclgrind.log || exit; \
 	done
 
-CLANG ?= clang
+CLANG ?= clang-22
 check-vendors: $(BUILD)/vendors
 	$< $(CLANG)
 
-$(BUILD)/vendors: vendors.c $(TOP)/src/opencl/program.c $(BUILD)/kernels.c $(HELPER_HEADERS)
+$(BUILD)/vendors: vendors.c $(addprefix $(TOP)/src/opencl/,program.c kernel_source.c) \
+		$(HELPER_HEADERS) $(KERNEL_SOURCES)
+	@mkdir -p $(BUILD)
 	$(CC) $(FLAGS) -Wno-unused-parameter -o $@ $(filter %.c,$^)
 
 LIBCLC ?= /usr/lib/clc/nvptx64--nvidiacl.bc
@@ -92,7 +94,7 @@ fuzz: $(FUZZ)/fuzz-replies
 $(FUZZ)/fuzz-replies: $(FUZZ_OBJECTS) $(SIMD_OBJECTS)
 	$(CLANG) $(FUZZ_FLAGS) $(foreach name,$(MOCKED),-Xlinker --wrap=$(name)) -o $@ $^ -lm
 
-$(FUZZ)/%.o: %.c
+$(FUZZ)/%.o: %.c $(TOP)/flags.mk
 	@mkdir -p $(FUZZ)
 	$(CLANG) $(FUZZ_FLAGS) -MMD -MP -c -o $@ $<
 
@@ -101,21 +103,15 @@ program: $(RUN) $(BUILD)/ringkm-opencl
 $(RUN): $(OBJECTS)
 	$(CC) $(FLAGS) $(SANITIZING) -o $@ $^ -lm
 
-$(BUILD)/%.o: %.c
+$(BUILD)/%.o: %.c $(TOP)/flags.mk
 	@mkdir -p $(BUILD)
 	$(CC) $(FLAGS) $(SANITIZING) -MMD -MP -c -o $@ $<
 
-$(BUILD)/kernels.c: $(KERNEL_SOURCES)
-	mkdir -p $(BUILD) && { $(call embed,kernel_source,$^); } >$@
-
-$(BUILD)/kernels-emulated.c: emulation.cl $(KERNEL_SOURCES)
-	mkdir -p $(BUILD) && { $(call embed,kernel_source,$^); } >$@
-
-LINK_HELPER = $(CC) $(FLAGS) -o $@ $(filter %.c,$^) $(OPENCL_LIBS) -lm
-$(BUILD)/ringkm-opencl: $(HELPER_SOURCES) $(BUILD)/kernels.c $(HELPER_HEADERS)
-	$(LINK_HELPER)
-
-$(BUILD)/ringkm-opencl-emulated: $(HELPER_SOURCES) $(BUILD)/kernels-emulated.c $(HELPER_HEADERS)
-	$(LINK_HELPER)
+$(BUILD)/ringkm-opencl-emulated: emulation.cl
+$(BUILD)/ringkm-opencl-emulated: PRELUDE = -DKERNEL_PRELUDE='"$(CURDIR)/emulation.cl"'
+$(BUILD)/ringkm-opencl $(BUILD)/ringkm-opencl-emulated: $(HELPER_SOURCES) $(HELPER_HEADERS) \
+		$(KERNEL_SOURCES)
+	@mkdir -p $(BUILD)
+	$(CC) $(FLAGS) $(PRELUDE) -o $@ $(filter %.c,$^) $(OPENCL_LIBS) -lm
 
 -include $(OBJECTS:.o=.d) $(FUZZ_OBJECTS:.o=.d)

@@ -61,7 +61,7 @@ void check_bad_helpers(void);
 void check_cancels(void);
 
 #define MOCK_PREFIX "mock:"
-_Noreturn void act_as_helper(const char *flaw);
+[[noreturn]] void act_as_helper(const char *flaw);
 
 /* The arguments are those after "time" in the usage message. */
 int time_fits(int count, char **arguments);

@@ -25,7 +25,7 @@ void check_readers(void)
 {
     static const uint32_t likely[] = {0, 0, 1, 2, 3, 4, -1U, -1U, -2U, -3U, RK_PROTOCOL};
     RkRandom random = {test_seed, 0};
-    int accepted[3] = {0};
+    int accepted[3] = {};
 
     for (int trial = 0; trial < 100000; trial++) {
         uint32_t words[sizeof(RkDeviceInfo) / sizeof(uint32_t)];
@@ -145,9 +145,8 @@ static bool is_cut_short(const Task *task, long poll)
 static void (*usual_report)(RkDevices *, const RkTrouble *, bool);
 
 /* These jobs are too small for auto to take a device, so it takes over only at the fault. */
-static void survive(RkDevices *mock, const RkTrouble *trouble, bool survivable)
+static void survive(RkDevices *mock, const RkTrouble *trouble, bool)
 {
-    (void)survivable;
     mock->choice.mode = RK_MODE_AUTO;
     usual_report(mock, trouble, true);
 }

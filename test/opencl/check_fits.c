@@ -21,7 +21,7 @@ Table blob_table(int rows, int dims, int blobs, double noise)
 
 Traffic take_traffic(int device)
 {
-    Traffic traffic = {0};
+    Traffic traffic = {};
 
     for (int i = 0; i < RK_MOST_DEVICES; i++) {
         RkDevice *one = &devices.all[i];

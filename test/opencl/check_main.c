@@ -27,9 +27,8 @@ void check_failed(const char *file, int line, const char *condition)
     _exit(1);
 }
 
-static void report(RkDevices *unused, const RkTrouble *trouble, bool survivable)
+static void report(RkDevices *, const RkTrouble *trouble, bool survivable)
 {
-    (void)unused;
     last_trouble = *trouble;
     troubles++;
     if (survivable)

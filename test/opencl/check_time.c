@@ -39,7 +39,7 @@ static RkModel read_start(RkArena *arena, char **arguments)
     const int k = number(arguments, K), dims = number(arguments, DIMS);
     const float *floats = map_floats(arguments[START_FILE], (size_t)k * dims);
     RkCluster *clusters = RK_NEW(arena, RkCluster, k);
-    double *values = RK_NEW(arena, double, (size_t)k *dims);
+    double *values = RK_NEW(arena, double, (size_t)k * dims);
 
     for (size_t i = 0; i < (size_t)k * dims; i++)
         values[i] = floats[i];
@@ -98,11 +98,10 @@ static void time_on(RkArena *arena, RkStore *store, const RkModel *start, const 
 }
 
 /* As in the server, a large allocation asks for huge pages. */
-static void *allocate(RkHost *host, void *owner, size_t bytes)
+static void *allocate(RkHost *host, void *, size_t bytes)
 {
     void *memory;
 
-    (void)owner;
     CHECK(posix_memalign(&memory, bytes >= RK_HUGE_PAGE ? RK_HUGE_PAGE : 8, bytes) == 0);
     if (bytes >= RK_HUGE_PAGE)
         madvise(memory, bytes, MADV_HUGEPAGE);

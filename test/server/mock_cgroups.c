@@ -22,9 +22,8 @@ FILE *fopen(const char *path, const char *mode)
     return real(mock, mode);
 }
 
-int sched_getaffinity(pid_t pid, size_t bytes, cpu_set_t *cpus)
+int sched_getaffinity(pid_t, size_t bytes, cpu_set_t *cpus)
 {
-    (void)pid;
     CPU_ZERO_S(bytes, cpus);
     for (int i = 0; i < 64; i++)
         CPU_SET_S(i, bytes, cpus);

@@ -48,7 +48,7 @@ def foreign_server(tmp_path):
     return f"PG_CONFIG={program}"
 
 
-@pytest.mark.parametrize("choice", [[], ["CC=clang"]])
+@pytest.mark.parametrize("choice", [[], ["CC=clang-22"]])
 def test_a_server_whose_compiler_is_missing(make, foreign_server, choice):
     assert make(foreign_server, *choice) is None
 
@@ -57,6 +57,13 @@ def test_a_missing_compiler_is_named(make):
     errors = make("CC=absent-cc")
     assert "absent-cc is missing" in errors
     assert "xxhash" not in errors
+
+
+@pytest.mark.parametrize(
+    "compiler", ["gcc -U__GNUC__ -D__GNUC__=15", "clang-22 -U__clang_major__ -D__clang_major__=21"]
+)
+def test_an_older_compiler_is_refused(make, compiler):
+    assert "needs GCC 16 or Clang 22" in make(f"CC={compiler}")
 
 
 def test_a_missing_pg_config_is_named(make):

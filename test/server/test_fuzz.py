@@ -21,6 +21,7 @@ HERE = Path(__file__).parent
 INPUTS, FAILURES = HERE.parent / "fuzz/inputs", HERE.parents[1] / "build/fuzz"
 SECONDS = os.environ.get("FUZZ_SECONDS")
 EXTENT = [f"-max_total_time={SECONDS}"] if SECONDS else ["-runs=30000", "-seed=1"]
+CLANG = "clang-22"
 SANITIZERS = "-fsanitize=address,undefined -fno-sanitize-recover=all"
 
 
@@ -28,9 +29,9 @@ def sanitized(directory):
     """An environment that runs an ordinary server program under the address sanitizer."""
     # Left to the first malloc, the sanitizer would start under one of gettext's locks, and hang.
     starter = directory / "starter.so"
-    compile_nothing = ["clang", "-xc", "/dev/null", "-shared", "-fPIC", "-fsanitize=address"]
+    compile_nothing = [CLANG, "-xc", "/dev/null", "-shared", "-fPIC", "-fsanitize=address"]
     subprocess.run([*compile_nothing, "-Wl,-z,initfirst", "-o", starter], check=True, umask=0o022)
-    runtime = ["clang", f"-print-file-name=libclang_rt.asan-{platform.machine()}.so"]
+    runtime = [CLANG, f"-print-file-name=libclang_rt.asan-{platform.machine()}.so"]
     return os.environ | {
         "LD_PRELOAD": f"{subprocess.check_output(runtime, text=True).strip()} {starter}",
         # The stack must be the real one, since PostgreSQL measures its depth.
@@ -48,7 +49,7 @@ def save_failure(path, form):
 @pytest.mark.parametrize("form", ["json", "binary"])
 def test_reader(server_directory, form):
     library, data, corpus = (server_directory / name for name in ("fuzzer.so", "data", "corpus"))
-    build_with(HERE.parent / "fuzz/models.mk", "fuzzer", library, "CC=clang", copt=SANITIZERS)
+    build_with(HERE.parent / "fuzz/models.mk", "fuzzer", library, f"CC={CLANG}", copt=SANITIZERS)
     create_data(data)
     run_as_server("mkdir", corpus)
     for model in [*HERE.glob(f"models*/*.{form}"), *INPUTS.glob(f"*.{form}")]:

@@ -32,7 +32,7 @@ typedef struct RkAllocation {
     size_t bytes;
 } RkAllocation;
 
-_Static_assert(sizeof(RkAllocation) <= RK_ALIGNMENT, "the header must fit the alignment");
+static_assert(sizeof(RkAllocation) <= RK_ALIGNMENT, "the header must fit the alignment");
 
 /* An extent's header lies outside its memory, so the first to write there takes the page fault. */
 typedef struct TrackedExtent {
@@ -227,7 +227,7 @@ void rk_arena_expect(RkArena *arena, size_t bytes)
 }
 
 /* The allocation that happens to fail says nothing of those to come, so it gives no figure. */
-static _Noreturn void fail_memory(RkHost *host, const RkArena *arena)
+[[noreturn]] static void fail_memory(RkHost *host, const RkArena *arena)
 {
     static const char hint[] = "Ask for fewer clusters, by a lower k or a higher threshold, or for "
                                "fewer groups at once; or raise ringkm.memory_limit.";

@@ -62,7 +62,7 @@ void rk_arena_require(const RkArena *arena, size_t bytes);
 void rk_make_room(RkHost *host, size_t bytes);
 
 void rk_poll(RkHost *host);
-_Noreturn void rk_fail(RkHost *host, RkFailure failure, const char *hint, const char *format, ...)
-    __attribute__((format(printf, 4, 5)));
+[[noreturn]] void rk_fail(RkHost *host, RkFailure failure, const char *hint, const char *format,
+                          ...) __attribute__((format(printf, 4, 5)));
 
 #endif

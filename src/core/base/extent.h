@@ -42,6 +42,6 @@ int rk_extent_write(const RkHost *host, const RkExtent *extent, size_t at, const
 void rk_extent_claim_file(RkHost *host, RkExtent *extent);
 void rk_extent_release_file(RkHost *host, const RkExtent *extent);
 
-_Noreturn void rk_fail_file(RkHost *host, int error);
+[[noreturn]] void rk_fail_file(RkHost *host, int error);
 
 #endif

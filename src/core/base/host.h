@@ -7,7 +7,6 @@
 #ifndef RINGKM_HOST_H
 #define RINGKM_HOST_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

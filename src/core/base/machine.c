@@ -30,7 +30,7 @@ typedef struct Group {
 static double read_number(const char *directory, const char *name, const char *key, int field)
 {
     char path[PATH_MAX + 32], line[128];
-    double numbers[2] = {0};
+    double numbers[2] = {};
 
     (void)snprintf(path, sizeof path, "%s/%s", directory, name);
 

@@ -108,7 +108,7 @@ void rk_worker_await(RkWorker *worker, atomic_int_fast64_t *counter, int64_t tar
     }
 }
 
-static _Noreturn void serve(RkWorker *worker)
+[[noreturn]] static void serve(RkWorker *worker)
 {
     RkThreadPool *pool = worker->pool;
 

@@ -17,8 +17,8 @@ typedef struct RkThreadPool RkThreadPool;
 
 typedef struct RkWorker {
     /* The ring steps that it has begun. Its successor watches this. */
-    _Alignas(RK_ALIGNMENT) atomic_int_fast64_t steps;
-    _Alignas(RK_ALIGNMENT) atomic_bool asleep;
+    alignas(RK_ALIGNMENT) atomic_int_fast64_t steps;
+    alignas(RK_ALIGNMENT) atomic_bool asleep;
     pthread_mutex_t lock;
     pthread_cond_t alarm;
     pthread_t thread;
@@ -38,10 +38,10 @@ struct RkThreadPool {
     atomic_bool stopping;
     atomic_int file_error;
 
-    _Alignas(RK_ALIGNMENT) atomic_int_fast64_t tasks_begun;
+    alignas(RK_ALIGNMENT) atomic_int_fast64_t tasks_begun;
     RkTask *task;
     void *job;
-    _Alignas(RK_ALIGNMENT) atomic_int_fast64_t tasks_ended; /* summed over the threads */
+    alignas(RK_ALIGNMENT) atomic_int_fast64_t tasks_ended; /* summed over the threads */
 };
 
 /*

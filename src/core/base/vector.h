@@ -4,7 +4,6 @@
 #ifndef RINGKM_VECTOR_H
 #define RINGKM_VECTOR_H
 
-#include <stdbool.h>
 #include <string.h>
 
 #define RK_MAX_DIMS 65535

@@ -152,7 +152,7 @@ static bool start_opening(RkDevices *devices, int number, RkTrouble *trouble)
 
     if (rk_helper_is_idle(&devices->lister)) {
         *helper = devices->lister;
-        devices->lister = (RkHelper){0};
+        devices->lister = (RkHelper){};
     } else if (!start_helper(devices, helper, trouble)) {
         return false;
     }

@@ -145,7 +145,7 @@ static int connect_and_spawn(RkHelper *helper, const char *program, const char *
 
 bool rk_helper_start(RkHelper *helper, const char *program, const char *cache, RkTrouble *trouble)
 {
-    RkHelper started = {0};
+    RkHelper started = {};
 
     rk_helpers_reap(0);
     if (unreaped_count > MOST_UNREAPED - RK_MOST_DEVICES - 1)
@@ -178,7 +178,7 @@ void rk_helper_kill(RkHelper *helper)
     unreaped[unreaped_count++] = helper->pid;
     close(helper->socket);
     munmap(helper->window, WINDOW_BYTES);
-    *helper = (RkHelper){0};
+    *helper = (RkHelper){};
 }
 
 void rk_helper_stop(RkHelper *helper)
@@ -193,7 +193,7 @@ void rk_helper_stop(RkHelper *helper)
 static bool explain_end(const RkHelper *helper, RkTrouble *trouble)
 {
     const double deadline = rk_seconds() + 5 * RK_REAP_SECONDS;
-    siginfo_t end = {0};
+    siginfo_t end = {};
 
     while (waitid(P_PID, (id_t)helper->pid, &end, WEXITED | WNOHANG | WNOWAIT) == 0 &&
            end.si_pid == 0 && rk_seconds() < deadline)

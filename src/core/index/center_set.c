@@ -59,7 +59,7 @@ static RkRecord encode(RkCenterSet *center_set, const double *mean)
 {
     const RkVector vector = {mean, center_set->bare_space.dims, true};
     char *data = (char *)(center_set->scratch + center_set->bare_space.stride);
-    RkRecord record = {0};
+    RkRecord record = {};
 
     rk_record_encode(&center_set->bare_space, vector, data, &record);
     return record;

@@ -12,7 +12,7 @@
 #define BATCHES_AT_ONCE 4
 
 typedef struct Sweeper {
-    _Alignas(RK_ALIGNMENT) RkLeaders leaders;
+    alignas(RK_ALIGNMENT) RkLeaders leaders;
     RkBatch batch;
     RkRowHead heads[RK_BATCH];
     uint32_t *values, *scratch;

@@ -20,7 +20,7 @@ static double *take_examples(RkArena *arena, const RkCenterSet *center_set, cons
                              int total, int count)
 {
     const size_t stride = center_set->center_space.stride;
-    double *examples = RK_NEW(arena, double, stride *count);
+    double *examples = RK_NEW(arena, double, stride * count);
     RkTile *tile = center_set->pass->tiles;
 
     for (int i = 0; i < count; i++) {

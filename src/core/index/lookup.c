@@ -68,9 +68,8 @@ void rk_lookup_assignments(RkLookup *lookup, RkColumn *assignments, bool saving,
                  &(Visiting){lookup, 0, assignments, saving, visit, argument});
 }
 
-static void take_answer(RkQuery *query, RkAssignment *assignment, void *unused)
+static void take_answer(RkQuery *query, RkAssignment *assignment, void *)
 {
-    (void)unused;
     *assignment = (RkAssignment){query->square, query->nearest};
 }
 
@@ -120,9 +119,8 @@ void rk_index_assign(RkArena *arena, RkIndex *index, const RkStore *store, doubl
     }
 }
 
-static void shorten_radius(RkQuery *query, RkAssignment *assignment, void *unused)
+static void shorten_radius(RkQuery *query, RkAssignment *assignment, void *)
 {
-    (void)unused;
     query->radius = fmin(query->radius, rk_radius_beyond(assignment->square));
 }
 

@@ -53,7 +53,7 @@ static int list_largest(const RkRow *row, double fill, uint16_t *scratch, uint16
     const double *values = row->values;
     const int count = row->count;
     uint16_t *restrict steps = scratch, *restrict positions = scratch + count;
-    int32_t starts[STEPS + 1] = {0};
+    int32_t starts[STEPS + 1] = {};
     int kept = 0;
 
     /* The small values go first: they would all wait on one counter. */
@@ -145,7 +145,7 @@ RkPeakTest rk_peaks_test(const RkPeaks *peaks, double radius)
 RkPeakSummary rk_peak_summary(const RkPeaks *peaks, const double *center)
 {
     const double scale = SUMMARY_SCALE / peaks->length;
-    RkPeakSummary summary = {0};
+    RkPeakSummary summary = {};
     int count = 0;
 
     for (struct RkSummaryLine *line = summary.lines; line < summary.lines + 2; line++) {
@@ -162,7 +162,7 @@ RkPeakSummary rk_peak_summary(const RkPeaks *peaks, const double *center)
 /* The weights are off by less than a part each, and the rest by the rounding of left. */
 double rk_summary_product(const RkPeakSummary *summary, const double *row, double least)
 {
-    double products[2] = {0}, squares[2] = {0}, bound = 0;
+    double products[2] = {}, squares[2] = {}, bound = 0;
 
     for (const struct RkSummaryLine *line = summary->lines; line < summary->lines + 2; line++) {
         for (int i = 0; i < RK_LINE_PEAKS; i++) {
@@ -186,7 +186,7 @@ double rk_sparse_product(const RkSpace *space, const RkRow *mean, const double *
     const double total = space->metric->is_centered ? space->kernels->sum(mean->values, padded) : 0;
     const double square =
         space->kernels->square(mean->values, padded) - total * total / space->dims;
-    double products[4] = {0};
+    double products[4] = {};
     int i = 0;
 
     for (; i + 4 <= mean->count; i += 4)

@@ -234,7 +234,7 @@ static void want_list(RkPivots *pivots, int pivot, RkListKind kind, RkProber *pr
 
 RkQuery *rk_pivots_begin_lists(RkPivots *pivots, RkProber *prober, int *count)
 {
-    Wanted wanted = {0};
+    Wanted wanted = {};
 
     learn_long_radius(pivots);
     for (int kind = RK_LONG_LIST; kind >= RK_SHORT_LIST; kind--)

@@ -30,7 +30,7 @@ int rk_pivots_add(RkPivots *pivots, int center)
         RK_GROW(pivots->index->arena, pivots->pivots, pivots->pivot_capacity);
     }
     pivots->centers[pivot] = center;
-    pivots->pivots[pivot] = (RkPivot){0};
+    pivots->pivots[pivot] = (RkPivot){};
     return pivot;
 }
 

@@ -22,7 +22,7 @@ typedef struct RkProbe {
 
 /* What one thread needs to probe. */
 typedef struct RkProber {
-    _Alignas(RK_ALIGNMENT) const RkIndex *index;
+    alignas(RK_ALIGNMENT) const RkIndex *index;
     RkPeakSummary *const *summaries; /* where the index keeps them, by center */
     int thread;
     uint16_t *scratch;

@@ -56,7 +56,7 @@ static RkFarRows draw_far_rows(RkArena *arena, const RkDescent *descent, double 
     const double cutoff = job.top.count > wanted ? job.top.items[wanted].score : 0;
     const int count = job.top.count > wanted ? wanted : job.top.count;
     const RkFarRows far = {count, RK_NEW(arena, RkFarRow, count),
-                           RK_NEW(arena, double, stride *count)};
+                           RK_NEW(arena, double, stride * count)};
 
     for (int i = 0; i < count; i++) {
         int row;

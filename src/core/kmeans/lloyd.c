@@ -80,16 +80,16 @@ RkLloyd *rk_lloyd_start(RkArena *parent, const RkScreen *screen, const RkStore *
     RkLloyd *lloyd = RK_NEW(arena, RkLloyd, 1);
     const size_t stride = screen->space->stride;
 
-    *lloyd =
-        (RkLloyd){.arena = arena,
-                  .pass = screen->pass,
-                  .space = screen->space,
-                  .store = store,
-                  .count = count,
-                  .centers = RK_NEW(arena, double, stride *count),
-                  .stale = RK_NEW_ZERO(arena, bool, 2 * count),
-                  .falls = RK_NEW(arena, double, count),
-                  .means = RK_NEW(arena, double, (stride + RK_ALIGNMENT) * screen->pass->threads)};
+    *lloyd = (RkLloyd){
+        .arena = arena,
+        .pass = screen->pass,
+        .space = screen->space,
+        .store = store,
+        .count = count,
+        .centers = RK_NEW(arena, double, stride * count),
+        .stale = RK_NEW_ZERO(arena, bool, 2 * count),
+        .falls = RK_NEW(arena, double, count),
+        .means = RK_NEW(arena, double, (stride + RK_ALIGNMENT) * screen->pass->threads)};
     rk_copy(lloyd->pass->host, lloyd->centers, centers, sizeof(double) * stride * count);
     lloyd->search = rk_search_create(arena, screen, lloyd->centers, count);
     lloyd->tally = rk_tally_create(arena, lloyd->pass, store, count);

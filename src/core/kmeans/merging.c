@@ -25,12 +25,11 @@ typedef struct Pairing {
     RkRanked *pairs; /* by center: minus the least that merging it costs, and with which */
 } Pairing;
 
-static void find_partner(int center, int thread, void *argument)
+static void find_partner(int center, int, void *argument)
 {
     const Pairing *job = argument;
     RkRanked best = {.score = -INFINITY, .tie = (uint64_t)center, .row = center == 0};
 
-    (void)thread;
     for (int other = 0; other < job->merging->count; other++) {
         const double cost = pair_cost(job->merging, center, other);
 

@@ -73,11 +73,10 @@ static double gain_of(const Relocating *job, int candidate)
     return (gain - sqrt(variance)) / (1 - fmin(leaving / job->clusters->weights[home], 0.5));
 }
 
-static void find_gain(int candidate, int thread, void *argument)
+static void find_gain(int candidate, int, void *argument)
 {
     const Relocating *job = argument;
 
-    (void)thread;
     job->gains[candidate] = gain_of(job, candidate);
 }
 

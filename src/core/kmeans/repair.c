@@ -80,7 +80,7 @@ static int fill(RkLloyd *lloyd, RkArena *arena, const int *empty, int wanted)
     Gathering job = {rk_assignments_create(arena, lloyd->pass, lloyd->store),
                      rk_space_resolution(lloyd->space),
                      {.score = INFINITY},
-                     {0}};
+                     {}};
     Taken taken = {0, RK_NEW(arena, double, (size_t)wanted * lloyd->space->stride),
                    RK_NEW(arena, double, wanted)};
 

@@ -63,7 +63,7 @@ static Seeding start(RkArena *parent, const RkScreen *screen, const RkStore *sam
                    .trials = trials,
                    .trial_rows = RK_NEW_ZERO(arena, double, (size_t)trials * screen->space->stride),
                    .nearer = RK_NEW_ZERO(arena, uint8_t, padded),
-                   .trial_squares = RK_NEW(arena, double, (size_t)rows *trials)};
+                   .trial_squares = RK_NEW(arena, double, (size_t)rows * trials)};
 
     job.search = rk_search_create(arena, screen, job.trial_rows, trials);
     rk_pass_scan(job.pass, sample, read_weights, &job);
@@ -112,7 +112,7 @@ static bool is_untouched(const Seeding *job, int chunk)
 
 static int best_trial(const Seeding *job)
 {
-    double gains[MOST_TRIALS] = {0};
+    double gains[MOST_TRIALS] = {};
     int best = 0;
 
     for (int chunk = 0; job->trials > 1 && chunk < job->chunks; chunk++) {
@@ -247,7 +247,7 @@ int rk_seed_by_cost(RkArena *parent, const RkScreen *screen, const RkStore *samp
     const int trials = (int)fmin(2 + 0.75 * ilogb(count), MOST_TRIALS);
     Seeding job =
         start(parent, screen, sample, rows < sample->rows ? rows : (int)sample->rows, trials);
-    int drawn[MOST_TRIALS] = {0}, found = 1;
+    int drawn[MOST_TRIALS] = {}, found = 1;
 
     add_center(&job, drawn, 1, centers);
     for (; goes_on(&job, found, count); found++) {

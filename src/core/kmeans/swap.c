@@ -84,7 +84,7 @@ void rk_search_by_swaps(RkArena *parent, RkPass *pass, const RkStore *sample, in
                     .centers = centers,
                     .cost = INFINITY,
                     .row_costs = RK_NEW_ZERO(arena, double, rows),
-                    .trial_centers = RK_NEW(arena, double, stride *count),
+                    .trial_centers = RK_NEW(arena, double, stride * count),
                     .trial_costs = RK_NEW(arena, double, rows)};
 
     memcpy(job.trial_centers, centers, sizeof(double) * stride * count);

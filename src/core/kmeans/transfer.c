@@ -28,10 +28,10 @@ RkPartition *rk_partition_create(RkArena *arena, RkPass *pass, const RkStore *sa
     *partition = (RkPartition){.space = pass->space,
                                .rows = (int)rows,
                                .count = count,
-                               .values = RK_NEW(arena, double, rows *stride),
+                               .values = RK_NEW(arena, double, rows * stride),
                                .row_weights = RK_NEW(arena, double, rows),
                                .labels = RK_NEW(arena, int32_t, rows),
-                               .means = RK_NEW(arena, double, count *stride),
+                               .means = RK_NEW(arena, double, count * stride),
                                .weights = RK_NEW(arena, double, count)};
     rk_pass_scan(pass, sample, copy_tile, partition);
     return partition;

@@ -193,7 +193,7 @@ void rk_descend_by_gradient(RkArena *parent, RkBox *box, RkBoxPoint *point, doub
                        .trial = rk_point_create(arena, box),
                        .gradient = RK_NEW_ZERO(arena, double, dims),
                        .pinned = RK_NEW(arena, bool, dims),
-                       .inverse = RK_NEW(arena, double, (size_t)dims *dims),
+                       .inverse = RK_NEW(arena, double, (size_t)dims * dims),
                        .direction = RK_NEW(arena, double, dims),
                        .step = RK_NEW(arena, double, dims),
                        .change = RK_NEW(arena, double, dims)};

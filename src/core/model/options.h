@@ -4,7 +4,6 @@
 #ifndef RINGKM_OPTIONS_H
 #define RINGKM_OPTIONS_H
 
-#include <stdbool.h>
 #include <stdint.h>
 
 /* What made a model, and so what its centers are and whether every row gets a cluster. */

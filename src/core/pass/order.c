@@ -78,7 +78,7 @@ static void pick_tile(RkTile *tile, void *argument)
 {
     RkOrder *order = argument;
     const uint64_t *keys = order->keys ? rk_column_open(order->keys, tile, RK_READ) : NULL;
-    bool wanted[RK_BLOCK_ROWS] = {0}, any = false;
+    bool wanted[RK_BLOCK_ROWS] = {}, any = false;
     size_t count = 0, bytes = 0;
 
     for (int row = 0; row < tile->rows; row++) {

@@ -16,7 +16,7 @@
 #define TILES_BETWEEN_REPORTS 16
 
 typedef struct RkShare {
-    _Alignas(RK_ALIGNMENT) atomic_int next;
+    alignas(RK_ALIGNMENT) atomic_int next;
     int end;
 } RkShare;
 

@@ -29,7 +29,7 @@
 
 double *rk_extremes_create(RkArena *arena, int stride)
 {
-    double *extremes = RK_NEW(arena, double, RK_EXTREMES *stride);
+    double *extremes = RK_NEW(arena, double, RK_EXTREMES * stride);
 
     for (int j = 0; j < RK_EXTREMES * stride; j++)
         extremes[j] = j < 2 * stride ? INFINITY : -INFINITY;

@@ -168,7 +168,7 @@ static void start_moves(RkTally *tally, bool keep_totals)
         for (int c = 0; p < tally->copies && c < tally->clusters; c++) {
             part->counts[c].changed = false;
             if (!keep_totals || c < start || c >= end)
-                part->counts[c] = (Count){0};
+                part->counts[c] = (Count){};
         }
         part->moved = 0;
         part->overflowed = false;

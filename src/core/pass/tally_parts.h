@@ -14,7 +14,7 @@ typedef struct Count {
 
 /* A thread's. Only the first so many as there are copies have sums, counts and weights. */
 typedef struct Part {
-    _Alignas(RK_ALIGNMENT) int64_t *sums; /* [cluster][limb][column] */
+    alignas(RK_ALIGNMENT) int64_t *sums; /* [cluster][limb][column] */
     Count *counts;
     RkExact *weights; /* if rows have any */
     double *scratch;

@@ -21,7 +21,7 @@
 
 /* A cluster has two sides: 2c for the rows that join it, and 2c + 1 for those that leave. */
 typedef struct Buffer {
-    _Alignas(RK_ALIGNMENT) int64_t *sums;
+    alignas(RK_ALIGNMENT) int64_t *sums;
     int side;
     int64_t rows;
     RkExact weight;

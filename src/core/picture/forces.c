@@ -47,8 +47,8 @@ static Load load_at(const RkJourney *journey, int step, const double *distances,
 {
     const double *xs = places_at(journey, step), *ys = xs + journey->springs.pitch;
     const double *masses = journey->springs.masses;
-    double sum_x[RK_DOUBLE_LANES] = {0}, sum_y[RK_DOUBLE_LANES] = {0};
-    double stress[RK_DOUBLE_LANES] = {0};
+    double sum_x[RK_DOUBLE_LANES] = {}, sum_y[RK_DOUBLE_LANES] = {};
+    double stress[RK_DOUBLE_LANES] = {};
 
     for (size_t first = 0; first < (size_t)journey->springs.count; first += RK_DOUBLE_LANES) {
         for (size_t lane = 0, i = first; lane < RK_DOUBLE_LANES; lane++, i++) {
@@ -75,12 +75,11 @@ static void advance(Body *body, RkPoint force, int step)
     body->at.y += force.y + momentum * body->velocity.y;
 }
 
-static void find_load(int point, int thread, void *argument)
+static void find_load(int point, int, void *argument)
 {
     const Relaxation *job = argument;
     const RkSprings *springs = &job->journey.springs;
 
-    (void)thread;
     job->loads[point] =
         load_at(&job->journey, job->journey.steps,
                 springs->distances + (size_t)point * springs->pitch, job->bodies[point].at);

@@ -82,7 +82,7 @@ RkLandmarks rk_choose_landmarks(RkArena *arena, const RkSelection *selection)
     RkLandmarks landmarks = {.space = rk_selection_space(arena, selection),
                              .list = RK_NEW(arena, RkLandmark, wanted)};
     const size_t stride = landmarks.space->stride;
-    double *centers = RK_NEW(arena, double, stride *wanted);
+    double *centers = RK_NEW(arena, double, stride * wanted);
     const RkTop ranking = rank_by_size(arena, selection);
     const RkTop remote = survey(arena, &landmarks, selection, &ranking);
     double *stands_for = draw_sample(arena, &ranking, &remote, wanted);

@@ -57,12 +57,11 @@ static void for_each(const Drawing *drawing, int count,
                  rk_judge_cycles(drawing->pass->space) * drawing->landmarks->count, task, job);
 }
 
-static void measure_landmark(int landmark, int thread, void *argument)
+static void measure_landmark(int landmark, int, void *argument)
 {
     const Drawing *drawing = argument;
     const double *center = drawing->landmarks->list[landmark].center;
 
-    (void)thread;
     for (int other = 0; other < landmark; other++)
         drawing->distances[landmark * drawing->pitch + other] =
             drawing->distances[other * drawing->pitch + landmark] =
@@ -231,8 +230,8 @@ static void place_follower(int item, int thread, void *argument)
 static void place_all(const Drawing *drawing, const RkSelection *selection, RkPoint *points)
 {
     const RkMap *map = &drawing->map;
-    Followers job = {drawing, selection, RK_NEW_ZERO(drawing->arena, bool, selection->count),
-                     points};
+    Followers job = {drawing, selection,
+                     RK_NEW_ZERO(drawing->arena, bool, selection->count), points};
 
     for (int i = 0; i < map->landmarks->count; i++) {
         const int item = map->landmarks->list[i].item;

@@ -108,7 +108,8 @@ static void take_power_step(RkArena *parent, const RkPlane *plane)
 RkPlane rk_choose_plane(RkArena *arena, const RkLandmarks *landmarks, int seed, int power)
 {
     const int dims = landmarks->space->dims;
-    const RkPlane plane = {landmarks, {RK_NEW(arena, double, dims), RK_NEW(arena, double, dims)}};
+    const RkPlane plane = {landmarks,
+                           {RK_NEW(arena, double, dims), RK_NEW(arena, double, dims)}};
     RkRandom random = {(uint64_t)seed, 0};
 
     for (int j = 0; j < dims; j++) {

@@ -37,7 +37,7 @@ void rk_finder_mark_within(RkFinder *finder, uint32_t lanes, const float *radii)
 {
     const int count = finder->search->count;
     uint32_t *marks = finder->lanes;
-    float cutoffs[RK_BATCH] = {0};
+    float cutoffs[RK_BATCH] = {};
 
     if (finder->answers) {
         rk_answers_mark_within(finder, lanes, radii);

@@ -298,9 +298,8 @@ static void finish_call(RkDeviceCall *call, void *argument)
     offload->declined += call->declined;
 }
 
-static const double *center_of(const void *search, int center, int thread)
+static const double *center_of(const void *search, int center, int)
 {
-    (void)thread;
     return rk_search_center(search, center);
 }
 

@@ -36,7 +36,7 @@ static double fit_origin(const RkSpace *space, const double *examples, int count
 {
     const size_t step = (size_t)space->stride * (count > MOST_EXAMPLES ? count / MOST_EXAMPLES : 1);
     const double *middle = examples;
-    double squares[MOST_EXAMPLES] = {0};
+    double squares[MOST_EXAMPLES] = {};
     int kept = 0;
 
     count = count > MOST_EXAMPLES ? MOST_EXAMPLES : count;

@@ -37,7 +37,7 @@ static void init_finder(RkFinder *finder, RkArena *arena, RkSearch *search)
     finder->lanes = RK_NEW_ZERO(arena, uint32_t, padded);
     if (screen->kind == RK_SCREEN_ORACLE)
         return;
-    finder->lower_bounds = RK_NEW_ZERO(arena, float, (size_t)RK_BATCH *padded);
+    finder->lower_bounds = RK_NEW_ZERO(arena, float, (size_t)RK_BATCH * padded);
     finder->candidates = RK_NEW(arena, RkCandidate, pair_room);
     finder->pairs = RK_NEW(arena, RkPair, pair_room);
     finder->pair_lower_bounds = RK_NEW_ZERO(arena, float, 2 * pair_room);

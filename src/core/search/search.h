@@ -18,7 +18,7 @@ typedef struct RkCandidate {
 
 /* One thread's search of one tile, a batch of rows at a time. */
 typedef struct RkFinder {
-    _Alignas(RK_ALIGNMENT) RkLeaders leaders;
+    alignas(RK_ALIGNMENT) RkLeaders leaders;
     RkBatch batch;
     uint16_t rows[RK_BATCH]; /* of the tile, by lane */
     const RkSearch *search;

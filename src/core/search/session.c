@@ -336,5 +336,5 @@ bool rk_session_set_centers(RkSession *session, int count, const int32_t *change
     session->centers = count;
     return rk_session_pipeline(
         session, prepare_centers, NULL,
-        &(Sending){session, changed, changed ? changed_count : count, center, source, {0}, NULL});
+        &(Sending){session, changed, changed ? changed_count : count, center, source, {}, NULL});
 }

@@ -43,7 +43,7 @@ RkTracker *rk_tracker_create(RkArena *arena, RkSearch *search, const RkStore *st
                            .losses = RK_NEW(arena, float, search->count)};
     tracker->states = rk_column_create(arena, store, sizeof(int32_t) + sizeof(float), threads);
     if (screen->byte_unit > 0) {
-        tracker->swept_in_a_row = RK_NEW_ZERO(arena, int, threads *RK_ALIGNMENT);
+        tracker->swept_in_a_row = RK_NEW_ZERO(arena, int, threads * RK_ALIGNMENT);
         tracker->per_unit = 1 / screen->byte_unit;
         tracker->unit_fractions = RK_NEW_ZERO(arena, double, search->count);
         tracker->byte_drifts = RK_NEW(arena, uint8_t, search->count);
@@ -127,7 +127,7 @@ static uint32_t find_open_pairs(const RkTracker *tracker, RkFinder *finder, uint
 {
     const RkSearch *search = tracker->search;
     uint32_t *restrict open_pairs = finder->lanes, open_lanes = 0;
-    uint8_t cutoffs[RK_BATCH] = {0};
+    uint8_t cutoffs[RK_BATCH] = {};
 
     RK_EACH_LANE (lane, lanes)
         cutoffs[lane] = byte_cutoff(tracker, uppers[lane]);
@@ -165,7 +165,7 @@ static void sweep_batch(const RkTracker *tracker, RkFinder *finder, uint8_t *byt
 static void renew_bytes(const RkTracker *tracker, const RkFinder *finder, int count, uint8_t *bytes)
 {
     const RkPair *pairs = finder->pairs;
-    uint8_t fresh[8 * RK_BATCH] = {0};
+    uint8_t fresh[8 * RK_BATCH] = {};
 
     for (int first = 0; first < count; first += sizeof fresh) {
         const int run = count - first < (int)sizeof fresh ? count - first : (int)sizeof fresh;

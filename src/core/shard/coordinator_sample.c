@@ -11,9 +11,8 @@
 
 /* Sampling */
 
-static void leave_waiting(RkObserver *observer)
+static void leave_waiting(RkObserver *)
 {
-    (void)observer;
 }
 
 /* That fit's own models lack the deviations, so a peek at them must wait for the coordinator's. */

@@ -3,6 +3,8 @@
  */
 #include "core/shard/copies.h"
 
+#include <stdckdint.h>
+
 /* A count stands out if it lies this many deviations above the median, and a few rows more. */
 #define DEVIATIONS 5
 #define FEW_ROWS 12
@@ -14,7 +16,8 @@ static int column_of(uint64_t hash, int level)
 
 static void add_up_to_limit(uint32_t *count, uint32_t more)
 {
-    *count = more > UINT32_MAX - *count ? UINT32_MAX : *count + more;
+    if (ckd_add(count, *count, more))
+        *count = UINT32_MAX;
 }
 
 void rk_copies_add(RkCopies *sketch, uint64_t hash)

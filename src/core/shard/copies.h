@@ -7,7 +7,6 @@
 #ifndef RINGKM_COPIES_H
 #define RINGKM_COPIES_H
 
-#include <stdbool.h>
 #include <stdint.h>
 
 #define RK_SKETCH_DEPTH 3

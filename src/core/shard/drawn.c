@@ -116,7 +116,7 @@ static RkFarRows far_rows_of(RkArena *arena, RkPartial *result, const RkMerging 
     double cutoff = 0, *scratch = RK_NEW(arena, double, stride);
     const int count = close_sample(&result->picks, &cutoff);
     const RkFarRows far = {count, RK_NEW(arena, RkFarRow, count),
-                           RK_NEW(arena, double, stride *count)};
+                           RK_NEW(arena, double, stride * count)};
 
     for (int i = 0; i < count; i++) {
         const RkPicked *pick = &result->picks.items[i];
@@ -144,7 +144,7 @@ bool rk_drawn_relocate(RkPartial *result, RkModel *counted)
     const int count = counted->cluster_count;
     RkCluster *clusters = (RkCluster *)counted->clusters;
     RkMerging merging = {rk_pass_create(arena, &result->space, 1), count,
-                         RK_NEW_ZERO(arena, double, stride *count), RK_NEW(arena, double, count),
+                         RK_NEW_ZERO(arena, double, stride * count), RK_NEW(arena, double, count),
                          NULL};
 
     for (int c = 0; c < count; c++) {

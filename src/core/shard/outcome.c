@@ -90,7 +90,7 @@ static Repair take_far_rows(RkArena *arena, RkPartial *partial)
     rk_picks_trim(&partial->picks);
     wanted = wanted < partial->picks.count ? wanted : partial->picks.count;
 
-    Repair repair = {partial, 0, RK_NEW(arena, double, stride *(wanted + 1)),
+    Repair repair = {partial, 0, RK_NEW(arena, double, stride * (wanted + 1)),
                      RK_NEW(arena, double, wanted + 1), RK_NEW(arena, double, 2 * stride)};
 
     for (int i = 0; i < partial->picks.count && repair.taken < wanted; i++) {
@@ -121,7 +121,7 @@ RkMovement rk_partial_move_centers(RkArena *arena, RkPartial *partial, RkModel *
     const size_t stride = space->stride;
     const int count = model->cluster_count;
     RkCluster *clusters = (RkCluster *)model->clusters;
-    double *centers = RK_NEW_ZERO(arena, double, stride *count);
+    double *centers = RK_NEW_ZERO(arena, double, stride * count);
     const Repair repair = take_far_rows(arena, partial);
     RkMovement movement = {.repaired = repair.taken};
 

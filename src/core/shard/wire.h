@@ -6,7 +6,6 @@
 #ifndef RINGKM_WIRE_H
 #define RINGKM_WIRE_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <string.h>
 

@@ -10,7 +10,7 @@
 #include "core/store/store.h"
 
 typedef struct RkTile {
-    _Alignas(RK_ALIGNMENT) RkWorker *worker;
+    alignas(RK_ALIGNMENT) RkWorker *worker;
     int thread; /* the worker's index, for what each thread has of its own */
     const RkSpace *space;
     const RkStore *store;

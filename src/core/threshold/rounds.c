@@ -53,11 +53,10 @@ static void want_unclustered(RkTile *tile, bool *wanted, void *column)
         wanted[row] &= assignments[row].center == RK_NO_CLUSTER;
 }
 
-static bool has_room(const RkPick *pick, int center, void *argument)
+static bool has_room(const RkPick *, int center, void *argument)
 {
     const Rounds *job = argument;
 
-    (void)pick;
     return center + 1 < job->options->round_size;
 }
 
@@ -110,7 +109,7 @@ static void assign_tile(RkTile *tile, void *argument)
     const RkAssignment *assignments = rk_column_open(job->assignments, tile, RK_READ);
     int32_t *labels = rk_column_open(job->labels, tile, RK_READ);
     RkFinder *finder = rk_finder_open(job->search, tile);
-    double held[RK_BATCH] = {0};
+    double held[RK_BATCH] = {};
     int count = 0;
 
     for (int row = 0; row < tile->rows; row++) {
@@ -196,7 +195,7 @@ static void iterate(Rounds *job, RkArena *outer, RkArena *arena, int max_iter)
     const size_t stride = job->pass->space->stride;
     const int count = job->founded->count;
 
-    job->centers = RK_NEW(arena, double, stride *count);
+    job->centers = RK_NEW(arena, double, stride * count);
     for (int c = 0; c < count; c++)
         memcpy(job->centers + stride * c, rk_center_set_center(job->founded, c, 0),
                sizeof(double) * stride);

@@ -197,7 +197,7 @@ static Entry *create_entry(ModelDigest digest, const Model *model)
     entry->host.release = release;
     entry->host.memory_limit = host_whole_memory_limit();
     entry->host.peers = 0;
-    entry->host.ledger = (RkLedger){0};
+    entry->host.ledger = (RkLedger){};
     entry->arena = rk_arena_create(&entry->host, memory);
     MemoryContextRegisterResetCallback(memory, &entry->on_reset);
     if (entry->names.bytes > 0)

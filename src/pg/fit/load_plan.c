@@ -262,7 +262,7 @@ static void plan_load(PlannerInfo *root, RelOptInfo *input, RelOptInfo *output, 
     Path *gather =
         (Path *)create_gather_path(root, output, load_path(output, call, partial, workers, total),
                                    partial->pathtarget, NULL, &rows);
-    AggClauseCosts costs = {0};
+    AggClauseCosts costs = {};
 
     /* The other paths' costs leave out most of the loading, so add_path cannot judge. */
     if (gather->total_cost >= serial->total_cost + loading)

@@ -21,7 +21,6 @@
 #include "executor/spi.h"
 #include "funcapi.h"
 #include "miscadmin.h"
-#include "nodes/nodeFuncs.h"
 #include "nodes/pathnodes.h"
 #include "optimizer/optimizer.h"
 #include "parser/analyze.h"
@@ -34,6 +33,7 @@
 #include "utils/syscache.h"
 
 #include "pg/fit/matview.h"
+#include "pg/walkers.h"
 
 #define OTHER_WAY "use ringkm_label, ringkm_incremental_label or ringkm_assign, which take no query"
 

@@ -50,7 +50,7 @@ static void label_batch(Labelling *labelling)
         slot_getallattrs(slot);
 
         bool kept = DatumGetBool(slot->tts_values[1]);
-        RkMatch match = kept ? rk_labels_get(labels, next_label++) : (RkMatch){0};
+        RkMatch match = kept ? rk_labels_get(labels, next_label++) : (RkMatch){};
         Datum values[] = {slot->tts_values[0], Int32GetDatum(match.cluster),
                           Float8GetDatum(match.distance)};
         bool nulls[] = {slot->tts_isnull[0], match.cluster == 0, !kept};

@@ -15,7 +15,7 @@
 
 JsonWriter json_writer_start(void)
 {
-    JsonWriter writer = {0};
+    JsonWriter writer = {};
 
     initStringInfo(&writer.text);
     return writer;

@@ -49,7 +49,7 @@ bool is_model_type(Oid type)
            ringkm_model_hash;
 }
 
-StaticAssertDecl(sizeof(ModelDigest) == sizeof(pg_uuid_t), "a digest must fill a uuid");
+static_assert(sizeof(ModelDigest) == sizeof(pg_uuid_t), "a digest must fill a uuid");
 
 PG_FUNCTION_INFO_V1(ringkm_model_digest);
 Datum ringkm_model_digest(PG_FUNCTION_ARGS)

@@ -7,7 +7,7 @@
 
 ModelDraft model_draft_start(void)
 {
-    ModelDraft draft = {0};
+    ModelDraft draft = {};
 
     initStringInfo(&draft.clusters);
     initStringInfo(&draft.values);

@@ -31,9 +31,9 @@ struct StoredModel {
 };
 
 /* These are on disk. A padding byte would also make equal models differ. */
-StaticAssertDecl(sizeof(StoredModel) == 288, "the stored header has changed");
-StaticAssertDecl(sizeof(RkCluster) == 48, "the stored cluster has changed");
-StaticAssertDecl(sizeof(RkTrial) == 24, "the stored trial has changed");
+static_assert(sizeof(StoredModel) == 288, "the stored header has changed");
+static_assert(sizeof(RkCluster) == 48, "the stored cluster has changed");
+static_assert(sizeof(RkTrial) == 24, "the stored trial has changed");
 
 /* Offsets from the start of the header. */
 typedef struct Layout {

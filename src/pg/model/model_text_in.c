@@ -85,7 +85,7 @@ static void read_trial(TextReader *reader)
     static const char *const keys[] = {"k", "cost", "silhouette", "sizes"};
     JsonReader *json = &reader->json;
     JsonObject object = JSON_OPEN_OBJECT(json, keys, SIZES);
-    RkTrial trial = {0};
+    RkTrial trial = {};
     int64 size_count = -1;
     int key;
 

@@ -131,7 +131,7 @@ static void tell_of_finished(FitQuery *query)
 
     if (finished.fits == 0)
         return;
-    query->finished = (Finished){0};
+    query->finished = (Finished){};
     notices_owed--;
     if (IsTransactionState())
         notice_finished_early(finished);

@@ -103,7 +103,7 @@ static ViewRow view_row(Slot *slot, const Reading *fit, Oid caller)
 {
     const char *database = get_database_name(fit->info.database);
     Name name = palloc0(sizeof(NameData));
-    ViewRow row = {0};
+    ViewRow row = {};
 
     namestrcpy(name, database != NULL ? database : "");
     put_count(&row, fit->info.pid);

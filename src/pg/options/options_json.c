@@ -166,7 +166,7 @@ static bool take_value(JsonReader *reader, const OptionSpec *spec, void *field)
 
 GivenOptions options_read(JsonReader *reader)
 {
-    GivenOptions given = {0};
+    GivenOptions given = {};
 
     if (json_take(reader, JSON_TOKEN_NULL))
         return given;
@@ -201,7 +201,7 @@ static GivenOptions options_from_text(char *text)
 GivenOptions options_from_jsonb(Jsonb *given)
 {
     if (!given)
-        return (GivenOptions){0};
+        return (GivenOptions){};
     return options_from_text(jsonb_text(given));
 }
 

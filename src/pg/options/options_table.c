@@ -54,8 +54,8 @@ const OptionSpec option_table[OPTION_COUNT] = {
 };
 /* clang-format on */
 
-StaticAssertDecl(OPTION_COUNT <= sizeof(OptionSlots) / sizeof(uint64), "too few option slots");
-StaticAssertDecl(sizeof(RkMetric) == sizeof(int32), "choices are accessed as int32");
+static_assert(OPTION_COUNT <= sizeof(OptionSlots) / sizeof(uint64), "too few option slots");
+static_assert(sizeof(RkMetric) == sizeof(int32), "choices are accessed as int32");
 
 /*
  * Any option not named here defaults to its first choice, false, 0 or none. The stored forms give
@@ -125,7 +125,7 @@ static OptionSet options_with_slots(const Options *options)
 OptionSlots options_to_slots(const Options *options)
 {
     OptionSet set = options_with_slots(options);
-    OptionSlots result = {{0}};
+    OptionSlots result = {};
 
     for (OptionId id = 0; id < OPTION_COUNT; id++) {
         if (set & OPTION_BIT(id))

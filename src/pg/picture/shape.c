@@ -62,7 +62,7 @@ static RkSelection select_anchor(const RkSelection *selection, const Model *anch
 
 RkPoint *shape_layout(const RkSelection *selection, const Model *anchor)
 {
-    RkSelection anchored = anchor ? select_anchor(selection, anchor) : (RkSelection){0};
+    RkSelection anchored = anchor ? select_anchor(selection, anchor) : (RkSelection){};
     RkPoint *points = palloc(sizeof(RkPoint) * selection->count);
     Job *job = begin_picture();
 

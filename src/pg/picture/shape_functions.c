@@ -65,7 +65,7 @@ Datum ringkm_layout(PG_FUNCTION_ARGS)
         return (Datum)0;
 
     Model model = read_model(fcinfo, 0);
-    Model anchor = PG_ARGISNULL(2) ? (Model){0} : read_model(fcinfo, 2);
+    Model anchor = PG_ARGISNULL(2) ? (Model){} : read_model(fcinfo, 2);
     RkSelection selection = select_or_explain(&model, fcinfo, 1);
     const RkPoint *points = shape_layout(&selection, PG_ARGISNULL(2) ? NULL : &anchor);
 

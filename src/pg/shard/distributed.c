@@ -115,7 +115,7 @@ static bool run_request(Fit *fit, const RkShardRequest *request)
 
     /* The shards need names only to match fields, and their encodings may lack the characters. */
     if (!fit->query.has_fields)
-        options.dim_names = (DimNames){0};
+        options.dim_names = (DimNames){};
 
     Partial *partial =
         partial_create(partial_serialized_request(request, &options), CurrentMemoryContext);

@@ -49,7 +49,7 @@ Bytes partial_serialized_request(const RkShardRequest *request, const Options *o
     int encoding = model_portable_encoding(options);
     SerializedRequestHeading heading = {.has_model = request->model != NULL,
                                         .is_verbatim = encoding != PG_UTF8};
-    RkWriter writer = {0};
+    RkWriter writer = {};
     StringInfoData serialized_request;
 
     initStringInfo(&serialized_request);
@@ -124,7 +124,7 @@ static pg_noinline void wake(Partial *partial)
     merge_totals(partial->core, partial->resting);
     if (partial->resting.data != NULL)
         pfree(unconstify(char *, partial->resting.data));
-    partial->resting = (Bytes){0};
+    partial->resting = (Bytes){};
 }
 
 /* Unless more are asked for, a parallel query's processes are threads enough. */
@@ -138,7 +138,7 @@ static pg_noinline void flush(Partial *partial)
 
 static void rest(Partial *partial)
 {
-    RkWriter writer = {0};
+    RkWriter writer = {};
 
     if (partial->core == NULL)
         return;

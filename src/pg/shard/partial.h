@@ -69,7 +69,7 @@ RkPartial *partial_totals(Partial *partial);
 /* Gives the notice about rows that were left out for having no direction, if there were any. */
 void partial_report(const Partial *partial);
 
-_Noreturn void partial_reject(void);
+[[noreturn]] void partial_reject(void);
 
 #pragma GCC visibility pop
 

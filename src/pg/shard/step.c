@@ -56,7 +56,7 @@ static Datum add_vector(Partial *partial, NullableDatum vector)
 static pg_noinline Partial *start_step(FunctionCallInfo fcinfo)
 {
     if (PG_ARGISNULL(MODEL_ARGUMENT))
-        return partial_create((Bytes){0}, aggregate_memory(fcinfo));
+        return partial_create((Bytes){}, aggregate_memory(fcinfo));
 
     StoredModel *stored = PG_GETARG_STORED_MODEL(MODEL_ARGUMENT);
     Model model = model_open(stored);

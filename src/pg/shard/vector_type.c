@@ -88,7 +88,7 @@ static Datum convert_first_argument(FunctionCallInfo fcinfo)
 
     /* These two are errors whatever the options. */
     if (row.form == ROW_TOO_LONG || row.form == ROW_NESTED)
-        read_any_row(&(RowRules){.options = &(RkOptions){0}}, reader, PG_GETARG_DATUM(0));
+        read_any_row(&(RowRules){.options = &(RkOptions){}}, reader, PG_GETARG_DATUM(0));
     return row.form == ROW_COMPLETE ? copy_as_array(row.vector) : array_of(row);
 }
 

@@ -238,7 +238,7 @@ static int32 read_kept(FunctionCallInfo fcinfo, int32 samples)
 
 static RkProblem read_problem(FunctionCallInfo fcinfo)
 {
-    RkProblem problem = {0};
+    RkProblem problem = {};
 
     for (int position = 0; position < (int)lengthof(argument_names); position++)
         check_not_null(argument_at(fcinfo, position), argument_names[position]);

@@ -124,7 +124,7 @@ RkVector read_any_row(RowRules *rules, Reader *reader, Datum datum)
 
     /* A row that is skipped neither sets the length nor must have it, so order has no effect. */
     if (skips_invalid(rules) && is_invalid(rules, row))
-        return (RkVector){0};
+        return (RkVector){};
     if (row.form != ROW_COMPLETE || rules->dims > 0)
         raise_for_form(rules, row);
     rules->dims = row.vector.dims;

@@ -6,10 +6,10 @@
 
 #pragma GCC visibility push(hidden)
 
-_Noreturn void reject_vector_type(Oid type);
+[[noreturn]] void reject_vector_type(Oid type);
 
 /* position counts from 0. name is NULL in an anonymous row, and type may be InvalidOid. */
-_Noreturn void reject_field_type(int position, const char *name, Oid type);
+[[noreturn]] void reject_field_type(int position, const char *name, Oid type);
 
 /* Raises an error if an untyped literal is a list in square brackets, and so no array. */
 void check_literal(const char *text);

@@ -257,5 +257,5 @@ void reader_free(Reader *reader)
     if (reader->buffer != NULL)
         pfree(reader->buffer);
     record_layout_free(reader);
-    *reader = (Reader){0};
+    *reader = (Reader){};
 }

@@ -292,7 +292,7 @@ typedef struct Elements {
 static Elements parse_elements(char *input, Oid type, Node *escontext)
 {
     ArrayType *array = parse_array(input, type, escontext);
-    Elements elements = {0};
+    Elements elements = {};
     int16 length;
     bool by_value;
     char alignment;
