@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
+from typing import Any
 
 import numpy as np
 import psycopg
@@ -13,7 +14,6 @@ import shapes
 from contenders import Statement, duration
 from database import PARALLEL_SCAN, Database, literal
 from harness import Bench, Row
-from reference import Options
 
 QUERY_WIDTH = 110
 CHOICES: dict[str, dict[str, list[object]]] = {
@@ -55,13 +55,13 @@ def slowdowns() -> list[Row]:
     return rows
 
 
-def choose(rng: np.random.Generator, kind: str) -> Options:
+def choose(rng: np.random.Generator, kind: str) -> dict[str, Any]:
     return {name: values[rng.integers(len(values))] for name, values in CHOICES[kind].items()}
 
 
 def fits(rng: np.random.Generator, shape: shapes.Shape, table: str, near: float) -> dict[str, str]:
     """Queries for a model, by name. Some start from an earlier one's, in the table of its name."""
-    space = shape.case(0).options | choose(rng, "space")
+    space = {**shape.case(0).options, **choose(rng, "space")}
     if "metric" not in space:
         space |= {"metric": "euclidean", "standardize": bool(rng.random() < 0.3)}
     kmeans = space | choose(rng, "k-means") | ({"max_k": shape.k + 2} if shape.k < 9 else {})

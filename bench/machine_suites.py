@@ -13,7 +13,6 @@ import peers
 from contenders import Contender, Library, Statement, duration, in_worker, ratio
 from database import PARALLEL_SCAN
 from harness import Bench, Case, Row, excess
-from reference import Options
 
 ROOT = Path(__file__).parents[1]
 CHECKS = ROOT / "build/opencl"
@@ -29,7 +28,7 @@ def large(bench: Bench) -> list[Case]:
     return [bench.workload(*shape) for name, shape in LARGE.items() if bench.selected(name)]
 
 
-def room_for(bench: Bench, case: Case) -> Options:
+def room_for(bench: Bench, case: Case) -> dict[str, Any]:
     """A memory limit under which nothing spills: the rows, packed rows, and a bound for a pair."""
     x = np.load(bench.matrix(case), mmap_mode="r")
     return {"ringkm.memory_limit": f"{1024 + (2 * x.nbytes + len(x) * case.k >> 20)}MB"}

@@ -90,6 +90,7 @@ static void check_round_trip(const RkSpace *space, RkVector vector, const double
     for (int j = 0; j < space->dims; j++) {
         const double value = row.indices ? dense[j] : row.values[j];
 
+        /* NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): expected has dims values */
         CHECK(value == expected[j] && (value != 0 || !signbit(value)));
     }
     free(data);
@@ -113,6 +114,7 @@ static void check_view(const RkSpace *space, RkVector vector, const double *expe
     for (int j = 0; j < space->dims; j++) {
         const bool is_stored = !row.indices || (stored < row.count && row.indices[stored] == j);
 
+        /* NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): expected has dims values */
         CHECK((is_stored ? row.values[stored++] : 0) == expected[j]);
     }
     free(memory);

@@ -78,7 +78,7 @@ static void time_on(RkArena *arena, RkStore *store, const RkModel *start, const 
     const uint32_t chosen = rk_devices_engage(&devices, host, INFINITY);
 
     printf("{\"device\": \"%s\", \"seconds\": [", choice);
-    for (int i = 0; i < REPEATS && seconds < PATIENCE_SECONDS; i++) {
+    for (int i = 0; i == 0 || (i < REPEATS && seconds < PATIENCE_SECONDS); i++) {
         const double began = rk_seconds();
 
         take_traffic(-1);

@@ -35,7 +35,7 @@ cl_int clBuildProgram(cl_program program, cl_uint num_devices, const cl_device_i
     (void)snprintf(command, sizeof command, "%s -x cl -target %s %s -S -emit-llvm -o /dev/null -",
                    clang, vendor->target, options);
 
-    FILE *compiler = popen(command, "w"); /* NOLINT(cert-env33-c) */
+    FILE *compiler = popen(command, "w"); /* NOLINT(bugprone-command-processor): a fixed command */
 
     if (compiler == NULL)
         return CL_COMPILER_NOT_AVAILABLE;

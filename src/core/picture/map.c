@@ -30,7 +30,7 @@ static double measure(const RkMap *map, const double *center, double *distances)
         least = distances[i] < least ? distances[i] : least;
     }
     for (int i = count; i % RK_DOUBLE_LANES != 0; i++)
-        distances[i] = 0;
+        distances[i] = 0; /* NOLINT(clang-analyzer-security.ArrayBound): count is not negative */
     return least;
 }
 

@@ -73,6 +73,7 @@ static void destroy_arena(void *argument)
 
 static void evict(Entry *entry)
 {
+    /* NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): a list with a count is not empty */
     Slot *slot = hash_search(cache.slots, &entry->digest, HASH_FIND, NULL);
 
     Assert(slot != NULL && slot->entry == entry);
