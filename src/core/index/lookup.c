@@ -24,7 +24,7 @@ RkLookup rk_lookup_start(RkArena *parent, RkIndex *index, const RkStore *store)
 
 bool rk_lookup_next(RkLookup *lookup, double radius)
 {
-    RkObserver *observer = lookup->store->host->observer;
+    RkObserver *observer = lookup->index->pass->observer;
 
     lookup->count = rk_order_next(lookup->order, &lookup->picks);
     if (observer && observer->counted == lookup->store)

@@ -138,7 +138,7 @@ static bool try_proposal(const RkDescent *descent, double *cost)
 double rk_descend(const RkDescent *descent)
 {
     const RkLloyd *lloyd = descent->lloyd;
-    RkObserver *observer = lloyd->pass->host->observer;
+    RkObserver *observer = lloyd->pass->observer;
     const int max_iter = descent->options->max_iter;
     double cost;
 

@@ -225,8 +225,7 @@ static double breathe(Breathing *job, Optimum *best, int depth)
 {
     RkLloyd *full =
         run_lloyd(job, best, breathe_in(job, best, depth), ITERATIONS_WHILE_FULL, TOLERANCE);
-    const bool goes_on =
-        !rk_is_finishing(job->pass->host->observer) && breathe_out(job, best, full);
+    const bool goes_on = !rk_is_finishing(job->pass->observer) && breathe_out(job, best, full);
 
     rk_lloyd_end(full);
     return goes_on ? descend(job, best) : INFINITY;
@@ -262,7 +261,7 @@ void rk_improve(RkArena *parent, const RkScreen *screen, const RkStore *sample, 
                                                        screen->space->dims),
                      .spare_assignments = rk_assignments_create(arena, screen->pass, sample),
                      .preview = preview};
-    RkObserver *observer = job.pass->host->observer;
+    RkObserver *observer = job.pass->observer;
     const double work = job.work_left;
     const int most_failures = patience(count, sample->rows);
     Optimum best = {.cost = INFINITY,

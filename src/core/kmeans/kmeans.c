@@ -154,7 +154,8 @@ static Run new_run(const Fit *fit, int most_clusters)
         .centers = RK_NEW(fit->arena, double, (size_t)most_clusters * fit->pass->space->stride),
         .clusters = RK_NEW(fit->arena, RkTrialCluster, most_clusters),
         .lone = RK_NEW(fit->arena, bool, most_clusters),
-        .preview = rk_preview_create(fit->arena, fit->store, fit->deviations, most_clusters)};
+        .preview = rk_preview_create(fit->arena, fit->observer, fit->store, fit->deviations,
+                                     most_clusters)};
 }
 
 /* Lists the run among the trials, and returns its merit. */
@@ -248,28 +249,31 @@ int rk_clusters_within_limit(RkHost *host, int64_t k, int64_t rows, int dims)
     return (int)k;
 }
 
-static RkModel *cluster(RkArena *arena, RkStore *store, int64_t k, const RkOptions *options,
-                        int64_t represented_rows, RkLabels **labels)
+RkModel *rk_kmeans(RkArena *arena, RkStore *store, RkKmeans task, RkLabels **labels)
 {
+    const RkOptions *options = task.options;
+    const int64_t k = task.k;
     const int last = rk_clusters_within_limit(store->host, options->max_k > k ? options->max_k : k,
                                               store->rows, store->space.dims);
     const int first = k < last ? (int)k : last;
-    RkTrials trials = {.arena = arena, .represented_rows = represented_rows};
+    RkTrials trials = {.arena = arena, .represented_rows = task.represented_rows};
     Fit fit = {.arena = rk_arena_child(arena),
                .store = store,
                .options = options,
-               .observer = store->host->observer};
+               .deviations = task.deviations,
+               .observer = task.observer};
 
     rk_store_seal(store);
     fit.pass = rk_pass_create(fit.arena, &store->space, rk_pass_threads(store, last, true));
+    fit.pass->observer = fit.observer;
     rk_enter_phase(fit.observer, RK_PHASE_PREPARING, store);
     RK_REPORT(fit.observer, threads, fit.pass->threads);
     RK_REPORT(fit.observer, runs, (int)fmin((last - first + 1.0) * options->restarts, INT32_MAX));
-    if (options->standardize)
+    if (options->standardize && !fit.deviations)
         fit.deviations = rk_column_deviations(arena, fit.pass, store);
     rk_space_scale(&store->space, arena, fit.deviations, store->tiny);
     rk_budget_cluster(arena, fit.pass, store, options, last);
-    fit.preview = rk_preview_create(fit.arena, store, fit.deviations, last);
+    fit.preview = rk_preview_create(fit.arena, fit.observer, store, fit.deviations, last);
     fit.keys = rk_row_keys(fit.arena, fit.pass, store);
     fit.assignments = rk_assignments_create(labels ? arena : fit.arena, fit.pass, store);
 
@@ -308,10 +312,7 @@ static RkModel *cluster(RkArena *arena, RkStore *store, int64_t k, const RkOptio
 RkModel *rk_cluster(RkArena *arena, RkStore *store, int64_t k, const RkOptions *options,
                     RkLabels **labels)
 {
-    return cluster(arena, store, k, options, 0, labels);
-}
-
-RkModel *rk_cluster_sample(RkStore *sample, int64_t k, const RkOptions *options, int64_t all_rows)
-{
-    return cluster(sample->arena, sample, k, options, all_rows, NULL);
+    return rk_kmeans(arena, store,
+                     (RkKmeans){.k = k, .options = options, .observer = store->host->observer},
+                     labels);
 }

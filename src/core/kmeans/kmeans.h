@@ -5,6 +5,7 @@
 #define RINGKM_KMEANS_H
 
 #include "core/apply/labels.h"
+#include "core/observe/observer.h"
 
 /* The most values, k times dims, that k-means takes on: their text must fit 1 GB. */
 #define RK_MAX_CENTER_VALUES 33554432
@@ -19,10 +20,17 @@ RkModel *rk_cluster(RkArena *arena, RkStore *store, int64_t k, const RkOptions *
 /* The options have start's space. The result, like an extended model, may point into start. */
 RkModel *rk_refine(RkArena *arena, RkStore *store, const RkModel *start, const RkOptions *options);
 
-/*
- * As rk_cluster, in the sample's arena. Each weight is the number of rows that its row stands for,
- * so the sizes of the trials are estimates for all_rows.
- */
-RkModel *rk_cluster_sample(RkStore *sample, int64_t k, const RkOptions *options, int64_t all_rows);
+/* k-means as a step of another algorithm. All but k and the options may be left out. */
+typedef struct RkKmeans {
+    int64_t k;
+    const RkOptions *options;
+    RkObserver *observer;     /* without one, it shows nothing and cannot be finished early */
+    const double *deviations; /* for standardize, in place of those of the store's rows */
+    /* If the store is a sample: the rows that its weights stand for, in the sizes of the trials. */
+    int64_t represented_rows;
+} RkKmeans;
+
+/* As rk_cluster. To fit some of a store's rows, copy them with rk_pass_copy_rows. */
+RkModel *rk_kmeans(RkArena *arena, RkStore *store, RkKmeans task, RkLabels **labels);
 
 #endif

@@ -220,14 +220,14 @@ static bool has_empty_cluster(const RkLloyd *lloyd)
 /* Without a tolerance only a watcher needs the cost, which takes a pass to measure. */
 static bool is_worth_following(const RkLloyd *lloyd)
 {
-    return lloyd->preview && RK_GAUGE(lloyd->pass->host->observer->gauges, watched) &&
+    return lloyd->preview && RK_GAUGE(lloyd->pass->observer->gauges, watched) &&
            (lloyd->iterations >= FOLLOW_AFTER_ITERATIONS ||
             lloyd->iterations * (int64_t)lloyd->count >= FOLLOW_AFTER_CENTERS_MOVED);
 }
 
 void rk_lloyd_iterate(RkLloyd *lloyd, int max_iter, double tolerance)
 {
-    RkObserver *observer = lloyd->pass->host->observer;
+    RkObserver *observer = lloyd->pass->observer;
     double cost = 0, measured = 0;
 
     lloyd->notes_falls = tolerance > 0;

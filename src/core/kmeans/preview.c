@@ -3,15 +3,16 @@
  */
 #include "core/kmeans/preview.h"
 
-RkPreview *rk_preview_create(RkArena *arena, const RkStore *store, const double *deviations,
-                             int most_clusters)
+RkPreview *rk_preview_create(RkArena *arena, RkObserver *observer, const RkStore *store,
+                             const double *deviations, int most_clusters)
 {
-    if (!store->host->observer)
+    if (!observer)
         return NULL;
 
     RkPreview *preview = RK_NEW(arena, RkPreview, 1);
 
-    *preview = (RkPreview){.store = store,
+    *preview = (RkPreview){.observer = observer,
+                           .store = store,
                            .deviations = deviations,
                            .clusters = RK_NEW(arena, RkCluster, most_clusters),
                            .cost = RK_UNKNOWN};
@@ -43,12 +44,12 @@ static void write_snapshot(const void *subject, RkSnapshot *snapshot)
 void rk_preview_offer(const RkPreview *preview)
 {
     if (preview && !preview->hidden)
-        rk_offer(preview->store->host->observer, write_snapshot, preview);
+        rk_offer(preview->observer, write_snapshot, preview);
 }
 
 static void show(RkPreview *preview, const double *centers, int count)
 {
-    RkGauges *gauges = preview->store->host->observer->gauges;
+    RkGauges *gauges = preview->observer->gauges;
     int significant = 0;
 
     preview->centers = centers;
@@ -106,8 +107,8 @@ void rk_preview_note(RkPreview *preview, int iterations, double cost)
 
     preview->iterations = iterations;
     preview->cost = cost >= 0 && isfinite(reported) ? reported : RK_UNKNOWN;
-    RK_REPORT(store->host->observer, iteration, iterations);
-    RK_REPORT(store->host->observer, cost, preview->cost);
+    RK_REPORT(preview->observer, iteration, iterations);
+    RK_REPORT(preview->observer, cost, preview->cost);
 }
 
 void rk_preview_keep(RkPreview *kept, const RkPreview *preview, const double *centers)

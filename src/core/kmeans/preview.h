@@ -10,6 +10,7 @@
 #include "core/pass/tally.h"
 
 typedef struct RkPreview {
+    RkObserver *observer;
     const RkStore *store;
     const double *deviations;
     const RkNumbering *numbering; /* NULL to count from 1 */
@@ -23,8 +24,8 @@ typedef struct RkPreview {
     double cost; /* as a model gives it, or RK_UNKNOWN */
 } RkPreview;
 
-RkPreview *rk_preview_create(RkArena *arena, const RkStore *store, const double *deviations,
-                             int most_clusters);
+RkPreview *rk_preview_create(RkArena *arena, RkObserver *observer, const RkStore *store,
+                             const double *deviations, int most_clusters);
 
 /* Takes the sizes from a tally of the store. The centers must last while they are on offer. */
 void rk_preview_count(RkPreview *preview, const RkTally *tally, const double *centers, int count);

@@ -41,7 +41,8 @@ static RkModel *iterate(RkArena *arena, RkArena *work, const RkCenters *centers,
                         const RkStore *store, const RkModel *start, const RkOptions *options)
 {
     RkObserver *observer = store->host->observer;
-    RkPreview *preview = rk_preview_create(work, store, start->deviations, centers->count);
+    RkPreview *preview =
+        rk_preview_create(work, observer, store, start->deviations, centers->count);
     RkNumbering *numbering = rk_numbering_create(work, start);
 
     if (preview)
@@ -85,6 +86,7 @@ RkModel *rk_refine(RkArena *arena, RkStore *store, const RkModel *start, const R
     RkPass *pass =
         rk_pass_create(work, &store->space, rk_pass_threads(store, start->cluster_count, iterates));
 
+    pass->observer = observer;
     RK_REPORT(observer, threads, pass->threads);
     rk_budget_refine(arena, pass, store, start, iterates);
 

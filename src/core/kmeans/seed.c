@@ -199,7 +199,7 @@ static int add_in_haste(Seeding *job, int found, int count, double *centers)
 /* Reports how far seeding is. Returns whether to go on at the usual pace. */
 static bool goes_on(const Seeding *job, int found, int count)
 {
-    RkObserver *observer = job->pass->host->observer;
+    RkObserver *observer = job->pass->observer;
 
     RK_REPORT(observer, share, (double)found / count);
     return found < count && !rk_is_finishing(observer);
@@ -207,7 +207,7 @@ static bool goes_on(const Seeding *job, int found, int count)
 
 static int end(Seeding *job, int found, int count, double *centers)
 {
-    if (found < count && rk_is_finishing(job->pass->host->observer))
+    if (found < count && rk_is_finishing(job->pass->observer))
         found = add_in_haste(job, found, count, centers);
     rk_arena_destroy(job->arena);
     return found;

@@ -31,7 +31,7 @@ static RkColumn *pilot(RkArena *parent, RkPass *pass, const RkStore *store, RkCo
 
     count = rk_seed_by_cost(arena, rk_screen_create(arena, pass, RK_SCREEN_ORACLE, NULL, 0), sample,
                             PILOTING_ROWS, count, random, pilots);
-    RK_REPORT(pass->host->observer, share, 0);
+    RK_REPORT(pass->observer, share, 0);
     rk_assign_rows(arena, pass, store, pilots, count, assignments);
     rk_arena_destroy(arena);
     return assignments;
@@ -40,7 +40,7 @@ static RkColumn *pilot(RkArena *parent, RkPass *pass, const RkStore *store, RkCo
 int rk_start_centers(RkArena *parent, RkPass *pass, const RkStore *store, RkColumn *keys,
                      RkInit init, int count, RkRandom *random, double *centers, RkPreview *preview)
 {
-    RkObserver *observer = pass->host->observer;
+    RkObserver *observer = pass->observer;
 
     rk_enter_phase(observer, RK_PHASE_SEEDING, NULL);
     init = rk_is_finishing(observer) ? RK_INIT_RANDOM : init;

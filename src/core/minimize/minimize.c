@@ -93,7 +93,8 @@ void rk_minimize_cluster(RkMinimizer *minimizer)
         draw_sample(box, kept->items[rank].row, shares);
         rk_store_add(store, (RkVector){shares, box->dims, true}, 1);
     }
-    minimizer->model = rk_cluster(arena, store, box->problem->clusters, &options, &labels);
+    minimizer->model = rk_kmeans(
+        arena, store, (RkKmeans){.k = box->problem->clusters, .options = &options}, &labels);
     minimizer->leaders = RK_NEW(arena, int32_t, minimizer->model->cluster_count);
     for (int c = 0; c < minimizer->model->cluster_count; c++)
         minimizer->leaders[c] = -1;

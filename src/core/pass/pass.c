@@ -79,7 +79,7 @@ RkPass *rk_pass_create(RkArena *arena, const RkSpace *space, int threads)
 
 static void report_rows(const TileJob *job)
 {
-    RkObserver *observer = job->pass->host->observer;
+    RkObserver *observer = job->pass->observer;
     const RkShare *shares = job->pass->shares;
     int64_t begun = 0;
 
@@ -99,7 +99,7 @@ static void run_tiles(RkWorker *worker, void *argument)
     RkPass *pass = job->pass;
     RkTile *tile = &pass->tiles[worker->index];
     const RkReduction reduction = job->reduction;
-    RkObserver *observer = worker->index == 0 ? pass->host->observer : NULL;
+    RkObserver *observer = worker->index == 0 ? pass->observer : NULL;
 
     if (worker->index >= reduction.threads)
         return;
@@ -155,7 +155,7 @@ void rk_pass_rows(RkPass *pass, const RkStore *store, int64_t first, int64_t end
     for (int block = rk_store_find_block(store, first);
          block < store->block_count && store->blocks[block].first_row < end; block++) {
         rk_worker_poll(tile->worker);
-        rk_answer_peek(pass->host->observer);
+        rk_answer_peek(pass->observer);
         rk_tile_open(tile, store, block);
         task(tile, job);
     }

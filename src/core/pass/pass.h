@@ -15,6 +15,7 @@ typedef struct RkPass {
     RkArena *arena;
     RkHost *host;
     const RkSpace *space;
+    RkObserver *observer; /* of the fit that the pass works for; NULL until that sets it */
     RkThreadPool *pool;
     int threads;
     RkTile *tiles;

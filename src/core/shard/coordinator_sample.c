@@ -11,22 +11,13 @@
 
 /* Sampling */
 
-static void leave_waiting(RkObserver *)
+/* In the space of all rows, whose deviations, if it has any, are not quite the sample's. */
+static RkModel *fit_sample(const RkCoordinator *coordinator, RkStore *sample, int64_t k,
+                           const RkOptions *options, RkObserver *observer)
 {
-}
-
-/* That fit's own models lack the deviations, so a peek at them must wait for the coordinator's. */
-static RkObserver *observer_of_sample(const RkCoordinator *coordinator)
-{
-    RkObserver *observer = rk_coordinator_observer(coordinator);
-
-    if (!observer || !coordinator->deviations)
-        return observer;
-
-    RkObserver *deaf = RK_NEW(coordinator->arena, RkObserver, 1);
-
-    *deaf = (RkObserver){.gauges = observer->gauges, .answer = leave_waiting};
-    return deaf;
+    return rk_kmeans(sample->arena, sample,
+                     (RkKmeans){k, options, observer, coordinator->deviations, coordinator->rows},
+                     NULL);
 }
 
 /* The sample's model ends with the sample. */
@@ -52,8 +43,8 @@ static void start_polishing(RkCoordinator *coordinator, RkStore *sample, bool ha
 
     const RkOptions options =
         rk_drawn_options(coordinator->options, sample, coordinator->k, coordinator->rows);
-    const RkModel *model = rk_drawn_fit(sample, coordinator->deviations, coordinator->k, options,
-                                        coordinator->rows, observer_of_sample(coordinator));
+    const RkModel *model = fit_sample(coordinator, sample, coordinator->k, &options,
+                                      rk_coordinator_observer(coordinator));
     const int found = model->cluster_count;
     const int wanted =
         (int)(coordinator->k < coordinator->rows ? coordinator->k : coordinator->rows);
@@ -102,12 +93,11 @@ static void start_sampling(RkCoordinator *coordinator)
     piloting.restarts = 1;
     piloting.max_k = piloting.max_iter = 0;
 
-    RkModel *pilots = rk_drawn_fit(coordinator->surveyed, coordinator->deviations,
-                                   coordinator->k < PILOTS ? coordinator->k : PILOTS, piloting,
-                                   coordinator->rows, NULL);
+    RkModel *pilots =
+        fit_sample(coordinator, coordinator->surveyed,
+                   coordinator->k < PILOTS ? coordinator->k : PILOTS, &piloting, NULL);
 
     pilots->options = coordinator->options;
-    pilots->deviations = coordinator->deviations;
     if (coordinator->distinct < (double)coordinator->request.draw.rows * 0.875)
         rk_coordinator_send(coordinator, RK_DRAW, pilots, after_draw);
     else

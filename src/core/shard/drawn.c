@@ -91,24 +91,6 @@ RkOptions rk_drawn_options(RkOptions options, const RkStore *sample, int64_t k, 
     return options;
 }
 
-RkModel *rk_drawn_fit(RkStore *sample, const double *deviations, int64_t k, RkOptions options,
-                      int64_t all_rows, RkObserver *observer)
-{
-    RkObserver *outer = sample->host->observer;
-
-    options.standardize = false;
-    if (deviations) {
-        rk_space_scale(&sample->space, sample->arena, deviations, false);
-        sample->tiny = false;
-    }
-    sample->host->observer = observer;
-
-    RkModel *model = rk_cluster_sample(sample, k, &options, all_rows);
-
-    sample->host->observer = outer;
-    return model;
-}
-
 static RkFarRows far_rows_of(RkArena *arena, RkPartial *result, const RkMerging *clusters)
 {
     const RkSpace *space = &result->space;

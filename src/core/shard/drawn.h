@@ -4,7 +4,6 @@
 #ifndef RINGKM_DRAWN_H
 #define RINGKM_DRAWN_H
 
-#include "core/observe/observer.h"
 #include "core/shard/partial.h"
 #include "core/store/store.h"
 
@@ -23,10 +22,6 @@ RkStore *rk_drawn_store(RkArena *parent, RkPartial *result, double *cutoff);
 
 /* The caller's options, with more restarts where those are cheap. */
 RkOptions rk_drawn_options(RkOptions options, const RkStore *sample, int64_t k, int64_t all_rows);
-
-/* In the space of all rows, whose deviations, if it has any, are not quite the sample's. */
-RkModel *rk_drawn_fit(RkStore *sample, const double *deviations, int64_t k, RkOptions options,
-                      int64_t all_rows, RkObserver *observer);
 
 /* For RK_FAR: relocates centers of the result's counted model, if that should pay, and says so. */
 bool rk_drawn_relocate(RkPartial *result, RkModel *counted);

@@ -245,6 +245,8 @@ static void take_batch(RkPartial *partial, RkStore *store, bool tiny, int most_t
 
     batch.pass = rk_pass_create(store->arena, &store->space,
                                 threads < most_threads ? threads : most_threads);
+    /* Where the shards are local, this pass answers for the coordinator. */
+    batch.pass->observer = store->host->observer;
     if (request->kind == RK_STEP && partial->rows == 0)
         rk_budget_step(partial->arena, batch.pass, store, partial->group_count);
     if (request->model)

@@ -42,7 +42,7 @@ static void find_homes(RkArena *arena, const RkCenterSet *large, const RkStore *
     RkLookup lookup = rk_lookup_start(arena, index, store);
 
     rk_order_filter(lookup.order, want_homeless, homeless);
-    while (!rk_is_finishing(store->host->observer) &&
+    while (!rk_is_finishing(large->pass->observer) &&
            rk_lookup_next(&lookup, rk_threshold_radius(&store->space, threshold))) {
         index->search(index, lookup.queries, lookup.count);
         for (int i = 0; i < lookup.count; i++)
@@ -93,7 +93,7 @@ const RkSingletons *rk_absorb(const RkMembers *members, RkCenterSet *center_set,
         if (!stays[members->list[i].center])
             flip_bit(homeless, members->list[i].row);
     if (large->count > 0 && large->count < center_set->count &&
-        !rk_is_finishing(store->host->observer))
+        !rk_is_finishing(center_set->pass->observer))
         find_homes(arena, large, store, how->threshold, homeless);
     for (int i = 0; i < members->count; i++)
         stays[members->list[i].center] |= rk_has_row(homeless, members->list[i].row);
@@ -106,7 +106,7 @@ const RkSingletons *rk_absorb(const RkMembers *members, RkCenterSet *center_set,
 
     /* Then every center that has moved was tried just now, and the others at the row's turn. */
     const bool all_tried = how->method == RK_SEQUENTIAL && members->absorb_below == 2 &&
-                           !rk_is_finishing(store->host->observer);
+                           !rk_is_finishing(center_set->pass->observer);
     const RkSingletons *singletons =
         all_tried ? list_singletons(members, homeless, store->rows, positions) : NULL;
 

@@ -174,7 +174,7 @@ static bool take_run(RkGathering *job, RkOrder *order, const RkPick *picks, int 
         for (int i = 0; i < batch; i++) {
             const RkPick *pick = &picks[first + i];
 
-            rk_answer_peek(job->center_set->pass->host->observer);
+            rk_answer_peek(job->center_set->pass->observer);
             if (i + 1 < batch && job->queries[i + 1].nearest >= 0)
                 rk_center_set_fetch_whole(job->center_set, job->queries[i + 1].nearest);
 

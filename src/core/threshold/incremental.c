@@ -264,6 +264,7 @@ RkModel *rk_incremental(RkArena *arena, RkStore *store, const RkModel *start,
             ? rk_pass_threads(store, how->round_size < store->rows ? how->round_size : store->rows,
                               true)
             : rk_pass_threads(store, 1 + store->rows / 16, false));
+    fit.pass->observer = fit.observer;
     rk_enter_phase(fit.observer, RK_PHASE_PREPARING, store);
     RK_REPORT(fit.observer, threads, fit.pass->threads);
     if (start)

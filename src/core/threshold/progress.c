@@ -64,7 +64,7 @@ static void recount(RkThresholdProgress *progress)
 void rk_progress_start(RkThresholdProgress *progress, RkCenterSet *center_set, const RkModel *start,
                        const double *deviations)
 {
-    *progress = (RkThresholdProgress){.observer = center_set->pass->host->observer,
+    *progress = (RkThresholdProgress){.observer = center_set->pass->observer,
                                       .center_set = center_set,
                                       .start = start,
                                       .deviations = deviations};

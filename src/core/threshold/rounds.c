@@ -179,7 +179,7 @@ static void move_centers(Rounds *job)
 /* The round's centers join the center set, and take their rows from earlier ones. */
 static void commit(Rounds *job)
 {
-    rk_set_in_flux(job->pass->host->observer, true);
+    rk_set_in_flux(job->pass->observer, true);
     rk_pass_run(job->pass, job->store, commit_tile, job);
     for (int c = 0; c < job->founded->count; c++) {
         const int center =
@@ -187,7 +187,7 @@ static void commit(Rounds *job)
 
         job->center_set->entries[center].size = rk_tally_size(job->tally, c);
     }
-    rk_set_in_flux(job->pass->host->observer, false);
+    rk_set_in_flux(job->pass->observer, false);
 }
 
 static void iterate(Rounds *job, RkArena *outer, RkArena *arena, int max_iter)
@@ -208,7 +208,7 @@ static void iterate(Rounds *job, RkArena *outer, RkArena *arena, int max_iter)
     for (int left = max_iter; left == max_iter || left > 0; left--) {
         rk_tally_moves(job->tally, assign_tile, recount_tile, job);
         if (rk_tally_moved(job->tally) == 0 || max_iter == 0 ||
-            rk_is_finishing(job->pass->host->observer))
+            rk_is_finishing(job->pass->observer))
             break;
         move_centers(job);
     }
@@ -262,7 +262,7 @@ int rk_gather_rounds(RkArena *parent, RkCenterSet *center_set, const RkStore *st
     }
     rk_pass_run(pass, store, start_tile, &job);
     rk_order_filter(order, want_unclustered, job.assignments);
-    for (; job.clustered == 0 || !rk_is_finishing(pass->host->observer); rounds++) {
+    for (; job.clustered == 0 || !rk_is_finishing(pass->observer); rounds++) {
         RkArena *arena = rk_arena_child(outer);
 
         job.founded = rk_center_set_create(arena, pass);
