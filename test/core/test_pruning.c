@@ -4,7 +4,7 @@
  * A screen that kept every center would pass all other tests. These count the judge's calls, by
  * giving the space a copy of its kernels in which the judge counts.
  */
-#include "core/apply/centers.h"
+#include "core/index/centers.h"
 #include "core/kmeans/lloyd.h"
 #include "support.h"
 

@@ -3,7 +3,7 @@
  */
 #include <time.h>
 
-#include "core/apply/centers.h"
+#include "core/index/centers.h"
 #include "core/kmeans/lloyd.h"
 #include "core/pass/standardize.h"
 #include "support.h"

@@ -2,7 +2,7 @@
  * test_threshold.c: threshold clustering against a plain version: one thread, one row at a time,
  * and the judge for every center.
  */
-#include "core/apply/centers.h"
+#include "core/apply/naming.h"
 #include "core/pass/order.h"
 #include "core/pass/standardize.h"
 #include "support.h"

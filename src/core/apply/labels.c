@@ -1,7 +1,7 @@
 /*
  * labels.c: labels for all rows of a store, and reading them back.
  */
-#include "core/apply/centers.h"
+#include "core/apply/naming.h"
 
 struct RkLabels {
     RkPass *pass; /* of one thread */

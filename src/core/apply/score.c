@@ -7,6 +7,7 @@
 #include <assert.h>
 
 #include "core/apply/bouldin.h"
+#include "core/apply/naming.h"
 #include "core/apply/score.h"
 #include "core/apply/silhouette.h"
 #include "core/apply/statistics.h"

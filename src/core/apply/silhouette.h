@@ -8,7 +8,7 @@
 #ifndef RINGKM_SILHOUETTE_H
 #define RINGKM_SILHOUETTE_H
 
-#include "core/apply/centers.h"
+#include "core/index/centers.h"
 
 double rk_silhouette(RkArena *parent, const RkScreen *screen, const RkStore *store,
                      const double *centers, int count, const bool *lone);

@@ -3,6 +3,7 @@
  */
 #include "core/kmeans/kmeans.h"
 
+#include "core/apply/naming.h"
 #include "core/apply/silhouette.h"
 #include "core/apply/summary.h"
 #include "core/base/top.h"

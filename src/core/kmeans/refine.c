@@ -1,7 +1,7 @@
 /*
  * refine.c: rk_refine, Lloyd's iterations from a model's centers.
  */
-#include "core/apply/centers.h"
+#include "core/apply/naming.h"
 #include "core/apply/statistics.h"
 #include "core/apply/summary.h"
 #include "core/kmeans/budget.h"

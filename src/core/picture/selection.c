@@ -3,7 +3,7 @@
  */
 #include "core/picture/selection.h"
 
-#include "core/apply/centers.h"
+#include "core/apply/naming.h"
 
 /* For the pass, and for the arrays with a few words for each cluster. */
 #define SPARE_BYTES ((size_t)8 << 20)

@@ -1,10 +1,10 @@
 /*
  * flush.c: takes a batch of rows through the search and the ring, into a partial result.
  */
-#include "core/apply/centers.h"
-#include "core/pass/keys.h"
-#include "core/kmeans/relocate.h"
+#include "core/apply/naming.h"
 #include "core/kmeans/budget.h"
+#include "core/kmeans/relocate.h"
+#include "core/pass/keys.h"
 #include "core/pass/standardize.h"
 #include "core/pass/tally.h"
 #include "core/shard/partial.h"

@@ -3,7 +3,7 @@
  */
 #include "core/shard/partial.h"
 
-#include "core/apply/centers.h"
+#include "core/apply/naming.h"
 #include "core/pass/standardize.h"
 
 #define MOST_ROWS ((int64_t)1 << 53)

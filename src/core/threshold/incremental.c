@@ -1,7 +1,7 @@
 /*
  * incremental.c: rk_incremental: gather, absorb, settle and count.
  */
-#include "core/apply/centers.h"
+#include "core/apply/naming.h"
 #include "core/apply/statistics.h"
 #include "core/index/lookup.h"
 #include "core/pass/standardize.h"

@@ -3,7 +3,7 @@
  */
 #include "core/threshold/rounds.h"
 
-#include "core/apply/centers.h"
+#include "core/index/centers.h"
 #include "core/pass/tally.h"
 #include "core/threshold/gather.h"
 

@@ -1,42 +1,11 @@
 /*
- * centers.c: opens a model for searching.
+ * centers.c: chooses between dense centers and an index, and takes each question to the one chosen.
  */
-#include "core/apply/centers.h"
-
-#include <assert.h>
+#include "core/index/centers.h"
 
 /* Up to here, the threshold model's centers are searched faster without an index. */
 #define MOST_DENSE_CENTERS 128
 #define MOST_DENSE_VALUES (1 << 17)
-
-RkMatch rk_name_match(const RkNaming *naming, int center, double square)
-{
-    const bool within = rk_is_within(naming->space, square, naming->threshold);
-
-    return (RkMatch){within ? naming->numbers[center] : 0,
-                     rk_space_distance(naming->space, square)};
-}
-
-bool rk_model_is_tiny(const RkModel *model)
-{
-    for (const RkCluster *cluster = model->clusters;
-         cluster < model->clusters + model->cluster_count; cluster++)
-        if (!rk_is_tiny(
-                (RkVector){model->values + cluster->first_value, (int)cluster->stored, true}))
-            return false;
-    return true;
-}
-
-RkNaming rk_adopt_model(RkArena *arena, const RkModel *model, RkSpace *space, bool tiny_rows)
-{
-    int32_t *numbers = RK_NEW(arena, int32_t, model->cluster_count);
-
-    assert((model->kind == RK_THRESHOLD_MODEL) == (model->threshold > 0));
-    for (int c = 0; c < model->cluster_count; c++)
-        numbers[c] = model->clusters[c].number;
-    rk_space_scale(space, arena, model->deviations, tiny_rows && rk_model_is_tiny(model));
-    return (RkNaming){space, numbers, model->threshold};
-}
 
 bool rk_are_many_centers(int count, int dims)
 {
@@ -45,8 +14,10 @@ bool rk_are_many_centers(int count, int dims)
 
 static RkCenters dense_centers(RkArena *arena, RkPass *pass, int count, double threshold)
 {
-    return (RkCenters){pass, count, threshold,
-                       .dense = RK_NEW_ZERO(arena, double, (size_t)count * pass->space->stride)};
+    double *dense = RK_NEW_ZERO(arena, double, (size_t)count * pass->space->stride);
+
+    return (RkCenters){pass, count, threshold, .dense = dense,
+                       .flat = rk_flat_create(arena, pass, dense, count)};
 }
 
 RkCenters rk_open_center_set(RkArena *arena, const RkCenterSet *center_set, double threshold)
@@ -91,4 +62,20 @@ void rk_centers_assign(RkArena *arena, const RkCenters *centers, const RkStore *
                         centers->singletons, assignments);
     else
         rk_assign_rows(arena, centers->pass, store, centers->dense, centers->count, assignments);
+}
+
+RkAssignment rk_centers_look_up(const RkCenters *centers, RkRecord row, double radius)
+{
+    RkQuery query = rk_nearest_query(row, radius);
+
+    centers->index->search_one(centers->index, &query, false);
+    return (RkAssignment){query.square, query.nearest};
+}
+
+void rk_centers_visit(const RkCenters *centers, RkQuery *query, int wanted)
+{
+    if (centers->index)
+        centers->index->search_one(centers->index, query, false);
+    else
+        rk_flat_visit(centers->flat, query, wanted);
 }
