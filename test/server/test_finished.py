@@ -1,12 +1,13 @@
 """A statement that is finished early says so, and how many rows that leaves without a cluster."""
 
+import json
 import re
 
 import pytest
 from psycopg import errors
 
 from database import literal
-from watching import ENDLESS, await_row, finish, running
+from watching import ENDLESS, await_peek, await_row, finish, running
 
 # A fit of this vector finishes itself while it loads.
 V = "CASE WHEN ringkm_finish(pg_backend_pid()) IS NOT NULL THEN v END"
@@ -105,6 +106,16 @@ def test_a_distributed_fit(db, other, told):
         assert finish(other, db)
         fit.result()
     assert told == [(0, 3000)]
+
+
+def test_a_standardized_distributed_fit_can_be_seen_before_it_is_finished(db, other, told):
+    """It is still restarting on its sample."""
+    options = f"{ENDLESS} || ringkm_options(standardize => true)"
+    with running(db, f"SELECT ringkm_cluster_distributed('t', 'v', 300, {options})::text") as fit:
+        peeked = await_peek(other, db)
+        assert finish(other, db)
+        [[model]] = fit.result()
+    assert peeked["deviations"] == json.loads(model)["deviations"]
 
 
 def test_a_statement_that_fails_tells_only_of_that(db, told):
