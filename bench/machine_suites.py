@@ -29,9 +29,12 @@ def large(bench: Bench) -> list[Case]:
 
 
 def room_for(bench: Bench, case: Case) -> dict[str, Any]:
-    """A memory limit under which nothing spills: the rows, packed rows, and a bound for a pair."""
+    """Workers for all cores, and memory for the rows, packed rows and a bound for each pair."""
     x = np.load(bench.matrix(case), mmap_mode="r")
-    return {"ringkm.memory_limit": f"{1024 + (2 * x.nbytes + len(x) * case.k >> 20)}MB"}
+    return {
+        "ringkm.memory_limit": f"{1024 + (2 * x.nbytes + len(x) * case.k >> 20)}MB",
+        "max_parallel_workers_per_gather": bench.arguments.threads,
+    }
 
 
 class LoadedFit(Contender):
@@ -102,7 +105,7 @@ def statements(bench: Bench, case: Case, runs: dict[str, Statement]) -> Iterator
 def cores(bench: Bench) -> Iterator[Row]:
     """Whole statements of 20 iterations on up to --threads threads, beside scikit-learn on all.
 
-    With `room`, ringkm.memory_limit holds all the rows. Otherwise the settings are the defaults.
+    With `room`, nothing spills and all cores may read the table. Otherwise settings are defaults.
     """
     most = bench.arguments.threads
     for case in large(bench):
