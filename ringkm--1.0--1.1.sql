@@ -7,22 +7,18 @@
 --
 -- A REVOKE in this script records all that is left as the extension's own grants, and pg_dump then
 -- omits those. So the administrator's are set aside for it.
-DO $$
-DECLARE
-    guarded regprocedure;
-    granted aclitem[];
-BEGIN
-    FOREACH guarded IN ARRAY '{ringkm_peek(integer), ringkm_finish(integer)}'::regprocedure[] LOOP
-        SELECT proacl INTO granted FROM pg_proc WHERE oid = guarded::oid;
-        UPDATE pg_proc SET proacl = NULL WHERE oid = guarded::oid;
-        EXECUTE 'REVOKE ALL ON FUNCTION ' || guarded::text || ' FROM PUBLIC';
-        UPDATE pg_proc
-        SET proacl = ARRAY(SELECT makeaclitem(grantee, grantor, privilege_type, is_grantable)
-                           FROM aclexplode(granted) WHERE grantee <> 0::oid)
-        WHERE oid = guarded::oid AND granted IS NOT NULL;
-    END LOOP;
-END
-$$;
+CREATE TABLE ringkm_earlier_grants AS
+SELECT pg_proc.oid AS function,
+       array_agg(makeaclitem(grantee, grantor, privilege_type, is_grantable)) AS grants
+FROM pg_proc, aclexplode(proacl)
+WHERE pg_proc.oid = ANY ('{ringkm_peek(integer), ringkm_finish(integer)}'::regprocedure[]::oid[])
+  AND grantee <> 0::oid
+GROUP BY pg_proc.oid;
+
+UPDATE pg_proc SET proacl = NULL FROM ringkm_earlier_grants WHERE pg_proc.oid = function;
+REVOKE ALL ON FUNCTION ringkm_peek(integer), ringkm_finish(integer) FROM PUBLIC;
+UPDATE pg_proc SET proacl = grants FROM ringkm_earlier_grants WHERE pg_proc.oid = function;
+DROP TABLE ringkm_earlier_grants;
 
 -- Materialized views
 

@@ -300,3 +300,16 @@ def test_earlier_grants_outlast_the_update_and_a_restore(db, from_public):
                 assert again.rows(holders) == [("upgrade_analyst", True)]
     finally:
         db.rows("DROP ROLE IF EXISTS upgrade_analyst, upgrade_leaver")
+
+
+def test_the_update_needs_no_plpgsql_and_no_earlier_grant():
+    with new_database() as name, connected(dbname=name) as db:
+        db.rows("""
+            DROP EXTENSION plpgsql;
+            CREATE EXTENSION ringkm VERSION '1.0';
+            REVOKE ALL ON FUNCTION ringkm_peek FROM PUBLIC, CURRENT_USER;
+            ALTER EXTENSION ringkm UPDATE;
+            GRANT ALL ON FUNCTION ringkm_peek TO pg_monitor;
+        """)
+        may = "SELECT has_function_privilege(%s, 'ringkm_peek(integer)', 'EXECUTE')"
+        assert [db.value(may, role) for role in ("pg_monitor", "public")] == [True, False]
