@@ -16,6 +16,8 @@ from database import PARALLEL_SCAN, Database, literal
 from harness import Bench, Row
 
 QUERY_WIDTH = 110
+# The fit whose model each of these starts from.
+STARTS = {"refine": "cluster", "step": "cluster", "extend": "incremental", "recount": "extend"}
 CHOICES: dict[str, dict[str, list[object]]] = {
     "space": {"unit_length": [False, False, True], "seed": [0, 1, 2]},
     "k-means": {
@@ -46,6 +48,8 @@ def slowdowns() -> list[Row]:
         rows.append(
             {
                 "statement": " ".join(statement.query.split())[-QUERY_WIDTH:],
+                "settings": " ".join(f"{name}={to}" for name, to in statement.settings.items()),
+                "results": "same" if statement.result == statement.earlier_result else "differ",
                 "earlier": duration(statistics.median(statement.earlier_times)),
                 "now": statement.timing,
                 "change": f"{statistics.median(now / then for now, then in pairs) - 1:+.1%}",
@@ -124,19 +128,26 @@ def same_results(bench: Bench) -> Iterator[Row]:
         return verdict == "same"
 
     for drawn in islice(shapes.draw(seed), bench.arguments.count):
-        dims = drawn.dims % 300 + 3
-        rows = min(int(2 ** rng.uniform(5, 15)), 400_000 // dims)
-        shape = replace(drawn, dims=dims, k=drawn.k % 200 + 1, rows=rows)
+        # One in five has sums so large that the threads share them.
+        is_large = rng.random() < 0.2
+        dims = drawn.dims % 300 + (400 if is_large else 3)
+        rows = min(int(2 ** rng.uniform(10 if is_large else 5, 15)), 400_000 // dims)
+        shape = replace(drawn, dims=dims, k=drawn.k % 200 + (200 if is_large else 1), rows=rows)
         case, settings = shape.case(seed), choose(rng, "settings")
         table, x = bench.table(case), next(shape.blocks(seed))
         near = float(np.sort(np.linalg.norm(x - x[0], axis=1))[len(x) // 8]) or 1.0
+        models = set()
         with db.using(settings):
             for name, fit in fits(rng, shape, table, near).items():
-                fitted = compare(name, f"SELECT ringkm_model_send(m) FROM (SELECT {fit}) s (m)")
-                db.store_model(name, f"SELECT {fit if fitted else 'NULL'}")
-            for name, query in (*uses(table, "refine").items(), *uses(table, "extend").items()):
-                compare(name, query)
+                query = f"SELECT ringkm_model_send(m) FROM (SELECT {fit}) s (m)"
+                if (name not in STARTS or STARTS[name] in models) and compare(name, query):
+                    db.store_model(name, f"SELECT {fit}")
+                    models.add(name)
+            for model in sorted(models & {"refine", "extend"}):
+                for name, query in uses(table, model).items():
+                    compare(name, query)
         bench.discard(case)
     for name in dict.fromkeys(name for name, _ in counts):
         found = {verdict: str(counts[name, verdict]) for verdict in ("same", "refused", "differ")}
-        yield {"call": name, **found, "verdict": "WRONG" if counts[name, "differ"] else ""}
+        is_shown = counts[name, "same"] > 0 and counts[name, "differ"] == 0
+        yield {"call": name, **found, "verdict": "" if is_shown else "WRONG"}

@@ -76,7 +76,9 @@ class Statement(Contender):
         self.db, self.query, self.settings = db, query, settings or {}
         self.peak = ""
         self.result: tuple[Any, ...] = ()
+        self.earlier_result: tuple[Any, ...] = ()
         self.earlier_times: list[float] = []
+        self.earlier_seconds = 0.0  # in all, the warm-up included
 
     def warm_up(self) -> None:
         self.peak = f"{self.db.peak_private_memory_during(self.run) / MB:,.0f} MB"
@@ -90,7 +92,11 @@ class Statement(Contender):
         seconds = time.perf_counter() - began
         if db is self.db:
             self.result = result
-        (self.times if db is self.db else self.earlier_times).append(seconds)
+            self.times.append(seconds)
+        else:
+            self.earlier_result = result
+            self.earlier_times.append(seconds)
+            self.earlier_seconds += seconds
 
     def run(self) -> None:
         """Each of two servers goes first in turn."""

@@ -34,7 +34,7 @@ def measure(conversion: str) -> Row:
     def convert() -> None:
         nonlocal result
         with suppress(psycopg.errors.ProgramLimitExceeded):
-            result = f"{db.value(query) / MB:.0f} MB"
+            result = f"{db.rows_here(query)[0][0] / MB:.0f} MB"
 
     began = time.perf_counter()
     peak = db.peak_private_memory_during(convert)
@@ -45,7 +45,7 @@ def measure(conversion: str) -> Row:
         milliseconds = max(round(1000 * share * seconds), 1)
         began = time.perf_counter()
         with suppress(psycopg.errors.QueryCanceled, psycopg.errors.ProgramLimitExceeded):
-            db.rows(f"SET LOCAL statement_timeout = {milliseconds}; {query}")
+            db.rows_here(f"SET LOCAL statement_timeout = {milliseconds}; {query}")
         delays.append(time.perf_counter() - began - milliseconds / 1000)
     db.connection.close()
     return {

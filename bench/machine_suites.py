@@ -10,12 +10,13 @@ import numpy as np
 
 import gpu_peers
 import peers
-from contenders import Contender, Library, Statement, duration, in_worker, ratio
+from contenders import Contender, Library, Statement, in_worker, ratio
 from database import PARALLEL_SCAN
 from harness import Bench, Case, Row, excess
+from reference import Options
 
 ROOT = Path(__file__).parents[1]
-CHECKS = ROOT / "build/opencl"
+CHECKS = ROOT / "build/opencl-timed"
 LARGE = {
     "embeddings-1024": ("embeddings", 1_000_000, 1024),
     "embeddings-4096": ("embeddings", 1_000_000, 4096),
@@ -28,12 +29,14 @@ def large(bench: Bench) -> list[Case]:
     return [bench.workload(*shape) for name, shape in LARGE.items() if bench.selected(name)]
 
 
-def room_for(bench: Bench, case: Case) -> dict[str, Any]:
-    """Workers for all cores, and memory for the rows, packed rows and a bound for each pair."""
+def room_for(bench: Bench, case: Case, cores: int) -> Options:
+    """So many cores, and memory for the rows, packed rows and a bound for each pair."""
     x = np.load(bench.matrix(case), mmap_mode="r")
     return {
         "ringkm.memory_limit": f"{1024 + (2 * x.nbytes + len(x) * case.k >> 20)}MB",
-        "max_parallel_workers_per_gather": bench.arguments.threads,
+        "ringkm.max_threads": cores,
+        "max_parallel_workers_per_gather": cores - 1,
+        "max_parallel_workers": cores - 1,
     }
 
 
@@ -50,7 +53,8 @@ class LoadedFit(Contender):
         self.result: dict[str, Any] = {}
 
     def warm_up(self) -> None:
-        subprocess.run(["make", "-s", "-j8", "-C", ROOT / "test/opencl", "program"], check=True)
+        make = ["make", "-s", "-j8", "-C", str(ROOT / "test/opencl"), "program", "TIMED=yes"]
+        subprocess.run(make, check=True)
 
     def run(self) -> None:
         command = [CHECKS / "ringkm-check", CHECKS / "ringkm-opencl", "time", *self.arguments]
@@ -75,7 +79,7 @@ def gpu(bench: Bench) -> Iterator[Row]:
             "ringkm": ours.timing,
             "iterations": str(ours.result["iterations"]),
             "kernel": ours.result["kernel"],
-            "declined": f"{ours.result['declined'] / ours.result['searched']:.3%}",
+            "declined": f"{ours.result['declined'] / max(ours.result['searched'], 1):.3%}",
         }
         for library in libraries:
             row[library.name] = f"{library.timing} {ratio(library, ours)}"
@@ -90,26 +94,26 @@ def statements(bench: Bench, case: Case, runs: dict[str, Statement]) -> Iterator
     job = bench.job(case, bench.start(case))
     theirs = Library("sklearn", job, {"": peers.LIBRARIES["sklearn"]["lloyd"]})
     bench.race(*runs.values(), *([theirs] if "sklearn" in bench.arguments.peers else []))
-    costs = {run.result[0] for run in runs.values() if run.result[1:2] > (0,)}
+    fits = [run for run in runs.values() if run.result[1:2] > (0,)]
     for name, run in runs.items():
-        yield {
-            "workload": f"{case.name}, k = {case.k}",
-            "statement": name,
-            "time": run.timing,
-            "memory": run.peak,
-            "sklearn": f"{duration(theirs.seconds)} {ratio(theirs, run)}" if theirs.times else "",
-            "verdict": "WRONG" if len(costs) > 1 else "",
-        }
+        row = {"workload": f"{case.name}, k = {case.k}", "statement": name, "time": run.timing}
+        row["backend's memory"] = run.peak
+        if run in fits:
+            row["iterations"] = str(run.result[1])
+            row["sklearn"] = f"{theirs.timing} {ratio(theirs, run)}" if theirs.times else ""
+            row["verdict"] = "" if run.result == fits[0].result else "WRONG"
+        yield row
 
 
 def cores(bench: Bench) -> Iterator[Row]:
     """Whole statements of 20 iterations on up to --threads threads, beside scikit-learn on all.
 
-    With `room`, nothing spills and all cores may read the table. Otherwise settings are defaults.
+    With `room`, nothing spills, and the table is read by as many workers as max_worker_processes
+    allows. `defaults` sets only ringkm.max_threads.
     """
     most = bench.arguments.threads
     for case in large(bench):
-        room, scan = room_for(bench, case), bench.scan(case)
+        room, scan = room_for(bench, case, most), bench.scan(case)
         workers = PARALLEL_SCAN | {"max_parallel_workers_per_gather": most - 1, "jit": "off"}
         runs = {
             "scan": scan,
@@ -118,18 +122,37 @@ def cores(bench: Bench) -> Iterator[Row]:
             "defaults": bench.refine(case),
         }
         for count in sorted({max(most // 4, 1), most}):
-            threads = room | {"ringkm.max_threads": count}
-            runs[f"{count} threads, room"] = bench.refine(case, settings=threads)
+            runs[f"{count} cores, room"] = bench.refine(case, settings=room_for(bench, case, count))
         yield from statements(bench, case, runs)
 
 
+class OnDevice(Statement):
+    """Its timing says how many searches of a row the devices made in its last run."""
+
+    SEARCHED = "SELECT coalesce(sum(rows_searched), 0) FROM ringkm_devices()"
+    searched = 0
+
+    def run(self) -> None:
+        before = self.db.value(self.SEARCHED)
+        super().run()
+        self.searched = self.db.value(self.SEARCHED) - before
+
+    @property
+    def timing(self) -> str:
+        return f"{super().timing}, {self.searched:,} searches on devices"
+
+
 def devices(bench: Bench) -> Iterator[Row]:
-    """As `cores`, under each ringkm.device. The helpers have been started."""
+    """As `cores`, under each ringkm.device. A small fit has started the helpers."""
+    with bench.db.using({"ringkm.device": "opencl"}):
+        bench.db.rows("SELECT ringkm_cluster(ARRAY[i], 2) FROM generate_series(1, 10) i")
     for case in large(bench):
-        room = room_for(bench, case)
-        runs = {"opencl": bench.refine(case, settings={"ringkm.device": "opencl"})}
-        for device in ("opencl", "auto"):
-            runs[f"{device}, room"] = bench.refine(case, settings=room | {"ringkm.device": device})
+        room, query = room_for(bench, case, bench.arguments.threads), bench.refine(case).query
+        runs: dict[str, Statement] = {
+            f"{device}, room": OnDevice(bench.db, query, room | {"ringkm.device": device})
+            for device in ("cpu", "opencl", "auto")
+        }
+        runs["opencl, defaults"] = OnDevice(bench.db, query, {"ringkm.device": "opencl"})
         yield from statements(bench, case, runs)
 
 

@@ -21,7 +21,8 @@ def attempt(bench: Bench, name: str, query: str) -> Row:
         result = f"{statement.result[0]:,}" if statement.result else ""
     except (errors.ConfigurationLimitExceeded, errors.ProgramLimitExceeded) as error:
         result = str(error.diag.message_primary)
-    elapsed = duration(time.perf_counter() - began)
+    # An earlier build's turn does not count.
+    elapsed = duration(time.perf_counter() - began - statement.earlier_seconds)
     return {"statement": name, "time": elapsed, "memory": statement.peak, "result": result}
 
 

@@ -52,7 +52,7 @@ def distributed(bench: Bench) -> Iterator[Row]:
         fit = f"ringkm_cluster_distributed('{table}', 'v', {case.k})"
         with db.using(ONE_BACKEND), watching_passes(db, count_rows=False) as passes:
             began = time.perf_counter()
-            [[rows, cost]] = db.rows(f"SELECT rows, cost FROM ringkm_info({fit})")
+            [[rows, cost]] = db.rows_here(f"SELECT rows, cost FROM ringkm_info({fit})")
             seconds = time.perf_counter() - began
         in_passes = sum(one_pass.seconds for one_pass in passes)
         yield {

@@ -8,7 +8,7 @@
 #   make check-vendors           compiles what the helper would for each vendor; needs clang
 #   make check-ptx               assembles the NVIDIA kernels; needs clang, libclc and ptxas
 #   make fuzz [FUZZ_SECONDS=n]   fuzzes the reading of helpers' messages; needs clang, not OpenCL
-#   make program                 only builds; the benchmark's gpu suite times fits with it
+#   make program [TIMED=yes]     only builds; TIMED is without assertions, for the gpu suite
 
 TOP = ../..
 include $(TOP)/flags.mk
@@ -16,8 +16,11 @@ OPENCL_SRC = $(TOP)/src
 include $(TOP)/src/opencl/sources.make
 
 comma = ,
-BUILD = $(TOP)/build/opencl$(subst $(comma),-,$(SANITIZE:%=-%))
+BUILD = $(TOP)/build/opencl$(subst $(comma),-,$(SANITIZE:%=-%))$(if $(TIMED),-timed)
 FLAGS = $(RINGKM_CFLAGS) -g -Wall -Wextra -Werror -I$(TOP)/src -I../core
+ifdef TIMED
+FLAGS += -DNDEBUG
+endif
 ifdef SANITIZE
 SANITIZING = -O1 -fsanitize=$(SANITIZE) -fno-sanitize-recover=all
 endif
