@@ -261,7 +261,7 @@ typedef struct RkKernels {
     int (*spend_leads)(const int32_t *labels, const float *losses, float *leads, int rows,
                        uint16_t *open);
 
-    /* For each center, the lanes whose low is at most their cutoff. */
+    /* For each center, the lanes whose lower bound is at most their cutoff. */
     void (*lower_bounds_within)(const float *lower_bounds, int count, const float *cutoffs,
                                 uint32_t *lanes);
     /* Sets bytes[center][lane], in the wanted lanes, to at most sqrt(low) * per_unit. */

@@ -18,7 +18,7 @@ typedef struct CenterTerms {
     Floats square, ratio, margin, length;
 } CenterTerms;
 
-/* The two least scores of each lane so far. A score is a low without the row's square. */
+/* Each lane's two least scores so far. A score is a lower bound without the row's square. */
 typedef struct TopTwo {
     Floats first, second;
     Ints leader;

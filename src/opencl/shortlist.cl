@@ -9,7 +9,7 @@ typedef struct Evaluation {
     __global const short16 *row, *centers;
     uint values;
     float margin;
-    float cutoff; /* a center whose low is above this is of no interest */
+    float cutoff; /* a center whose lower bound is above this is of no interest */
     uint count;
     /*
      * The least lower bounds, in order: one more than can be listed, to tell if there are too many.

@@ -3,7 +3,7 @@
  */
 #include "core/index/center_set.h"
 
-/* From this size on, a cluster is the last to lose its dense copy when memory is short. */
+/* From this size on, a cluster still gets a dense copy when memory is getting short. */
 #define LARGE_CLUSTER 16
 
 typedef struct RkBlockOfRecords {

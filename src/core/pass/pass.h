@@ -22,7 +22,7 @@ typedef struct RkPass {
     struct RkShare *shares;
 } RkPass;
 
-/* Bytes of a tally's sums that stay in a core's cache. Larger ones are not kept for each thread. */
+/* Bytes of a tally's sums that stay in a core's cache. Threads mostly share larger ones. */
 #define RK_MOST_PRIVATE_SUMS ((size_t)1 << 20)
 
 typedef void RkTileTask(RkTile *tile, void *job);

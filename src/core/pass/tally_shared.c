@@ -37,6 +37,14 @@ struct RkSharedSums {
     uint32_t *next;  /* by entry */
 };
 
+static bool has_rows_in_memory(const RkStore *store)
+{
+    for (int i = 0; i < store->block_count; i++)
+        if (store->blocks[i].extent->memory)
+            return true;
+    return false;
+}
+
 RkSharedSums *rk_shared_create(RkArena *arena, RkTally *tally)
 {
     RkSharedSums *shared = RK_NEW(arena, RkSharedSums, 1);
@@ -47,7 +55,8 @@ RkSharedSums *rk_shared_create(RkArena *arena, RkTally *tally)
 
     *shared =
         (RkSharedSums){.tally = tally, .locks = RK_NEW_ZERO(arena, atomic_bool, tally->clusters)};
-    if (lists > INT32_MAX / 2 || !rk_can_spare(host, SPARE_SHARE) ||
+    if (lists > INT32_MAX / 2 || !has_rows_in_memory(tally->store) ||
+        !rk_can_spare(host, SPARE_SHARE) ||
         (double)bytes > LIST_SHARE * (double)rk_working_room(host))
         return shared;
     shared->buffers = RK_NEW_ZERO(arena, Buffer, tally->threads);
@@ -150,6 +159,7 @@ static void add_list(int item, int thread, void *argument)
 
     if (*head == END_OF_LIST)
         return;
+    rk_answer_peek(thread == 0 ? tally->pass->observer : NULL);
     if (side != buffer->side)
         merge(shared, buffer);
     buffer->side = side;

@@ -48,12 +48,12 @@ static RkTop survey(RkArena *arena, RkLandmarks *landmarks, const RkSelection *s
 
         const double square = rk_judge(space, origin, center);
 
-        landmarks->radius = fmax(landmarks->radius, square);
+        landmarks->square_radius = fmax(landmarks->square_radius, square);
         if (rank >= LARGEST)
             rk_top_offer(&remote, (RkRanked){square, ranking->items[rank].tie, 0, rank});
     }
     landmarks->origin = origin;
-    landmarks->unit = rk_space_distance(space, landmarks->radius);
+    landmarks->unit = rk_space_distance(space, landmarks->square_radius);
     return remote;
 }
 

@@ -20,7 +20,7 @@ typedef struct RkLandmarks {
     RkLandmark *list; /* largest first */
     int count;
     const double *origin; /* the largest cluster's center */
-    double radius;        /* the judge's square from there to the farthest selected center */
+    double square_radius; /* the judge's square from there to the farthest selected center */
     double unit;          /* the same as a distance. Maps are worked out in multiples of it */
 } RkLandmarks;
 

@@ -31,7 +31,7 @@ static double offset_at(const RkLandmarks *landmarks, const double *center, int 
 
 RkPoint rk_shadow(const RkPlane *plane, const double *center)
 {
-    const double per_radius = 1 / sqrt(plane->landmarks->radius);
+    const double per_radius = 1 / sqrt(plane->landmarks->square_radius);
     RkPoint shadow = {0, 0};
 
     for (int j = 0; j < plane->landmarks->space->dims; j++) {
@@ -77,7 +77,7 @@ static void take_power_step(RkArena *parent, const RkPlane *plane)
 {
     const RkLandmarks *landmarks = plane->landmarks;
     const int dims = landmarks->space->dims;
-    const double per_radius = 1 / sqrt(landmarks->radius);
+    const double per_radius = 1 / sqrt(landmarks->square_radius);
     RkArena *arena = rk_arena_child(parent);
     RkPoint *shadows = RK_NEW(arena, RkPoint, landmarks->count);
     double *weights = RK_NEW(arena, double, landmarks->count);

@@ -9,7 +9,7 @@
 typedef struct Best {
     int center;
     double square;
-    float cutoff; /* a center whose low is above this cannot match it */
+    float cutoff; /* a center whose lower bound is above this cannot match it */
 } Best;
 
 static void sweep(RkFinder *finder, float *lower_bounds)

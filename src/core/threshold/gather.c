@@ -72,7 +72,7 @@ static void visit_runner_up(RkQuery *query, int center, double square)
     }
 }
 
-/* A center that has no runner-up, and has not been inserted again, is still within the slack. */
+/* A best center that is the only one listed, and was not inserted again, is within the slack. */
 static bool is_unchallenged(const RkGathering *job, const RkQuery *searched)
 {
     const RunnersUp *runners_up = searched->state;
