@@ -149,7 +149,7 @@ def devices(bench: Bench) -> Iterator[Row]:
     for case in large(bench):
         room, query = room_for(bench, case, bench.arguments.threads), bench.refine(case).query
         runs: dict[str, Statement] = {
-            f"{device}, room": OnDevice(bench.db, query, room | {"ringkm.device": device})
+            f"{device}, room": OnDevice(bench.db, query, {**room, "ringkm.device": device})
             for device in ("cpu", "opencl", "auto")
         }
         runs["opencl, defaults"] = OnDevice(bench.db, query, {"ringkm.device": "opencl"})
