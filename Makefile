@@ -32,6 +32,10 @@ endif
 include $(PGXS)
 
 override CFLAGS += $(RINGKM_CFLAGS)
+# The server's flags may be GCC's where CC is Clang, which also frowns on casts through pg_funcptr_t.
+ifneq ($(findstring clang,$(shell $(CC) --version 2>/dev/null)),)
+override CFLAGS += -Wno-unknown-warning-option -Wno-cast-function-type-strict
+endif
 $(CORE_OBJS): override CFLAGS += -fvisibility=hidden
 # PostgreSQL's -fwrapv would have the loops widen their counters in every turn.
 $(filter src/kernels/%,$(OBJS)): override CFLAGS += -fno-wrapv
