@@ -1,6 +1,7 @@
 """k-means whose centers cannot fit is refused with a limit that is enough."""
 
 import re
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -48,3 +49,17 @@ def test_the_stated_need_is_enough_and_not_far_too_much(db, name):
 def test_few_distinct_rows_need_few_centers(db):
     db.load("t", [np.tile(np.random.default_rng(0).standard_normal((3, 12_000)), (50, 1))])
     assert fit_within(db, 1, "ringkm_cluster(v, 150) FROM t") == 3
+
+
+@pytest.mark.parametrize("name", ["plain", "refine", "step"])
+def test_threads_take_nothing_that_the_centers_need(db, name):
+    """Under the least limit, in steps of 4 MB, that serves one thread."""
+    db.load("t", [np.random.default_rng(0).standard_normal((130, 12_000), dtype=np.float32)])
+    db.store_model("start", f"SELECT {FITS['plain']}")
+    db.set({"ringkm.threads": 1})
+    for megabytes in range(1, 100, 4):
+        with suppress(errors.ConfigurationLimitExceeded):
+            clusters = fit_within(db, megabytes, FITS[name])
+            break
+    db.set({"ringkm.threads": 40})
+    assert fit_within(db, megabytes, FITS[name]) == clusters

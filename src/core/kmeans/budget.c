@@ -45,6 +45,20 @@ static bool fits(const RkStore *store, double bytes)
     return bytes <= (double)rk_working_room(store->host);
 }
 
+static bool fits_with_threads(const RkPass *pass, const RkStore *store, int count, double bytes)
+{
+    return fits(store, bytes + (pass->threads - 1) * rk_thread_bytes(store, count, true));
+}
+
+/* The threads get only what the work is sure to leave, so that they never cause it to fail. */
+static void limit_threads(RkPass *pass, const RkStore *store, int count, bool tallied, double most)
+{
+    const double spare = (double)rk_working_room(store->host) - most;
+
+    rk_pass_limit_threads(pass, spare / rk_thread_bytes(store, count, tallied));
+    RK_REPORT(pass->observer, threads, pass->threads);
+}
+
 static void add_rows(RkTile *tile, void *tally)
 {
     for (int row = 0; row < tile->rows; row++)
@@ -148,12 +162,14 @@ static void require(RkArena *arena, Need need)
 void rk_budget_cluster(RkArena *arena, RkPass *pass, const RkStore *store, const RkOptions *options,
                        int count)
 {
-    if (fits(store, most_to_cluster(store, options, count, RK_ALL_LIMBS)))
+    if (fits_with_threads(pass, store, count, most_to_cluster(store, options, count, RK_ALL_LIMBS)))
         return;
 
     const int limbs = count_limbs(arena, pass, store);
+    const double most = most_to_cluster(store, options, count, limbs);
 
-    rk_arena_expect(arena, (size_t)most_to_cluster(store, options, count, limbs));
+    rk_arena_expect(arena, (size_t)most);
+    limit_threads(pass, store, count, true, most);
     if (!fits(store, least_to_cluster(store, options, count, count, limbs))) {
         const int found = count_distinct(arena, pass, store, count);
 
@@ -174,15 +190,18 @@ void rk_budget_refine(RkArena *arena, RkPass *pass, const RkStore *store, const 
         require(arena, (Need){copy, fmax(copy, (double)rk_labeler_bytes(start))});
         return;
     }
-    if (fits(store, most_bytes(store, count, 2 + RK_ALL_LIMBS + MOST_PACKED, true)))
+    if (fits_with_threads(pass, store, count,
+                          most_bytes(store, count, 2 + RK_ALL_LIMBS + MOST_PACKED, true)))
         return;
 
     /* Those it starts from, or later the model's; and a run's own, with their sums. */
     const int copies = iterates ? 2 + count_limbs(arena, pass, store) : 1;
+    const double most = most_bytes(store, count, copies + MOST_PACKED, store->weighted);
 
+    limit_threads(pass, store, count, iterates, most);
     require(arena, (Need){iterates ? least_bytes(store, count, copies + LEAST_PACKED)
                                    : (double)sizeof(double) * count * store->space.dims,
-                          most_bytes(store, count, copies + MOST_PACKED, store->weighted)});
+                          most});
 }
 
 /* The totals grow to the size of a batch's sums, which a later batch may widen. */
@@ -193,14 +212,25 @@ static double most_to_step(const RkStore *store, int count, int limbs, int total
 
 void rk_budget_step(RkArena *arena, RkPass *pass, const RkStore *store, int count)
 {
-    if (fits(store, most_to_step(store, count, RK_ALL_LIMBS, 1)))
+    if (fits_with_threads(pass, store, count, most_to_step(store, count, RK_ALL_LIMBS, 1)))
         return;
 
     const int limbs = count_limbs(arena, pass, store);
     /* The centers are freed before the rows are summed, and the exact costs are already held. */
     const double least = fmax(limbs, 1 + LEAST_PACKED) * sizeof(double) * count * store->space.dims;
+    const double most = most_to_step(store, count, limbs, 1);
 
-    require(arena, (Need){least, most_to_step(store, count, limbs, 1)});
+    limit_threads(pass, store, count, true, most);
+    require(arena, (Need){least, most});
+}
+
+void rk_budget_later_step(RkArena *arena, RkPass *pass, const RkStore *store, int count)
+{
+    if (pass->threads == 1 ||
+        fits_with_threads(pass, store, count, most_to_step(store, count, RK_ALL_LIMBS, 0)))
+        return;
+    limit_threads(pass, store, count, true,
+                  most_to_step(store, count, count_limbs(arena, pass, store), 0));
 }
 
 /* Where the shards are local, one's results are held beside the merged ones. */

@@ -3,6 +3,7 @@
  *
  * The error gives a limit that is enough, which depends on the rows and arguments alone. A fit that
  * only might not fit goes ahead; should the arena then run out, the error gives the same figure.
+ * It also takes from the pass any threads that the rest of the memory could not hold.
  */
 #ifndef RINGKM_BUDGET_H
 #define RINGKM_BUDGET_H
@@ -21,6 +22,9 @@ void rk_budget_refine(RkArena *arena, RkPass *pass, const RkStore *store, const 
 
 /* For the first batch of a step. */
 void rk_budget_step(RkArena *arena, RkPass *pass, const RkStore *store, int count);
+
+/* For any other, whose totals are already held. It refuses nothing. */
+void rk_budget_later_step(RkArena *arena, RkPass *pass, const RkStore *store, int count);
 
 /* For a distributed fit of k centers to a table, whose sample will be like the survey's. */
 void rk_budget_shards(RkArena *arena, RkStore *surveyed, const RkOptions *options, int64_t k,

@@ -29,11 +29,21 @@ typedef struct TileJob {
 } TileJob;
 
 typedef struct ItemJob {
-    int count, step;
+    int threads, count, step;
     atomic_int next;
     void (*task)(int item, int thread, void *job);
     void *job;
 } ItemJob;
+
+/* Sums of a few limbs, the scratch of a search, and buffers for spilled tiles. */
+double rk_thread_bytes(const RkStore *store, int64_t centers, bool tallied)
+{
+    const double dims = store->space.stride, k = (double)centers;
+    const double for_centers =
+        tallied ? k * 2500 + fmin(k * 32 * dims, RK_MOST_PRIVATE_SUMS) : fmin(k, 65536) / 4 * 2500;
+
+    return for_centers + 400 * dims + 3.0 * store->largest_block + 400000;
+}
 
 int rk_pass_threads(const RkStore *store, int64_t centers, bool tallied)
 {
@@ -50,13 +60,8 @@ int rk_pass_threads(const RkStore *store, int64_t centers, bool tallied)
             threads++;
     }
 
-    /* Each has sums of a few limbs, the scratch of a search, and buffers for spilled tiles. */
-    double own_bytes =
-        tallied ? k * 2500 + fmin(k * 32 * dims, RK_MOST_PRIVATE_SUMS) : fmin(k, 65536) / 4 * 2500;
-
-    own_bytes += 400 * dims + 3.0 * store->largest_block + 400000;
-
-    double affordable = (double)rk_working_room(host) / 2 / own_bytes;
+    const double affordable =
+        (double)rk_working_room(host) / 2 / rk_thread_bytes(store, centers, tallied);
 
     threads = threads > host->max_threads ? host->max_threads : threads;
     threads = threads > affordable ? affordable : threads;
@@ -75,6 +80,12 @@ RkPass *rk_pass_create(RkArena *arena, const RkSpace *space, int threads)
     for (int i = 0; i < pass->threads; i++)
         rk_tile_init(&pass->tiles[i], arena, &pass->pool->workers[i], space);
     return pass;
+}
+
+void rk_pass_limit_threads(RkPass *pass, double most)
+{
+    while (pass->threads > 1 && pass->threads > most)
+        rk_tile_release(&pass->tiles[--pass->threads]);
 }
 
 static void report_rows(const TileJob *job)
@@ -177,6 +188,8 @@ static void run_items(RkWorker *worker, void *argument)
 {
     ItemJob *job = argument;
 
+    if (worker->index >= job->threads)
+        return;
     for (int first; (first = atomic_fetch_add(&job->next, job->step)) < job->count;) {
         rk_worker_poll(worker);
         for (int item = first; item < first + job->step && item < job->count; item++)
@@ -187,7 +200,7 @@ static void run_items(RkWorker *worker, void *argument)
 void rk_pass_each(RkPass *pass, int count, double cycles,
                   void (*task)(int item, int thread, void *job), void *job)
 {
-    ItemJob items = {count, 1 + (int)(CYCLES_PER_THREAD / 4 / cycles), 0, task, job};
+    ItemJob items = {pass->threads, count, 1 + (int)(CYCLES_PER_THREAD / 4 / cycles), 0, task, job};
 
     if (count * cycles < CYCLES_PER_THREAD)
         run_items(&pass->pool->workers[0], &items);

@@ -30,8 +30,14 @@ typedef void RkTileTask(RkTile *tile, void *job);
 /* The threads that suit searching this many centers for each row, and perhaps tallying them all. */
 int rk_pass_threads(const RkStore *store, int64_t centers, bool tallied);
 
+/* About the memory that each of those threads takes for itself. */
+double rk_thread_bytes(const RkStore *store, int64_t centers, bool tallied);
+
 /* It serves every store in the space. It may get fewer threads, as a pool may. */
 RkPass *rk_pass_create(RkArena *arena, const RkSpace *space, int threads);
+
+/* Leaves further threads idle, but keeps one. Call it before making anything for each thread. */
+void rk_pass_limit_threads(RkPass *pass, double most);
 
 typedef struct RkReduction {
     int threads; /* the first so many take part */

@@ -249,6 +249,8 @@ static void take_batch(RkPartial *partial, RkStore *store, bool tiny, int most_t
     batch.pass->observer = store->host->observer;
     if (request->kind == RK_STEP && partial->rows == 0)
         rk_budget_step(partial->arena, batch.pass, store, partial->group_count);
+    else if (request->kind == RK_STEP)
+        rk_budget_later_step(partial->arena, batch.pass, store, partial->group_count);
     if (request->model)
         assign_rows(&batch);
     run_request(&batch);

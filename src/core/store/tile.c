@@ -29,6 +29,14 @@ void rk_tile_provide(RkTile *tile, RkArena *arena, const RkStore *store)
     tile->buffer_bytes = store->largest_block;
 }
 
+void rk_tile_release(RkTile *tile)
+{
+    rk_free(tile->row.values);
+    if (tile->buffer)
+        rk_free(tile->buffer);
+    *tile = (RkTile){};
+}
+
 void rk_tile_open(RkTile *tile, const RkStore *store, int position)
 {
     const RkBlock *block = &store->blocks[position];
