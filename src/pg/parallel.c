@@ -23,7 +23,7 @@ extern PGDLLEXPORT Datum ringkm_pass_add(PG_FUNCTION_ARGS);
 
 typedef struct WorkerLimit {
     int max_threads;
-    int most; /* that any Gather has so far */
+    int most; /* that any Gather has so far, but for those that load */
 } WorkerLimit;
 
 #define PLANNED_WORKERS "ringkm.planned_workers"
@@ -85,7 +85,10 @@ static bool limit_workers(PlanState *node, void *argument)
         workers = workers_of(node->plan);
         *workers = allowed;
     }
-    limit->most = Max(limit->most, *workers);
+
+    /* Those that load have ended before any step or label can use the fit. */
+    if (!is_load_node(outerPlanState(node)))
+        limit->most = Max(limit->most, *workers);
     return planstate_tree_walker(node, limit_workers, limit);
 }
 
@@ -104,7 +107,8 @@ int parallel_begin(PlanState *plan, int max_threads)
 
 /*
  * Each worker is in its leader's lock group while it lives. This counts those that no plan told of:
- * of an index build, of a second Gather, or of a query that began before the library was loaded.
+ * of an index build, of a load, of a second Gather, or of a query that began before the library was
+ * loaded.
  */
 static int lock_group_size(void)
 {

@@ -45,6 +45,7 @@ int main(int argc, char **argv)
                  {"the heap keeps the highest", test_top},
                  {"runs take each row once, in order", test_order},
                  {"cluster statistics agree with a plain count", test_statistics},
+                 {"rows arrive in chunks as they were sent", test_chunks},
                  {"merging takes the cheapest pair", test_merging},
                  {"screens keep their bounds", test_screen_bounds},
                  {"screens iterate as the oracle does", test_screen_labels},

@@ -75,6 +75,7 @@ void test_logarithm(void);
 void test_top(void);
 void test_order(void);
 void test_statistics(void);
+void test_chunks(void);
 void test_merging(void);
 void test_screen_bounds(void);
 void test_screen_labels(void);

@@ -142,7 +142,9 @@ def lasting_segments(db):
         ("ringkm_incremental(v, 0.9, ringkm_options(method => 'rounds'))", "dense"),
         ("ringkm_refine(v, (TABLE means), '{\"max_iter\": 2}', w)", "dense"),
         ("ringkm_refine(v, CASE WHEN id > 0 THEN (TABLE means) END)", "whole"),
+        ("ringkm_refine(v, model, '{\"max_iter\": 2}')", "dense, means"),
         ("ringkm_extend(v, (TABLE types))", "dense"),
+        ("ringkm_extend(v, model)", "types, dense"),
         ("ringkm_score(v, (TABLE means))", "whole"),
         (
             "ringkm_cluster(r, 3, ringkm_options(dim_names => '{b,a}'))",
@@ -258,6 +260,27 @@ def test_partitions_and_joins(db):
     assert is_planned(db, joined)
 
 
+@pytest.mark.parametrize(
+    "source",
+    [
+        "dense, (TABLE means UNION ALL TABLE means) m",
+        "dense, twice",
+        "dense JOIN twice ON id % 2 = n",
+        "dense JOIN twice ON id > 100 * n",
+        "dense LEFT JOIN twice ON n = 1",
+        "dense, twice WHERE n = 0",
+        "dense, twice WHERE (SELECT false)",
+        "dense, twice, generate_series(1, 2)",
+    ],
+)
+def test_joins_with_a_table_of_models(db, source):
+    db.rows("CREATE TABLE twice AS SELECT model, n FROM means, generate_series(0, 1) n")
+    query = f"SELECT ringkm_score(v, model)::text FROM {source}"
+    with db.using(SERIAL):
+        expected = db.rows(query)
+    assert db.rows(query) == expected
+
+
 def test_rescans(db):
     fit = f"SELECT ringkm_cluster(v, k, {literal(QUICK)})::text FROM dense WHERE {SHARED}"
     assert_as_serial(db, f"SELECT ({fit}) FROM generate_series(1, 3) k")
@@ -284,10 +307,14 @@ def test_toast_counts_under_default_settings(db, connect):
     db.load("wide", [np.random.default_rng(0).random((10_000, 800))])
     db.rows("CREATE TABLE other AS SELECT v[1:4], v AS rest FROM wide; ANALYZE wide, other")
     assert db.value("SELECT pg_relation_size('wide')") < MB
-    db.rows("GRANT USAGE ON SCHEMA scratch TO PUBLIC")
+    db.rows("CREATE TABLE fit AS TABLE means")
     # An ordinary user's connection has not loaded the library before its first statement.
     fresh = connect(options="-c ringkm.max_threads=8 -c role=pg_read_all_data")
     assert is_planned(fresh, f"SELECT {FIT} FROM scratch.wide")
+    both = "(TABLE scratch.wide UNION ALL TABLE scratch.wide) t"
+    assert is_planned(fresh, f"SELECT {FIT} FROM {both}")
+    assert is_planned(fresh, "SELECT ringkm_score(v, model) FROM scratch.wide, scratch.fit")
+    assert not is_planned(fresh, "SELECT ringkm_score(v, model) FROM dense, scratch.fit")
     assert not is_planned(fresh, f"SELECT {FIT} FROM scratch.other")
     assert not is_planned(fresh, f"SELECT {FIT} FROM scratch.wide WHERE id = 5")
     assert not is_planned(fresh, f"SELECT {FIT} FROM dense")
@@ -336,6 +363,15 @@ def test_rows_beyond_the_memory_limit(db, noise, limit):
     with pytest.raises(errors.ConfigurationLimitExceeded, match="temp_file_limit"):
         db.rows(query)
     assert_holds_nothing(db)
+
+
+def test_more_than_a_gigabyte_of_rows(db):
+    fit = f"ringkm_cluster(array_fill(id + 0.1::float8, '{{12000}}'), 1, {literal(QUICK)})"
+    query = f"SELECT {fit} AS model FROM dense WHERE {SHARED}"
+    assert load_node(db, f"CREATE TABLE fit AS {query}")["Rows Packed by Workers"] > 0
+    [(size, center)] = db.rows("SELECT size, center FROM fit, ringkm_centers(model)")
+    assert (size, set(center)) == (ROWS, {center[0]})
+    assert center[0] == pytest.approx((ROWS + 1) / 2 + 0.1, rel=1e-14)
 
 
 def test_rows_within_the_memory_limit_need_no_file(db, noise):

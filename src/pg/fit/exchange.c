@@ -133,10 +133,10 @@ Receiver *exchange_open(Exchange *exchange, int workers, Feed *feed, bool weight
     return receiver;
 }
 
-/* One for every three workers, which is what the widest rows need, but within the caps. */
+/* Dense rows can take half as long to copy into fresh pages as to read and pack. */
 static int copying_threads(int workers)
 {
-    int threads = Min((workers + 2) / 3, fit_host.max_threads - workers);
+    int threads = Min((workers + 1) / 2, fit_host.max_threads - workers);
 
     return Max(fit_host.threads > 0 ? Min(threads, fit_host.threads) : threads, 1);
 }

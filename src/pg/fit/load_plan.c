@@ -38,11 +38,15 @@
 /* A process repays its start if it has this much to do: about 8 ms, under the default costs. */
 #define COST_PER_PROCESS (4 * parallel_setup_cost)
 
+/* The size that the planner gives a tiny table that has never been analyzed. */
+#define UNANALYZED_PAGES 10
+
 /* The one aggregate of a query. */
 typedef struct Call {
     Task task;
     List *arguments;
     int flags; /* for the node */
+    int workers;
 } Call;
 
 static create_upper_paths_hook_type next_hook;
@@ -129,17 +133,18 @@ static double toast_pages(Oid table)
     return pages;
 }
 
-/* Statistics give a value in the TOAST table the width of its pointer. */
+/*
+ * Statistics give a value in the TOAST table the width of its pointer, so a column that is only a
+ * little wider than that has few there. The width is 0 if it is not known.
+ */
 static bool may_be_toasted(PlannerInfo *root, const Var *column)
 {
     const RangeTblEntry *entry = root->simple_rte_array[column->varno];
+    int32 width =
+        entry->rtekind == RTE_RELATION ? get_attavgwidth(entry->relid, column->varattno) : 0;
 
-    if (entry->rtekind != RTE_RELATION || get_typlen(column->vartype) != -1)
-        return false;
-
-    int32 width = get_attavgwidth(entry->relid, column->varattno);
-
-    return width <= (int32)TOAST_POINTER_SIZE || width >= BLCKSZ / 32;
+    return get_typlen(column->vartype) == -1 &&
+           (width <= (int32)TOAST_POINTER_SIZE || width >= BLCKSZ / 32);
 }
 
 /* Of the rows that pass each table's conditions, in the tables and partitions of the vector. */
@@ -218,7 +223,7 @@ static Plan *create_plan(PlannerInfo *root, RelOptInfo *relation, CustomPath *pa
     return &plan->scan.plan;
 }
 
-static Path *load_path(RelOptInfo *output, const Call *call, Path *input, int workers, Cost total)
+static Path *load_path(RelOptInfo *output, const Call *call, Path *input)
 {
     static const CustomPathMethods methods = {"ringkm load", create_plan};
     CustomPath *path = makeNode(CustomPath);
@@ -229,18 +234,18 @@ static Path *load_path(RelOptInfo *output, const Call *call, Path *input, int wo
                         .pathtarget = input->pathtarget,
                         .parallel_aware = true,
                         .parallel_safe = true,
-                        .parallel_workers = workers,
+                        .parallel_workers = call->workers,
                         .rows = 1,
-                        .startup_cost = total,
-                        .total_cost = total};
+                        .startup_cost = input->total_cost,
+                        .total_cost = input->total_cost};
     path->custom_paths = list_make1(input);
     path->custom_private = list_make2(arguments_for_node(call), makeInteger(call->flags));
     path->methods = &methods;
     return &path->path;
 }
 
-static void plan_load(PlannerInfo *root, RelOptInfo *input, RelOptInfo *output, Call *call,
-                      List *having)
+/* A partial path for the rows, or NULL if reading them in parallel would not pay. */
+static Path *plan_scan(PlannerInfo *root, RelOptInfo *input, Call *call)
 {
     const Path *serial = input->cheapest_total_path;
     double toast = toast_pages_to_read(root, linitial(call->arguments));
@@ -249,24 +254,83 @@ static void plan_load(PlannerInfo *root, RelOptInfo *input, RelOptInfo *output, 
     Path *partial = workers > 0 ? partial_input(root, input, workers, toast) : NULL;
 
     if (partial == NULL)
-        return;
+        return NULL;
     if (may_need_order(call)) {
         if (!is_sequential_scan(partial) || !is_sequential_scan(serial))
-            return;
+            return NULL;
         call->flags |= LOAD_MAY_NEED_ORDER;
     }
 
-    double rows = 1;
+    /* The planner may have counted on more workers than the node can have. */
     double shortage = fmax((partial->parallel_workers + 1.0) / (workers + 1), 1);
-    Cost total = partial->total_cost * shortage + loading / (workers + 1);
-    Path *gather =
-        (Path *)create_gather_path(root, output, load_path(output, call, partial, workers, total),
-                                   partial->pathtarget, NULL, &rows);
+    Cost parallel = parallel_setup_cost + partial->total_cost * shortage + loading / (workers + 1);
+
+    call->workers = workers;
+    return parallel < serial->total_cost + loading ? partial : NULL;
+}
+
+/* For FROM t, fit: the vector's table, if its only join is with all rows of one tiny table. */
+static RelOptInfo *table_beside_model(PlannerInfo *root, const RelOptInfo *input, const Call *call,
+                                      RelOptInfo **models)
+{
+    int table_index, models_index;
+
+    if (!IS_JOIN_REL(input) || root->join_info_list != NIL || root->hasLateralRTEs ||
+        root->placeholder_list != NIL || root->hasPseudoConstantQuals ||
+        !bms_get_singleton_member(pull_varnos(root, linitial(call->arguments)), &table_index) ||
+        !bms_get_singleton_member(bms_del_member(bms_copy(input->relids), table_index),
+                                  &models_index))
+        return NULL;
+
+    RelOptInfo *table = find_base_rel(root, table_index);
+
+    *models = find_base_rel(root, models_index);
+    if (table->joininfo != NIL || table->has_eclass_joins || (*models)->rtekind != RTE_RELATION ||
+        root->simple_rte_array[models_index]->inh || (*models)->pages > UNANALYZED_PAGES ||
+        !(*models)->cheapest_total_path->parallel_safe)
+        return NULL;
+    return table;
+}
+
+/*
+ * Before PostgreSQL 18, the planner's own partial join scans the table of models again for each
+ * row. And until that table is analyzed, it takes the join for a thousand times its size.
+ */
+static Path *plan_input(PlannerInfo *root, RelOptInfo *input, Call *call)
+{
+    RelOptInfo *models = NULL;
+    RelOptInfo *table = table_beside_model(root, input, call, &models);
+    Path *outer = plan_scan(root, table != NULL ? table : input, call);
+
+    if (table == NULL || outer == NULL)
+        return outer;
+
+    Path *inner = (Path *)create_material_path(models, models->cheapest_total_path);
+    JoinPathExtraData extra = {};
+    JoinCostWorkspace costs;
+
+    initial_cost_nestloop(root, &costs, JOIN_INNER, outer, inner, &extra);
+    return (Path *)create_nestloop_path(root, input, JOIN_INNER, &costs, &extra, outer, inner, NIL,
+                                        NIL, NULL);
+}
+
+/*
+ * The other paths' costs leave out most of the loading, so add_path cannot judge. This one leaves
+ * it out too, or it would set off JIT compilation in every worker.
+ */
+static void plan_load(PlannerInfo *root, RelOptInfo *input, RelOptInfo *output, Call *call,
+                      List *having)
+{
+    Path *partial = plan_input(root, input, call);
+
+    if (partial == NULL)
+        return;
+
+    double rows = 1;
+    Path *gather = (Path *)create_gather_path(root, output, load_path(output, call, partial),
+                                              partial->pathtarget, NULL, &rows);
     AggClauseCosts costs = {};
 
-    /* The other paths' costs leave out most of the loading, so add_path cannot judge. */
-    if (gather->total_cost >= serial->total_cost + loading)
-        return;
     get_agg_clause_costs(root, AGGSPLIT_SIMPLE, &costs);
     output->pathlist =
         list_make1(create_agg_path(root, output, gather, output->reltarget, AGG_PLAIN,
