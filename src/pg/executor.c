@@ -23,18 +23,20 @@ static ExecutorRun_hook_type next_run;
 
 static void run_in_parallel(RUN_PARAMETERS)
 {
-    int nest_level = parallel_begin(query->planstate, fit_host.max_threads);
+    ParallelRun parallel;
 
+    parallel_begin(&parallel, query->planstate, host_whole_max_threads());
     PG_TRY();
     {
         next_run(RUN_ARGUMENTS);
     }
     PG_FINALLY();
     {
+        parallel_end(&parallel);
         host_end_sharing();
     }
     PG_END_TRY();
-    AtEOXact_GUC(true, nest_level);
+    AtEOXact_GUC(true, parallel.nest_level);
 }
 
 static void run(RUN_PARAMETERS)

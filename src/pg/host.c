@@ -24,18 +24,25 @@
 /* Limits */
 
 static size_t whole_memory_limit;
+static int whole_max_threads;
 
-static void share_among(int processes)
+/* The processes that share the caps, by host_share_among and by host_begin_sharing. */
+static int job_processes = 1, step_processes = 1;
+
+static void apply_shares(void)
 {
+    int processes = Max(job_processes, step_processes);
+
     fit_host.peers = processes - 1;
     fit_host.memory_limit = whole_memory_limit / processes;
+    fit_host.max_threads = Max(whole_max_threads / job_processes, 1);
     device_share_among(processes);
 }
 
 void host_set_memory_limit(size_t bytes)
 {
     whole_memory_limit = bytes;
-    share_among(fit_host.peers + 1);
+    apply_shares();
 }
 
 size_t host_whole_memory_limit(void)
@@ -43,15 +50,36 @@ size_t host_whole_memory_limit(void)
     return whole_memory_limit;
 }
 
+void host_set_max_threads(int threads)
+{
+    whole_max_threads = threads;
+    apply_shares();
+}
+
+int host_whole_max_threads(void)
+{
+    return whole_max_threads;
+}
+
+void host_share_among(int processes)
+{
+    if (processes == job_processes)
+        return;
+    job_processes = processes;
+    apply_shares();
+}
+
 int host_begin_sharing(void)
 {
-    share_among(parallel_processes());
-    return Max(fit_host.max_threads / (fit_host.peers + 1), 1);
+    step_processes = parallel_processes();
+    apply_shares();
+    return Max(whole_max_threads / step_processes, 1);
 }
 
 void host_end_sharing(void)
 {
-    share_among(1);
+    step_processes = 1;
+    apply_shares();
 }
 
 /* Memory */

@@ -18,13 +18,20 @@ extern RkHost labeler_host;
 void host_set_memory_limit(size_t bytes);
 size_t host_whole_memory_limit(void);
 
+/* Follows ringkm.max_threads. */
+void host_set_max_threads(int threads);
+int host_whole_max_threads(void);
+
+/* For job.c: holds fit_host to one of so many shares of the memory and of the threads. */
+void host_share_among(int processes);
+
 /*
- * For work that the other processes of a parallel operation may be doing too: holds fit_host to
- * this process's share of memory, and returns its share of threads.
+ * For a step, which shares even above a Gather, since its workers are still adding rows: holds
+ * fit_host to this process's share of memory, and returns its share of threads.
  */
 int host_begin_sharing(void);
 
-/* Gives fit_host the whole limit again. So does the end of its last fit. */
+/* Undoes host_begin_sharing. So does the end of the last fit. */
 void host_end_sharing(void);
 
 /* If no fit is left, gives back all that the host has kept for them. */

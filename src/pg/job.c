@@ -1,5 +1,5 @@
 /*
- * job.c: making sure that every arena is destroyed, however its statement ends.
+ * job.c: every arena gets its share of the caps, and is destroyed however its statement ends.
  */
 #include "postgres.h"
 
@@ -7,8 +7,10 @@
 
 #include "pg/host.h"
 #include "pg/job.h"
+#include "pg/parallel.h"
 
 static dlist_head running_jobs = DLIST_STATIC_INIT(running_jobs);
+static int sharing_jobs;
 
 /*
  * An aborted statement's memory can outlast the point where PostgreSQL closes the transaction's
@@ -30,6 +32,24 @@ static void end_with_owner(void *job)
     job_end(job);
 }
 
+void job_take_share(Job *job)
+{
+    int processes = parallel_sharers();
+
+    if (processes > 1 && !job->shares) {
+        job->shares = true;
+        sharing_jobs++;
+    }
+    host_share_among(processes);
+}
+
+static void give_up_share(Job *job)
+{
+    if (job->shares && --sharing_jobs == 0)
+        host_share_among(1);
+    job->shares = false;
+}
+
 void job_begin(Job *job, RkHost *host, MemoryContext owner)
 {
     static bool watching_transactions;
@@ -44,6 +64,7 @@ void job_begin(Job *job, RkHost *host, MemoryContext owner)
     }
     job->arena = rk_arena_create(host, owner);
     dlist_push_head(&running_jobs, &job->link);
+    job_take_share(job);
 }
 
 void job_end(Job *job)
@@ -55,6 +76,7 @@ void job_end(Job *job)
     job->arena = NULL;
     dlist_delete(&job->link);
     rk_arena_destroy(arena);
+    give_up_share(job);
     host_release_if_idle();
 }
 

@@ -14,6 +14,7 @@
 /* Starts zeroed, and must stay allocated in its owner until that is reset. */
 typedef struct Job {
     RkArena *arena; /* NULL unless the job is running */
+    bool shares;    /* other processes of a parallel operation may be running such jobs too */
     MemoryContextCallback on_reset;
     dlist_node link;
 } Job;
@@ -24,11 +25,15 @@ void job_begin(Job *job, RkHost *host, MemoryContext owner);
 /* Destroys the arena, if there is one. Resetting the owner or ending the transaction does too. */
 void job_end(Job *job);
 
+/* Gives fit_host the caps that hold where the job now runs. job_begin and JOB_RUN call it. */
+void job_take_share(Job *job);
+
 void job_abandon(int code, Datum job);
 
 /* For a call that may start threads: they stop at once on an error or the backend's exit. */
 #define JOB_RUN(job, call)                                                                         \
     do {                                                                                           \
+        job_take_share(job);                                                                       \
         PG_ENSURE_ERROR_CLEANUP(job_abandon, PointerGetDatum(job));                                \
         {                                                                                          \
             call;                                                                                  \

@@ -28,10 +28,16 @@ static const struct config_enum_entry simd_names[] = {
     {"avx2", RK_SIMD_AVX2, false}, {"avx512", RK_SIMD_AVX512, false},
     {"neon", RK_SIMD_NEON, false}, {NULL, 0, false}};
 
+static int max_threads;
 static int memory_limit_kb;
 static int simd;
 
 /* The host follows each change at once, since a fit can outlive the settings it began under. */
+
+static void assign_max_threads(int threads, void *extra)
+{
+    host_set_max_threads(threads);
+}
 
 static void assign_memory_limit(int kilobytes, void *extra)
 {
@@ -67,8 +73,8 @@ void _PG_init(void)
     int cpus = rk_usable_cpus();
     DefineCustomIntVariable("ringkm.max_threads", "Sets the most threads that a fit may use.",
                             "The default is the number of CPUs that the server may use.",
-                            &fit_host.max_threads, Min(cpus, RK_MAX_THREADS), 1, RK_MAX_THREADS,
-                            PGC_SUSET, SETTING_FLAGS, NULL, NULL, NULL);
+                            &max_threads, Min(cpus, RK_MAX_THREADS), 1, RK_MAX_THREADS, PGC_SUSET,
+                            SETTING_FLAGS, NULL, assign_max_threads, NULL);
 
     DefineCustomIntVariable("ringkm.memory_limit", "Sets the memory for all of a statement's fits.",
                             "Rows beyond it go to a temporary file.", &memory_limit_kb,

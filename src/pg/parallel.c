@@ -6,8 +6,11 @@
  */
 #include "postgres.h"
 
+#include "access/parallel.h"
 #include "access/xact.h"
 #include "executor/nodeAgg.h"
+#include "miscadmin.h"
+#include "optimizer/cost.h"
 #include "postmaster/bgworker_internals.h"
 #include "storage/proc.h"
 #include "utils/guc.h"
@@ -23,13 +26,16 @@ extern PGDLLEXPORT Datum ringkm_pass_add(PG_FUNCTION_ARGS);
 
 typedef struct WorkerLimit {
     int max_threads;
-    int most; /* that any Gather has so far, but for those that load */
+    bool is_nested; /* the whole plan runs below another's Gather */
+    int most;       /* that any Gather has so far */
 } WorkerLimit;
 
 #define PLANNED_WORKERS "ringkm.planned_workers"
 
 /* Of the plan that is running. It is a setting so that workers know it before all have started. */
 static int planned_workers;
+
+static const ParallelRun *innermost_run;
 
 void parallel_define_setting(void)
 {
@@ -59,11 +65,11 @@ static int *workers_of(Plan *plan)
     return IsA(plan, GatherMerge) ? &((GatherMerge *)plan)->num_workers : NULL;
 }
 
-static int allowed_workers(PlanState *gather, int max_threads)
+static int allowed_workers(PlanState *gather, const WorkerLimit *limit)
 {
     if (is_load_node(outerPlanState(gather)))
-        return load_most_workers(max_threads);
-    return runs_a_step(gather, NULL) ? max_threads - 1 : MAX_PARALLEL_WORKER_LIMIT;
+        return limit->is_nested ? 0 : load_most_workers(limit->max_threads);
+    return runs_a_step(gather, NULL) ? limit->max_threads - 1 : MAX_PARALLEL_WORKER_LIMIT;
 }
 
 static bool limit_workers(PlanState *node, void *argument)
@@ -74,7 +80,7 @@ static bool limit_workers(PlanState *node, void *argument)
     if (workers == NULL)
         return planstate_tree_walker(node, limit_workers, limit);
 
-    int allowed = allowed_workers(node, limit->max_threads);
+    int allowed = allowed_workers(node, limit);
 
     if (*workers > allowed) {
         /* The plan may be cached, so this run gets its own copy of the node. */
@@ -85,30 +91,36 @@ static bool limit_workers(PlanState *node, void *argument)
         workers = workers_of(node->plan);
         *workers = allowed;
     }
-
-    /* Those that load have ended before any step or label can use the fit. */
-    if (!is_load_node(outerPlanState(node)))
-        limit->most = Max(limit->most, *workers);
+    limit->most = Max(limit->most, *workers);
     return planstate_tree_walker(node, limit_workers, limit);
 }
 
-int parallel_begin(PlanState *plan, int max_threads)
+void parallel_begin(ParallelRun *run, PlanState *plan, int max_threads)
 {
-    WorkerLimit limit = {.max_threads = max_threads, .most = planned_workers};
-    int nest_level = NewGUCNestLevel();
+    int sharers = parallel_sharers();
+    WorkerLimit limit = {.max_threads = Max(max_threads / sharers, 1), .is_nested = sharers > 1};
     char workers[16];
 
+    *run = (ParallelRun){innermost_run, plan->state, sharers, NewGUCNestLevel()};
     limit_workers(plan, &limit);
-    snprintf(workers, sizeof(workers), "%d", limit.most);
+
+    /* The processes of a nested plan divide their leader's share. */
+    int planned = Max(sharers * (limit.most + 1) - 1, planned_workers);
+
+    snprintf(workers, sizeof(workers), "%d", Min(planned, MAX_PARALLEL_WORKER_LIMIT));
     set_config_option(PLANNED_WORKERS, workers, PGC_SUSET, PGC_S_SESSION, GUC_ACTION_SAVE, true,
                       ERROR, false);
-    return nest_level;
+    innermost_run = run;
+}
+
+void parallel_end(const ParallelRun *run)
+{
+    innermost_run = run->outer;
 }
 
 /*
  * Each worker is in its leader's lock group while it lives. This counts those that no plan told of:
- * of an index build, of a load, of a second Gather, or of a query that began before the library was
- * loaded.
+ * of an index build, of a second Gather, or of a query that began before the library was loaded.
  */
 static int lock_group_size(void)
 {
@@ -135,4 +147,28 @@ int parallel_processes(void)
     int started = lock_group_size();
 
     return Max(started, planned_workers + 1);
+}
+
+/* Where no plan told of the workers, some may be yet to start. */
+static int presumed_processes(void)
+{
+    int processes = parallel_processes();
+    int workers = Min(max_parallel_workers_per_gather, max_worker_processes);
+
+    return planned_workers > 0 ? processes : Max(processes, workers + 1);
+}
+
+int parallel_sharers(void)
+{
+    if (!IsInParallelMode())
+        return 1;
+    if (IsParallelWorker())
+        return presumed_processes();
+    if (innermost_run == NULL)
+        return ParallelContextActive() ? presumed_processes() : 1;
+
+    /* A Gather sets this only while its leader runs the plan below it. */
+    bool is_below = innermost_run->executor->es_query_dsa != NULL;
+
+    return is_below ? parallel_processes() : innermost_run->sharers;
 }

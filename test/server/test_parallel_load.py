@@ -159,8 +159,8 @@ def test_the_same_bytes(db, call, table):
 @pytest.mark.parametrize(
     ("call", "workers_pack", "notices"),
     [
-        ("ringkm_cluster(CASE WHEN id % 3 = 0 THEN v END, 3)", True, 0),
-        (f"ringkm_cluster(CASE id % 5 WHEN 1 THEN '{{NaN}}' ELSE v END, 3, {SKIPPING})", True, 0),
+        ("ringkm_cluster(CASE WHEN id % 3 = 1 THEN v END, 3)", True, 0),
+        (f"ringkm_cluster(CASE id % 5 WHEN 0 THEN '{{NaN}}' ELSE v END, 3, {SKIPPING})", True, 0),
         (f"ringkm_cluster(v, 3, {SKIPPING}, id % 4 - 1)", True, 0),
         (f"ringkm_cluster(v, 3, {SKIPPING}, -id)", False, 1),
         ("ringkm_cluster(v, 3, NULL, 0)", True, 1),
@@ -367,8 +367,8 @@ def test_rows_beyond_the_memory_limit(db, noise, limit):
 
 def test_more_than_a_gigabyte_of_rows(db):
     fit = f"ringkm_cluster(array_fill(id + 0.1::float8, '{{12000}}'), 1, {literal(QUICK)})"
-    query = f"SELECT {fit} AS model FROM dense WHERE {SHARED}"
-    assert load_node(db, f"CREATE TABLE fit AS {query}")["Rows Packed by Workers"] > 0
+    query = f"CREATE TABLE fit AS SELECT {fit} AS model FROM dense"
+    assert load_node(db, query)["Rows Packed by Workers"] > 0
     [(size, center)] = db.rows("SELECT size, center FROM fit, ringkm_centers(model)")
     assert (size, set(center)) == (ROWS, {center[0]})
     assert center[0] == pytest.approx((ROWS + 1) / 2 + 0.1, rel=1e-14)

@@ -101,7 +101,6 @@ typedef struct Inbox {
 struct Receiver {
     Exchange *exchange;
     Feed *feed;
-    bool weighted;
     dsm_segment *request;
     RkImport *import; /* NULL until a worker has rows */
     void *reserved;   /* never touched: it counts the queues against the memory limit */
@@ -112,13 +111,12 @@ struct Receiver {
     Inbox inboxes[FLEXIBLE_ARRAY_MEMBER];
 };
 
-Receiver *exchange_open(Exchange *exchange, int workers, Feed *feed, bool weighted)
+Receiver *exchange_open(Exchange *exchange, int workers, Feed *feed)
 {
     Receiver *receiver = palloc0(offsetof(Receiver, inboxes) + sizeof(Inbox) * workers);
     StringInfo request = request_serialize(feed->request);
 
-    *receiver =
-        (Receiver){exchange, feed, weighted, dsm_create(request->len, 0), .workers = workers};
+    *receiver = (Receiver){exchange, feed, dsm_create(request->len, 0), .workers = workers};
     memcpy(dsm_segment_address(receiver->request), request->data, request->len);
     pfree(request->data);
     pfree(request);
@@ -151,7 +149,7 @@ static void read_message(Receiver *receiver, const Message *message)
         receiver->left++;
     }
     if (message->dims > 0)
-        feed_expect(feed, message->dims, receiver->weighted);
+        check_length(&feed->rules, message->dims);
     if (message->chunk.rows == 0)
         return;
     if (receiver->import == NULL) {

@@ -1,7 +1,7 @@
 /*
  * exchange.h: how parallel workers get a fit's request from their leader, and send it their rows.
  *
- * The leader opens the exchange once it has a feed, and closes it when it has no more rows to read.
+ * The leader opens the exchange once it has a store, and closes it when it has read all its rows.
  * Workers may join in between. Each then has two chunks, and fills one while the leader copies the
  * other. All of it lies in dynamic shared memory, so an error anywhere leaves nothing behind.
  */
@@ -23,7 +23,7 @@ void exchange_init(Exchange *exchange, int workers);
 typedef struct Receiver Receiver;
 
 /* For so many workers, which have been launched. Allocates in the current memory context. */
-Receiver *exchange_open(Exchange *exchange, int workers, Feed *feed, bool weighted);
+Receiver *exchange_open(Exchange *exchange, int workers, Feed *feed);
 
 /* Takes in what the workers have sent. Cheap enough to call for each row. */
 void exchange_receive(Receiver *receiver);

@@ -58,13 +58,6 @@ static void create_store(Feed *feed, bool weighted)
     feed->store->sink = feed->sink;
 }
 
-void feed_expect(Feed *feed, int dims, bool weighted)
-{
-    check_length(&feed->rules, dims);
-    if (feed->store == NULL)
-        create_store(feed, weighted);
-}
-
 static inline bool keep_row(Feed *feed, Datum datum, const NullableDatum *weight)
 {
     /* This comes first, since a row that is skipped for its weight must not set the length. */

@@ -44,9 +44,6 @@ void feed_init_group(Feed *feed, const FeedSite *site, Arguments arguments, Memo
 /* For a parallel worker, whose rows go to the sink. Nobody watches it. */
 void feed_init_worker(Feed *feed, const Request *request, Reader *reader, RkChunkSink *sink);
 
-/* Creates the store, if need be, for rows that another process has read. Checks their length. */
-void feed_expect(Feed *feed, int dims, bool weighted);
-
 /*
  * True if the row went into the store, and false if it was left out. weight is NULL for all rows
  * or for none. May leave garbage in the current memory context.

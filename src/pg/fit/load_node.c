@@ -88,8 +88,7 @@ static void load_in_leader(LoadState *state)
     Receiver *receiver = NULL;
 
     if (launched_workers(state) > 0 && !needs_order(state->feed->request))
-        receiver = exchange_open(state->exchange, launched_workers(state), state->feed,
-                                 is_weighted(state));
+        receiver = exchange_open(state->exchange, launched_workers(state), state->feed);
     else if (state->exchange != NULL)
         exchange_close(state->exchange);
 
@@ -104,7 +103,8 @@ static void load_in_leader(LoadState *state)
 
 static TupleTableSlot *run_leader(LoadState *state)
 {
-    if (state->feed != NULL) {
+    /* A store that was made here, below the Gather, would get only a share of the memory. */
+    if (state->feed != NULL && state->feed->store != NULL) {
         load_in_leader(state);
         return NULL;
     }

@@ -2,9 +2,9 @@
  * load_node.h: the plan node "ringkm load", in which each process of a parallel query packs rows.
  *
  * Its plan is always Aggregate, Gather, this node and a partial scan or join, and the Aggregate has
- * one call of an aggregate that collects rows. The node passes its first row up, from which the
- * transition function makes a feed. It then puts the other rows into that feed itself. Any row may
- * still go up instead, and is then added by the transition function, as in a serial plan.
+ * one call of an aggregate that collects rows. The node passes rows up until the transition
+ * function has made a feed and its store. It then puts the other rows into that feed itself. Any
+ * row may still go up instead, and is then added by the transition function, as in a serial plan.
  */
 #ifndef RINGKM_PG_LOAD_NODE_H
 #define RINGKM_PG_LOAD_NODE_H

@@ -192,7 +192,7 @@ static bool is_sequential_scan(const Path *path)
 
 static int choose_workers(const RelOptInfo *input, Cost work)
 {
-    int most = Min(max_parallel_workers_per_gather, load_most_workers(fit_host.max_threads));
+    int most = Min(max_parallel_workers_per_gather, load_most_workers(host_whole_max_threads()));
     double repaid = COST_PER_PROCESS > 0 ? floor(work / COST_PER_PROCESS) - 1 : most;
 
     if (input->reloptkind == RELOPT_BASEREL && input->rel_parallel_workers >= 0)
