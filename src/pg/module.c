@@ -10,6 +10,7 @@
 #include "miscadmin.h"
 #include "utils/guc.h"
 
+#include "pg/apply/planner.h"
 #include "pg/device.h"
 #include "pg/executor.h"
 #include "pg/fit/load_node.h"
@@ -89,5 +90,6 @@ void _PG_init(void)
     parallel_define_setting();
     MarkGUCPrefixReserved("ringkm");
     executor_install_hook();
+    planner_install_hook();
     load_node_register();
 }

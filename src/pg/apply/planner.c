@@ -19,6 +19,7 @@
 #include "utils/syscache.h"
 #include "utils/typcache.h"
 
+#include "pg/apply/planner.h"
 #include "pg/model/digest.h"
 
 static set_rel_pathlist_hook_type next_hook;
@@ -68,6 +69,12 @@ static void set_cache_keys(PlannerInfo *root, RelOptInfo *relation, Index index,
     relation->lateral_vars = keys;
 }
 
+void planner_install_hook(void)
+{
+    next_hook = set_rel_pathlist_hook;
+    set_rel_pathlist_hook = set_cache_keys;
+}
+
 /*
  * The planner calls this for the functions that use a model, before it makes any path. That loads
  * the library, so the hook is there in time for a connection's first statement too.
@@ -75,12 +82,5 @@ static void set_cache_keys(PlannerInfo *root, RelOptInfo *relation, Index index,
 PG_FUNCTION_INFO_V1(ringkm_model_support);
 Datum ringkm_model_support(PG_FUNCTION_ARGS)
 {
-    static bool installed;
-
-    if (!installed) {
-        next_hook = set_rel_pathlist_hook;
-        set_rel_pathlist_hook = set_cache_keys;
-        installed = true;
-    }
     PG_RETURN_POINTER(NULL);
 }
