@@ -142,6 +142,7 @@ Datum ringkm_devices(PG_FUNCTION_ARGS)
         [RK_DEVICE_GPU] = "gpu", [RK_DEVICE_CPU] = "cpu", [RK_DEVICE_OTHER] = "other"};
     const ReturnSetInfo *result = (const ReturnSetInfo *)fcinfo->resultinfo;
 
+    placeholders_require_caps();
     InitMaterializedSRF(fcinfo, 0);
     rk_devices_list(&devices, &fit_host);
     for (int i = 0; i < devices.count; i++) {

@@ -8,6 +8,7 @@
 #include "pg/host.h"
 #include "pg/job.h"
 #include "pg/parallel.h"
+#include "pg/placeholders.h"
 
 static dlist_head running_jobs = DLIST_STATIC_INIT(running_jobs);
 static int sharing_jobs;
@@ -54,6 +55,7 @@ void job_begin(Job *job, RkHost *host, MemoryContext owner)
 {
     static bool watching_transactions;
 
+    placeholders_require_caps();
     if (!watching_transactions) {
         RegisterXactCallback(end_all_jobs, NULL);
         watching_transactions = true;

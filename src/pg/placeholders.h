@@ -18,8 +18,14 @@
 #define SETTING_FLAGS 0
 #endif
 
-/* Raises an error if defining the settings now could lose a value that the administrator gave. */
+/*
+ * Call it before defining the settings. If that could lose a value that the administrator gave, it
+ * raises an error during a parallel operation, and otherwise leaves that to the next function.
+ */
 void placeholders_check(void);
+
+/* For all work that a cap bounds: raises an error if the administrator's value may be lost. */
+void placeholders_require_caps(void);
 
 #pragma GCC visibility pop
 

@@ -19,6 +19,20 @@ CAPS = {
 CAPPED = [cap for cap, _ in CAPS.values()]
 LOAD = "SELECT ringkm_options()"
 SHOW = f"SELECT ARRAY[{', '.join(f'current_setting({name!r})' for name in CAPS)}]"
+FIT = "SELECT ringkm_cluster('{1}'::real[], 1)"
+MODEL = "ringkm_from_centers('{{1},{2},{4}}')"
+USES_OF_THE_CAPS = [
+    FIT,
+    "SELECT ringkm_label('{1}'::real[], 1) OVER ()",
+    "SELECT ringkm_cluster_rows('SELECT 1, ARRAY[1]', 1)",
+    "SELECT ringkm_minimize('bowl(float8[])', '{0}', '{1}')",
+    f"SELECT ringkm_assign('{{1}}'::real[], {MODEL})",
+    f"SELECT ringkm_nearest('{{1}}'::real[], {MODEL}, 2)",
+    f"SELECT ringkm_score('{{1}}'::real[], {MODEL})",
+    f"SELECT ringkm_step('{{1}}'::real[], {MODEL})",
+    f"SELECT ringkm_layout({MODEL}, 0)",
+    "SELECT ringkm_devices()",
+]
 # Loads the library in a parallel worker, and not in its leader.
 IN_A_WORKER = f"""
     CREATE FUNCTION in_a_worker() RETURNS text[] PARALLEL SAFE LANGUAGE plpgsql
@@ -34,6 +48,8 @@ def server():
     with own_server() as server:
         server.execute(f"CREATE EXTENSION ringkm; CREATE ROLE guest LOGIN; {IN_A_WORKER}")
         server.execute("ALTER DATABASE postgres OWNER TO guest")
+        server.execute("CREATE FUNCTION bowl(x float8[]) RETURNS float8 RETURN x[1] * x[1]")
+        server.execute("GRANT EXECUTE ON FUNCTION ringkm_devices TO guest")
         clauses = " ".join(for_each_cap("SET {} = '{}'", 1))
         server.execute(f"""CREATE FUNCTION with_clauses() RETURNS void {clauses}
             LANGUAGE plpgsql AS $$ BEGIN EXECUTE '{LOAD}'; END $$""")
@@ -80,11 +96,34 @@ def test_connection_options_are_refused_for_good(capped):
             for before in ("SELECT", "SELECT", "RESET ALL", "DISCARD ALL"):
                 guest.rows(before)
                 with pytest.raises(errors.InsufficientPrivilege, match=r"(?i)parameter .ringkm"):
-                    guest.rows(LOAD)
+                    guest.rows(FIT)
         with capped.connected(user="guest", options=option) as guest:
             use_a_worker(guest)
             with pytest.raises(errors.InsufficientPrivilege):
                 guest.rows("SELECT in_a_worker()")
+
+
+@pytest.mark.parametrize("preloaded", [False, True])
+def test_only_uses_of_the_caps_are_refused(server, preloaded):
+    libraries = "ringkm" if preloaded else "plpgsql"
+    server.execute(f"ALTER ROLE guest SET session_preload_libraries = {libraries}")
+    with server.connected(user="guest", options="-c ringkm.memory_limit=1TB") as guest:
+        server.execute("ALTER ROLE guest RESET session_preload_libraries")
+        with guest.connection.transaction(force_rollback=True):
+            guest.rows("CREATE MATERIALIZED VIEW plain AS SELECT 1")
+            guest.rows("REFRESH MATERIALIZED VIEW plain")
+        with pytest.raises(errors.InsufficientPrivilege):
+            guest.rows("SET ringkm.refused_cap = ''")
+        for query in USES_OF_THE_CAPS:
+            with pytest.raises(errors.InsufficientPrivilege, match="PGOPTIONS"):
+                guest.rows(query)
+
+        # Workers load the libraries that their leader has.
+        use_a_worker(guest)
+        assert guest.value("SELECT 1") == 1
+        label = f"SELECT ringkm_assign(ARRAY[i], {MODEL}) FROM generate_series(1, 2) i"
+        with pytest.raises(errors.InsufficientPrivilege, match="parallel worker"):
+            guest.rows(label)
 
 
 def test_statements_leave_the_cap(capped):
@@ -156,10 +195,10 @@ def test_a_reload_and_a_grant():
             by_statement.rows(LOAD)
             assert by_statement.value("SHOW ringkm.memory_limit") == "1MB"
             with pytest.raises(errors.InsufficientPrivilege):
-                by_option.rows(LOAD)
+                by_option.rows(FIT)
 
         server.execute("GRANT SET ON PARAMETER ringkm.memory_limit TO guest")
         for user in ("guest", "postgres"):
             with server.connected(user=user, options=f"{option} -c ringkm.threads=2") as allowed:
-                allowed.rows(LOAD)
+                allowed.rows(FIT)
                 assert allowed.value("SHOW ringkm.memory_limit") == "5MB"

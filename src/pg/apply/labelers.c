@@ -20,6 +20,7 @@
 #include "pg/host.h"
 #include "pg/model/digest.h"
 #include "pg/parallel.h"
+#include "pg/placeholders.h"
 
 /* At first the cache keeps as many labelers as fit in this, or else the latest few. */
 #define FIRST_CAPACITY ((size_t)32 << 20)
@@ -247,6 +248,7 @@ static Entry *add_entry(ModelDigest digest, const Model *model, bool was_evicted
 
 static pg_noinline Entry *find_or_add_entry(ModelDigest digest, Datum datum)
 {
+    placeholders_require_caps();
     if (cache.memory == NULL)
         create_cache();
     evict_unusable();
