@@ -30,6 +30,8 @@ typedef struct WorkerLimit {
     int most;       /* that any Gather has so far */
 } WorkerLimit;
 
+#define MOST_BYTES_SENT ((size_t)8 << 20)
+
 #define PLANNED_WORKERS "ringkm.planned_workers"
 
 /* Of the plan that is running. It is a setting so that workers know it before all have started. */
@@ -65,11 +67,21 @@ static int *workers_of(Plan *plan)
     return IsA(plan, GatherMerge) ? &((GatherMerge *)plan)->num_workers : NULL;
 }
 
+/* A query's text and parameters go to every worker through shared memory, and may hold a model. */
+static bool is_too_large_to_send(const EState *executor)
+{
+    size_t text = executor->es_sourceText != NULL ? strlen(executor->es_sourceText) : 0;
+
+    return text + EstimateParamListSpace(executor->es_param_list_info) > MOST_BYTES_SENT;
+}
+
 static int allowed_workers(PlanState *gather, const WorkerLimit *limit)
 {
-    if (is_load_node(outerPlanState(gather)))
-        return limit->is_nested ? 0 : load_most_workers(limit->max_threads);
-    return runs_a_step(gather, NULL) ? limit->max_threads - 1 : MAX_PARALLEL_WORKER_LIMIT;
+    if (!is_load_node(outerPlanState(gather)))
+        return runs_a_step(gather, NULL) ? limit->max_threads - 1 : MAX_PARALLEL_WORKER_LIMIT;
+    if (limit->is_nested || is_too_large_to_send(gather->state))
+        return 0;
+    return load_most_workers(limit->max_threads);
 }
 
 static bool limit_workers(PlanState *node, void *argument)

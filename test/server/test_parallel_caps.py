@@ -142,8 +142,9 @@ OPTIONS = "ringkm_options(init => 'random', max_iter => 20, tolerance => 0, seed
 FIT = f"SELECT (ringkm_info(ringkm_cluster(v, 100, {OPTIONS}))).cost FROM {ROWS}"
 WRAPPED = {
     "aggregate": FIT,
-    "window": f"SELECT max(c) FROM (SELECT ringkm_label(v, 100, {OPTIONS}) OVER () c FROM {ROWS}) l",
-    "query": f"SELECT sum(cluster) FROM ringkm_cluster_rows('SELECT * FROM {ROWS}', 100, {OPTIONS})",
+    "window": f"SELECT ringkm_label(v, 100, {OPTIONS}) OVER () FROM {ROWS} ORDER BY id LIMIT 1",
+    "query": f"SELECT sum(cluster) FROM ringkm_cluster_rows('SELECT * FROM {ROWS}', 100,"
+    f" {OPTIONS})",
     "score": f"SELECT (ringkm_score(v, (TABLE scratch.start))).cost FROM {ROWS}",
     "minimize": "SELECT min(value) FROM"
     " ringkm_minimize('scratch.bowl(float8[])', '{-1,-1}', '{1,1}', 20000, 1, 100, s)",

@@ -271,6 +271,19 @@ def test_partitions_and_joins(db):
         "dense, twice WHERE n = 0",
         "dense, twice WHERE (SELECT false)",
         "dense, twice, generate_series(1, 2)",
+        "dense JOIN twice ON id = n",
+        "dense JOIN twice ON id = n WHERE n = 1",
+        "dense JOIN twice ON id = n::bigint AND id = 1::int2",
+        "dense, twice WHERE n = 0 AND n = 1",
+        "dense, twice WHERE id < 100 OR n = 1",
+        "dense, twice WHERE id % 2 = id % 3 AND n = n * n",
+        "dense FULL JOIN twice ON id = n + 1 WHERE model IS NOT NULL",
+        "twice LEFT JOIN dense ON id % 2 = n + 1",
+        "dense, twice WHERE id IN (SELECT id FROM sparse WHERE w > 5)",
+        "dense, LATERAL (SELECT model FROM twice WHERE n = id % 2) m",
+        "twice, (SELECT v FROM dense UNION ALL SELECT v FROM whole) t",
+        "twice, (SELECT v FROM dense ORDER BY id LIMIT 5000) t",
+        "dense, (SELECT model FROM twice LIMIT 1) m",
     ],
 )
 def test_joins_with_a_table_of_models(db, source):
@@ -279,6 +292,109 @@ def test_joins_with_a_table_of_models(db, source):
     with db.using(SERIAL):
         expected = db.rows(query)
     assert db.rows(query) == expected
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        f"SELECT {FIT}::text FROM dense HAVING (ringkm_info({FIT})).cost > 0",
+        f"SELECT 1 FROM dense HAVING (ringkm_info({FIT})).cost < 0",
+        f"SELECT DISTINCT {FIT}::text, {FIT}::text, rank() OVER () FROM dense ORDER BY 1",
+        f"SELECT (ringkm_centers({FIT})).size FROM dense",
+        "SELECT ringkm_cluster('{1,2}'::real[], 1)::text FROM dense",
+        "SELECT ringkm_cluster(v, 3, NULL, w * (SELECT max(w) FROM sparse))::text FROM dense",
+        "SELECT ringkm_cluster(v, 3, NULL, length(gen_random_uuid()::text))::text FROM dense",
+        f"SELECT {FIT}::text FROM dense WHERE id NOT IN (SELECT id FROM sparse WHERE w > 5)",
+        "SELECT ringkm_cluster(v, 3, NULL, coalesce(one, 2))::text"
+        " FROM dense LEFT JOIN (SELECT id, 1 AS one FROM sparse WHERE w > 5) s USING (id)",
+        f"SELECT {FIT}::text FROM dense UNION ALL SELECT {FIT}::text FROM whole",
+        f"WITH f AS MATERIALIZED (SELECT {FIT} m FROM dense)"
+        " SELECT ringkm_score(v, (TABLE f))::text FROM whole",
+        f"SELECT m::text FROM generate_series(1, 3) k,"
+        f" LATERAL (SELECT ringkm_cluster(v, k, {literal(QUICK)}) m FROM dense) f",
+    ],
+)
+def test_statements_around_a_fit(db, query):
+    with db.using(SERIAL):
+        expected = db.rows(query)
+    assert load_node(db, query, "VERBOSE") is not None
+    assert db.rows(query) == expected
+
+
+@pytest.mark.parametrize("source", ["guarded", "barrier", "guarded, means", "barrier, means"])
+def test_hidden_rows_stay_hidden(db, source):
+    """The vector of each would be an error."""
+    db.rows("""
+        CREATE TABLE guarded AS TABLE dense;
+        ALTER TABLE guarded ENABLE ROW LEVEL SECURITY;
+        CREATE POLICY odd ON guarded USING (id % 2 = 1);
+        CREATE VIEW barrier WITH (security_barrier) AS SELECT * FROM dense WHERE id % 2 = 1""")
+    fit = "SELECT ringkm_cluster(ARRAY[v[1] / (id % 2), v[2]], 3)::text"
+    with db.using(SERIAL):
+        expected = db.rows(f"{fit} FROM dense WHERE id % 2 = 1")
+    db.rows("SET ROLE pg_read_all_data")
+    assert is_planned(db, f"{fit} FROM {source}")
+    assert db.rows(f"{fit} FROM {source}") == expected
+
+
+def test_a_parallel_hash_join_in_batches(db, noise):
+    """Its processes wait for each other, as the node's do."""
+    db.set({"work_mem": "64kB", "enable_mergejoin": "off", "enable_nestloop": "off"})
+    source = f"{noise} a JOIN {noise} b USING (id) WHERE a.id < 50000 AND b.id < 50000"
+    query = f"SELECT ringkm_cluster(a.v, 1, NULL, b.v[1])::text FROM {source}"
+    [join] = load_node(db, query)["Plans"]
+    assert (join["Node Type"], join["Parallel Aware"]) == ("Hash Join", True)
+    with db.using(SERIAL | {"work_mem": "100MB"}):
+        expected = db.rows(query)
+    assert db.rows(query) == expected
+
+
+@pytest.mark.parametrize("mode", ["force_generic_plan", "force_custom_plan"])
+def test_parameters(db, mode):
+    query = "SELECT ringkm_cluster(v[1:{}], {}, NULL, w + {})::text FROM dense WHERE " + SHARED
+    db.set({"plan_cache_mode": mode})
+    db.rows(f"PREPARE cached(int, int, float8) AS {query.format('$1', '$2', '$3')}")
+    db.rows(f"""
+        CREATE FUNCTION fit(a int, b int, c float8) RETURNS text LANGUAGE plpgsql
+        AS $$ BEGIN RETURN ({query.format("a", "b", "c")}); END $$""")
+    for values in [(5, 2, 0), (9, 3, 1)]:
+        expected = assert_as_serial(db, query.format(*values))[0]
+        assert db.rows(f"EXECUTE cached{values}") == db.rows(f"SELECT fit{values}") == expected
+        assert load_node(db, f"EXECUTE cached{values}")["Rows Packed by Workers"] > 0
+
+
+def test_a_large_parameter_stays_out_of_shared_memory(db):
+    db.rows("PREPARE cached(ringkm_model) AS SELECT ringkm_score(v, $1) FROM dense WHERE id < 9")
+    db.rows("""
+        CREATE FUNCTION model(k int) RETURNS ringkm_model RETURN ringkm_from_centers((
+            SELECT array_agg(array_fill(i + 0.1::float8, '{100}')) FROM generate_series(1, k) i
+        ))""")
+    assert load_node(db, "EXECUTE cached(model(100))")["Workers Launched"] > 0
+    assert load_node(db, "EXECUTE cached(model(20000))")["Workers Launched"] == 0
+
+
+def test_a_limit_on_rows_runs_the_plan_without_parallelism(db):
+    query = f"SELECT {FIT}::text FROM dense"
+    db.rows(f"""
+        CREATE FUNCTION first() RETURNS text LANGUAGE plpgsql
+        AS $$ DECLARE m text; BEGIN {query} INTO m; RETURN m; END $$""")
+    assert db.rows("SELECT first()") == db.rows(query)
+
+
+def test_the_catalog_of_version_1_0(empty_database):
+    """It has no support functions, so nothing plans the node until the update."""
+    query = f"SELECT {FIT}::text FROM t"
+    join = f"SELECT sum(distance) FROM t, ({query}) f (m), ringkm_nearest(v, m::ringkm_model, 2)"
+    with connected(dbname=empty_database) as old:
+        old.rows("CREATE EXTENSION ringkm VERSION '1.0'")
+        old.load("t", [generate("dense", 1000, 10)])
+        old.set({"parallel_setup_cost": 0, "min_parallel_table_scan_size": 0})
+        old.set({"ringkm.max_threads": 4})
+        expected = old.rows(query), old.value(join)
+        assert not is_planned(old, query)
+        old.rows("ALTER EXTENSION ringkm UPDATE")
+        assert is_planned(old, query)
+        assert (old.rows(query), old.value(join)) == expected
 
 
 def test_rescans(db):
@@ -340,7 +456,12 @@ def test_the_number_of_workers(db, settings, workers):
         f"SELECT {FIT}, count(*) FROM dense",
         f"SELECT {FIT} FILTER (WHERE id > 5) FROM dense",
         "SELECT ringkm_cluster(v, 3 ORDER BY id) FROM dense",
+        "SELECT ringkm_cluster(DISTINCT v, 3) FROM dense",
+        f"SELECT {FIT} FROM dense GROUP BY GROUPING SETS ((), ())",
         "SELECT ringkm_cluster(v, 3, NULL, random()) FROM dense",
+        "SELECT ringkm_cluster(v, 3, NULL, txid_current()) FROM dense",
+        "SELECT ringkm_cluster(v, 3, NULL, (SELECT w + 1)) FROM dense",
+        "SELECT (SELECT ringkm_cluster(v[1:k], 3) FROM dense) FROM generate_series(2, 3) k",
         f"SELECT {FIT} FROM temporary",
         f"SELECT {FIT} FROM serial",
     ],

@@ -64,8 +64,8 @@ def test_memoize_knows_a_model_by_its_digest(fitted, connect, source, lateral):
 def test_so_it_does_for_a_wrapper_once_the_library_is_loaded(fitted, connect, preloaded):
     fitted.rows("""
         CREATE FUNCTION near(v real[], model ringkm_model) RETURNS SETOF float8 IMMUTABLE
-        LANGUAGE plpgsql AS 'BEGIN RETURN QUERY SELECT distance FROM ringkm_nearest(v, model, 3); END'
-    """)
+        LANGUAGE plpgsql
+        AS 'BEGIN RETURN QUERY SELECT distance FROM ringkm_nearest(v, model, 3); END'""")
     preload = "-c session_preload_libraries=ringkm" if preloaded else ""
     fresh = connect(options=f"{preload} -c role=pg_read_all_data -c search_path=scratch,public")
     if not preloaded:
