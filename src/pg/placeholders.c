@@ -101,11 +101,10 @@ void placeholders_check(void)
             refused = caps[i];
     }
 
-    DefineCustomStringVariable(REFUSED_CAP, "Internal: a cap whose value has been lost.", NULL,
-                               &refused_cap, "", PGC_SUSET,
-                               SETTING_FLAGS | GUC_NO_SHOW_ALL | GUC_NOT_IN_SAMPLE |
-                                   GUC_DISALLOW_IN_FILE,
-                               NULL, NULL, NULL);
+    DefineCustomStringVariable(
+        REFUSED_CAP, "Internal: a cap whose value has been lost.", NULL, &refused_cap, "",
+        PGC_SUSET, SETTING_FLAGS | GUC_NO_SHOW_ALL | GUC_NOT_IN_SAMPLE | GUC_DISALLOW_IN_FILE, NULL,
+        NULL, NULL);
 
     /* From this source, it outlasts a rollback and a RESET. */
     if (refused != NULL)
