@@ -5,6 +5,7 @@
 
 #include "access/xact.h"
 
+#include "core/observe/observer.h"
 #include "pg/host.h"
 #include "pg/job.h"
 #include "pg/parallel.h"
@@ -33,7 +34,8 @@ static void end_with_owner(void *job)
     job_end(job);
 }
 
-void job_take_share(Job *job)
+/* Gives fit_host the caps that hold where the job now runs. Returns how many share them. */
+static int take_share(Job *job)
 {
     int processes = parallel_sharers();
 
@@ -42,6 +44,7 @@ void job_take_share(Job *job)
         sharing_jobs++;
     }
     host_share_among(processes);
+    return processes;
 }
 
 static void give_up_share(Job *job)
@@ -66,7 +69,27 @@ void job_begin(Job *job, RkHost *host, MemoryContext owner)
     }
     job->arena = rk_arena_create(host, owner);
     dlist_push_head(&running_jobs, &job->link);
-    job_take_share(job);
+    take_share(job);
+}
+
+static void show_threads(int threads)
+{
+    if (fit_host.observer != NULL)
+        RK_SET_GAUGE(fit_host.observer->gauges, threads, threads);
+}
+
+int job_await_turn(Job *job)
+{
+    int threads = host_whole_max_threads();
+
+    if (take_share(job) <= threads)
+        return NO_TURN;
+    show_threads(0);
+
+    int turn = turn_take(threads);
+
+    show_threads(1);
+    return turn;
 }
 
 void job_end(Job *job)

@@ -8,6 +8,7 @@
 #include "storage/ipc.h"
 
 #include "core/base/arena.h"
+#include "pg/turns.h"
 
 #pragma GCC visibility push(hidden)
 
@@ -25,20 +26,21 @@ void job_begin(Job *job, RkHost *host, MemoryContext owner);
 /* Destroys the arena, if there is one. Resetting the owner or ending the transaction does too. */
 void job_end(Job *job);
 
-/* Gives fit_host the caps that hold where the job now runs. job_begin and JOB_RUN call it. */
-void job_take_share(Job *job);
+/* For JOB_RUN: renews the job's share of the caps, and waits if that is less than one thread. */
+int job_await_turn(Job *job);
 
 void job_abandon(int code, Datum job);
 
 /* For a call that may start threads: they stop at once on an error or the backend's exit. */
 #define JOB_RUN(job, call)                                                                         \
     do {                                                                                           \
-        job_take_share(job);                                                                       \
+        const int job_turn = job_await_turn(job);                                                  \
         PG_ENSURE_ERROR_CLEANUP(job_abandon, PointerGetDatum(job));                                \
         {                                                                                          \
             call;                                                                                  \
         }                                                                                          \
         PG_END_ENSURE_ERROR_CLEANUP(job_abandon, PointerGetDatum(job));                            \
+        turn_give_back(job_turn);                                                                  \
     } while (0)
 
 #pragma GCC visibility pop

@@ -10,6 +10,8 @@ import pytest
 from psycopg import errors
 
 from database import PARALLEL_SCAN
+from support import assert_holds_nothing, wait_for
+from watching import ENDLESS
 
 STEP = "SELECT ringkm_step(v, (TABLE scratch.start))::text FROM public.noise"
 GROUPED = f"{STEP} GROUP BY id % 3 ORDER BY id % 3"
@@ -183,6 +185,32 @@ def test_so_do_those_of_a_connections_first_statement(db, other, guest):
         samples = thread_counts(guest, other, JOBS)[1]
         assert max(map(len, samples)) >= 3
         assert peak(map(max, samples)) == 1
+
+
+@pytest.mark.parametrize("cap", [1, 2])
+def test_more_processes_than_threads_take_turns(db, other, cap):
+    wrap(db, f"SELECT (ringkm_info(ringkm_cluster(v, 100, {ENDLESS}))).cost FROM {ROWS}")
+    db.set({"ringkm.max_threads": cap, "ringkm.threads": cap, "statement_timeout": "40s"})
+    fits = "SELECT count(*) FILTER (WHERE phase <> 'loading'), sum(threads) FROM ringkm_progress"
+    waiting = "SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'Extension'"
+    with ThreadPoolExecutor(1) as pool:
+        result = pool.submit(db.rows, JOBS)
+        try:
+            wait_for(lambda: other.rows(fits) == [(3, cap)] and other.value(waiting) == 3 - cap)
+        finally:
+            db.connection.cancel()
+        assert isinstance(result.exception(), errors.QueryCanceled)
+    assert other.rows("SELECT FROM pg_locks WHERE locktype = 'userlock'") == []
+    assert_holds_nothing(db)
+
+
+def test_every_process_gets_its_turn(db):
+    fit = "SELECT ringkm_cluster(ARRAY[sin(s * i)], 2) m FROM generate_series(1, 2000) i"
+    wrap(db, f"SELECT sum((ringkm_info(m)).cost) FROM ({fit} GROUP BY i % 200 ORDER BY i % 200) f")
+    with db.using(SERIAL):
+        expected = db.rows(JOBS)
+    db.set({"ringkm.max_threads": 1, "statement_timeout": "40s"})
+    assert sorted(db.rows(JOBS)) == expected
 
 
 @pytest.mark.parametrize("leader", ["on", "off"])
