@@ -521,11 +521,11 @@ IN_THE_LEADER = "id <> 3 OR gate()"
 
 
 def test_progress_and_memory(db, other, noise):
-    """When the leader has read all else, it has the rows but for the workers' last chunks."""
+    """When the leader has read all else, it lacks only what workers hold or have read ahead."""
     db.set({"ringkm.memory_limit": "16MB"})
     before = lasting_segments(db)
     with held_up(db, other, noise, IN_A_WORKER) as (fit, workers):
-        await_row(other, db, lambda row: row["rows_loaded"] > 190_000)
+        await_row(other, db, lambda row: row["rows_loaded"] > 150_000)
         assert other.rows("SELECT pid, phase FROM ringkm_progress") == [(db.pid, "loading")]
         assert 0 < sum(os.path.getsize(path) for path in segments() - before) < 6 * MB
         for pid in [db.pid, *workers]:
