@@ -148,7 +148,7 @@ static int lock_group_size(void)
         size++;
     }
     LWLockRelease(LockHashPartitionLockByProc(leader));
-    return size;
+    return Max(size, 1);
 }
 
 int parallel_processes(void)
