@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -104,9 +105,18 @@ class Database:
         self, table: str, blocks: Iterable[np.ndarray], float8: bool = False, weighted: bool = False
     ) -> None:
         """Creates table(id, v [, w]); an interrupted load leaves none."""
+        self.fill(table, copy_stream(blocks, float8), float8, weighted)
+        if self.earlier:
+            command = f"COPY {table} (id, v) TO STDOUT (FORMAT binary)"
+            with self.connection.cursor().copy(command) as copy:
+                rows = iter(copy)
+                chunks = iter(lambda: b"".join(islice(rows, BLOCK)), b"")
+                self.earlier.fill(table, chunks, float8, weighted)
+
+    def fill(self, table: str, chunks: Iterator[bytes], float8: bool, weighted: bool) -> None:
         with self.connection.transaction():
             self.create(table, float8, weighted)
-            self.copy(table, copy_stream(blocks, float8), freeze=True)
+            self.copy(table, chunks, freeze=True)
         self.rows_here(f"ANALYZE {table} (id)")
 
     def load_in_parts(self, table: str, x: np.ndarray, weighted: bool, parts: int) -> None:

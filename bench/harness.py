@@ -64,9 +64,8 @@ class Bench:
             if (parts := self.arguments.threads // 2) > 1 and not self.db.earlier:
                 x = np.load(self.matrix(case), mmap_mode="r")
                 self.db.load_in_parts(case.table, x, case.weighted, parts)
-                return case.table
-            for db in filter(None, (self.db, self.db.earlier)):
-                db.load(case.table, case.blocks(), case.float8, case.weighted)
+            else:
+                self.db.load(case.table, case.blocks(), case.float8, case.weighted)
         return case.table
 
     def matrix(self, case: Case) -> Path:
