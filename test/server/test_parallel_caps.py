@@ -98,15 +98,20 @@ def test_other_queries_keep_their_workers(db):
     assert workers_launched(db, "SELECT count(*) FROM noise") == 2
 
 
+def assert_spills_only_in_parallel(db, query):
+    """The caller has set temp_file_limit to 0, so that a spill is an error."""
+    with pytest.raises(errors.ConfigurationLimitExceeded, match="temp_file_limit"):
+        db.rows(query)
+    with db.using(SERIAL):
+        expected = db.rows(query)
+    db.set({"temp_file_limit": -1})
+    assert db.rows(query) == expected
+
+
 def test_rows_spill_beyond_a_share_of_the_memory(db):
     db.set({"ringkm.memory_limit": "9MB", "ringkm.threads": 1})
     db.set({"max_parallel_workers_per_gather": 5, "temp_file_limit": 0})
-    with pytest.raises(errors.ConfigurationLimitExceeded, match="temp_file_limit"):
-        db.rows(STEP)
-    with db.using(SERIAL):
-        expected = db.rows(STEP)
-    db.set({"temp_file_limit": -1})
-    assert db.rows(STEP) == expected
+    assert_spills_only_in_parallel(db, STEP)
 
 
 def wide_rows_and_centers(db, centers, limit):
@@ -219,12 +224,7 @@ def test_wrapped_fits_share_the_memory(db, leader):
     db.rows("DELETE FROM jobs WHERE i > 1")
     db.set({"ringkm.memory_limit": "100MB", "temp_file_limit": 0})
     db.set({"parallel_leader_participation": leader})
-    with pytest.raises(errors.ConfigurationLimitExceeded, match="temp_file_limit"):
-        db.rows(JOBS)
-    with db.using(SERIAL):
-        expected = db.rows(JOBS)
-    db.set({"temp_file_limit": -1})
-    assert db.rows(JOBS) == expected
+    assert_spills_only_in_parallel(db, JOBS)
 
 
 LONG_FIT = "ringkm_cluster({}, 100, ringkm_options(init => 'random', max_iter => 10))"

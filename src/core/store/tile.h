@@ -38,6 +38,7 @@ void rk_tile_provide(RkTile *tile, RkArena *arena, const RkStore *store);
 
 /* Frees its memory before the arena would. */
 void rk_tile_release(RkTile *tile);
+
 void rk_tile_open(RkTile *tile, const RkStore *store, int position);
 
 /* Makes a tile of one row that is in no store. False if the row has no direction. */
