@@ -251,6 +251,8 @@ def test_a_fit_above_a_gather_has_all_the_threads_and_memory(db, other, query):
 
 
 def test_a_fit_has_the_whole_limit_again_after_one_below_its_gather(db, other):
+    """The scan must begin with the rows that call the wrapper, wherever the last one stopped."""
+    db.set({"synchronize_seqscans": "off"})
     wrap(db, "SELECT (ringkm_info(ringkm_cluster(ARRAY[s], 1))).cost")
     db.set({"ringkm.max_threads": 5, "ringkm.threads": 5})
     db.set({"ringkm.memory_limit": "140MB", "temp_file_limit": 0})
